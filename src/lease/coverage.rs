@@ -1,0 +1,115 @@
+//! The spans of time that the logs cover. What lies between them is a hole.
+
+use crate::time::{Span, Time};
+
+/// A sending host, by the checksum of its name: four bytes in each run, and no table to agree on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct HostId(pub u32);
+
+impl HostId {
+    /// Stands for every import. Its coverage is what users stated for their tables.
+    pub const IMPORT: HostId = HostId(u32::MAX);
+
+    pub fn of(name: &str) -> Self {
+        HostId(crc32fast::hash(name.as_bytes()).min(u32::MAX - 1))
+    }
+}
+
+/// Spans in order, none touching another.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Coverage(Vec<Span>);
+
+impl Coverage {
+    pub fn spans(&self) -> &[Span] {
+        &self.0
+    }
+
+    pub fn end(&self) -> Option<Time> {
+        self.0.last().map(|span| span.to)
+    }
+
+    /// Adds `span`, joining it with those at most `silence` away, and returns the span that holds it.
+    pub fn add(&mut self, span: Span, silence: Time) -> Span {
+        let reach = span.widened(silence.max(1));
+        let from = self.0.partition_point(|other| other.to < reach.from);
+        let to = self.0.partition_point(|other| other.from <= reach.to);
+        let joined = self.0[from..to].iter().fold(span, |joined, &other| joined.joined(other));
+        if to == from + 1 {
+            self.0[from] = joined;
+        } else {
+            self.0.splice(from..to, [joined]);
+        }
+        joined
+    }
+
+    pub fn add_all(&mut self, other: &Coverage, silence: Time) {
+        for &span in &other.0 {
+            self.add(span, silence);
+        }
+    }
+
+    pub fn remove(&mut self, gone: Span) {
+        let rests = |span: &Span| {
+            [Span { to: span.to.min(gone.from - 1), ..*span }, Span { from: span.from.max(gone.to + 1), ..*span }]
+        };
+        self.0 = self.0.iter().flat_map(rests).filter(|rest| rest.from <= rest.to).collect();
+    }
+
+    pub fn covers(&self, span: Span) -> bool {
+        let place = self.0.partition_point(|other| other.to < span.to);
+        self.0.get(place).is_some_and(|other| other.from <= span.from)
+    }
+
+    /// The parts of `span` that are not covered.
+    pub fn holes(&self, span: Span) -> Vec<Span> {
+        let mut holes = Vec::new();
+        let mut from = span.from;
+        for covered in self.0.iter().filter(|covered| covered.overlaps(span)) {
+            if covered.from > from {
+                holes.push(Span { from, to: covered.from - 1 });
+            }
+            from = covered.to + 1;
+        }
+        if from <= span.to {
+            holes.push(Span { from, ..span });
+        }
+        holes
+    }
+}
+
+impl FromIterator<Span> for Coverage {
+    fn from_iter<I: IntoIterator<Item = Span>>(spans: I) -> Self {
+        let mut coverage = Coverage::default();
+        for span in spans {
+            coverage.add(span, 0);
+        }
+        coverage
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn span(from: Time, to: Time) -> Span {
+        Span { from, to }
+    }
+
+    #[test]
+    fn only_a_longer_silence_is_a_hole() {
+        let mut coverage = Coverage::default();
+        for time in [0, 900, 1801, 5000] {
+            coverage.add(Span::at(time), 900);
+        }
+        assert_eq!(coverage.holes(span(-5, 6000)), [span(-5, -1), span(901, 1800), span(1802, 4999), span(5001, 6000)]);
+        assert_eq!(coverage.add(Span::at(1000), 900), span(0, 1801));
+        assert!(coverage.covers(span(0, 1801)) && !coverage.covers(span(0, 1802)));
+    }
+
+    #[test]
+    fn a_removed_span_is_a_hole_however_short() {
+        let mut coverage = Coverage::from_iter([span(0, 100)]);
+        coverage.remove(span(10, 19));
+        assert_eq!(coverage.spans(), [span(0, 9), span(20, 100)]);
+    }
+}

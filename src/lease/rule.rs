@@ -1,0 +1,86 @@
+//! The lease rule: fetch latest, then update it, or expire it and insert a new lease.
+
+use super::Holder;
+use crate::time::{Span, Time};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Lease {
+    pub holder: Holder,
+    pub start: Time,
+    pub stop: Time,
+    /// The time of its last line. A lease that was imported, or that another indexer wrote, has none.
+    pub last_seen: Option<Time>,
+}
+
+impl Lease {
+    pub fn span(&self) -> Span {
+        Span { from: self.start, to: self.stop }
+    }
+
+    /// Whether the two are stored as the same record, which leaves `last_seen` out.
+    pub fn same_record(&self, other: &Lease) -> bool {
+        (self.start, self.stop) == (other.start, other.stop) && self.holder == other.holder
+    }
+
+    /// Those of `leases` that have no record of their own in `others`. Both are in order of start.
+    pub fn lacking<'a>(leases: &'a [Lease], others: &'a [Lease]) -> impl Iterator<Item = &'a Lease> {
+        let mut taken = vec![false; others.len()];
+        leases.iter().filter(move |lease| {
+            let from = others.partition_point(|other| other.start < lease.start);
+            let mut same_start = (from..others.len()).take_while(|&place| others[place].start == lease.start);
+            let twin = same_start.find(|&place| !taken[place] && others[place].same_record(lease));
+            twin.map(|place| taken[place] = true).is_none()
+        })
+    }
+
+    /// Whether a line of `holder` at `time` updates this lease.
+    pub(super) fn is_renewed_by(&self, holder: &Holder, time: Time) -> bool {
+        time <= self.stop && holder.matches(&self.holder)
+    }
+}
+
+/// What the rule did with a line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// The latest lease got a new stop. `early` is set where a release ended it before its time.
+    Update { early: bool },
+    /// A lease was inserted. `cut` is set where the one before it had to be cut short for it.
+    Insert { cut: bool },
+    /// A release of something that its sender does not hold.
+    Ignore,
+}
+
+/// Applies a line that gives `holder` the address from `time` to `stop`. `leases` ends in the latest.
+#[inline]
+pub(super) fn apply(leases: &mut Vec<Lease>, holder: &Holder, time: Time, stop: Time) -> Step {
+    match fetch_latest(leases) {
+        Some(latest) if latest.is_renewed_by(holder, time) => update(latest, time, stop),
+        _ if stop == time => Step::Ignore,
+        _ => insert(leases, Lease { holder: holder.clone(), start: time, stop, last_seen: Some(time) }),
+    }
+}
+
+pub(super) fn fetch_latest(leases: &mut [Lease]) -> Option<&mut Lease> {
+    leases.last_mut()
+}
+
+fn update(latest: &mut Lease, time: Time, stop: Time) -> Step {
+    let before = latest.stop;
+    // Within one second the order of lines is chance, so none of them shortens the lease.
+    latest.stop = if latest.last_seen == Some(time) { stop.max(before) } else { stop };
+    latest.last_seen = Some(time);
+    Step::Update { early: latest.stop == time && time < before }
+}
+
+pub(super) fn insert(leases: &mut Vec<Lease>, lease: Lease) -> Step {
+    let cut = fetch_latest(leases).is_some_and(|latest| expire_latest(latest, lease.start));
+    leases.push(lease);
+    Step::Insert { cut }
+}
+
+/// Says whether the lease had to be cut.
+fn expire_latest(latest: &mut Lease, time: Time) -> bool {
+    let cut = latest.stop > time;
+    latest.stop = latest.stop.min(time);
+    cut
+}

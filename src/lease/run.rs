@@ -1,0 +1,116 @@
+//! Runs: the facts from which leases are derived.
+//!
+//! A lease alone cannot say what a line from the past would have done to it. A run can: it is a
+//! stretch of one holder's lines, each before the one before it ran out, that was read without a break.
+
+use super::{Holder, HostId, Lease};
+use crate::time::{DAY, Time};
+
+/// One DHCPUSER line, less its address.
+#[derive(Clone, Copy, Debug)]
+pub struct Line<'a> {
+    pub holder: &'a Holder,
+    pub duration: u32,
+    pub time: Time,
+    pub origin: Origin,
+}
+
+impl Line<'_> {
+    pub fn due(&self) -> Time {
+        self.time + Time::from(self.duration)
+    }
+}
+
+/// Where a line came from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Origin {
+    pub host: HostId,
+    /// The time from which its log has been read without a break.
+    pub read_since: Time,
+    /// The time from which its host has logged without a silence.
+    pub heard_since: Time,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Source {
+    Log,
+    /// Logged, but its last lines were forgotten: `last` is the edge of that cut, and no line.
+    CutLog,
+    /// A whole lease from an import or another indexer, whose lines are unknown.
+    Import,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Run {
+    pub holder: Holder,
+    pub first: Time,
+    /// Usually `first`. A run that carries on from the one before it, over a silence or with fewer
+    /// fields, starts at that run's last line, and this is its own first.
+    pub resumed: Time,
+    pub last: Time,
+    /// When the last line runs out.
+    pub due: Time,
+    /// The longest duration among its lines.
+    pub longest: u32,
+    /// The sender of the last line.
+    pub host: HostId,
+    pub source: Source,
+}
+
+impl Run {
+    pub(super) fn of_line(line: &Line) -> Run {
+        Run {
+            holder: line.holder.clone(),
+            first: line.time,
+            resumed: line.time,
+            last: line.time,
+            due: line.due(),
+            longest: line.duration,
+            host: line.origin.host,
+            source: Source::Log,
+        }
+    }
+
+    pub(super) fn of_lease(lease: &Lease) -> Run {
+        Run {
+            holder: lease.holder.clone(),
+            first: lease.start,
+            resumed: lease.start,
+            last: lease.stop,
+            due: lease.stop,
+            // Its lease time is unknown, and seldom more than a day.
+            longest: (lease.stop - lease.start).clamp(0, DAY) as u32,
+            host: HostId::IMPORT,
+            source: Source::Import,
+        }
+    }
+
+    #[inline]
+    pub(super) fn extend(&mut self, line: &Line) {
+        (self.last, self.due) = (line.time, line.due());
+        self.longest = self.longest.max(line.duration);
+        (self.host, self.source) = (line.origin.host, Source::Log);
+    }
+
+    /// Whether `line`, which is not before `first`, is among those that this run stands for.
+    /// `unbroken` says that no other run begins between the two.
+    #[inline]
+    pub(super) fn holds(&self, line: &Line, unbroken: bool) -> bool {
+        if self.source == Source::Import {
+            // Its last line is unknown, so a renewal that ends within it was probably counted.
+            let counted = line.time < self.last || (unbroken && line.duration > 0 && line.due() <= self.due);
+            counted && line.holder.matches(&self.holder)
+        } else {
+            line.time <= self.last && self.holder == *line.holder
+        }
+    }
+
+    /// The latest time, up to `time`, at which the run shows its holder to have been there.
+    pub fn confirmed_until(&self, time: Time) -> Option<Time> {
+        match time {
+            _ if time < self.first => None,
+            _ if time < self.resumed => Some(self.first),
+            _ => Some(time.min(self.last)),
+        }
+    }
+}

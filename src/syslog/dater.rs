@@ -1,0 +1,170 @@
+//! From stamps to Unix times: the year that a stamp lacks, its zone, and the hour that repeats.
+
+use super::{Rejection, Stamp};
+use crate::time::{self, DAY, HOUR, MINUTE, Time};
+use jiff::civil::DateTime;
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
+use serde::{Deserialize, Serialize};
+
+/// Where the year of a file's first stamp comes from, if that has none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum YearHint {
+    Given(i16),
+    /// The latest year that puts the stamp no more than a day after this time.
+    Before(Time),
+}
+
+/// Follows the year through a file from the days of its lines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct YearCounter {
+    pub year: i16,
+    first_year: i16,
+    day: i16,
+}
+
+impl YearCounter {
+    pub fn starting(year: i16, stamp: &Stamp) -> Self {
+        YearCounter { year, first_year: year, day: Self::day_of(stamp) }
+    }
+
+    /// A stamp is in the year that puts it nearest to the one before, so a straggler at New Year, or
+    /// one stamp from a host whose clock was reset, moves no other line. A file does not begin with
+    /// a long step back into the year before, though: that is a long silence.
+    pub fn moved_to(self, stamp: &Stamp) -> Self {
+        let day = Self::day_of(stamp);
+        let year = match day - self.day {
+            ..-186 => self.year.saturating_add(1),
+            341.. => self.year - 1,
+            187.. if self.year > self.first_year => self.year - 1,
+            _ => self.year,
+        };
+        YearCounter { year, day, ..self }
+    }
+
+    /// On a calendar of twelve 31-day months, which is the same every year.
+    fn day_of(stamp: &Stamp) -> i16 {
+        i16::from(stamp.month) * 31 + i16::from(stamp.day)
+    }
+}
+
+/// What is needed to date a file's next line.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Dating {
+    pub year: Option<YearCounter>,
+    pub previous: Option<Time>,
+}
+
+/// Dates the stamps of one file, in the order in which they stand there.
+#[derive(Clone, Debug)]
+pub struct Dater {
+    zone: TimeZone,
+    pub hint: YearHint,
+    pub state: Dating,
+}
+
+impl Dater {
+    pub fn new(zone: TimeZone, hint: YearHint) -> Self {
+        Dater { zone, hint, state: Dating::default() }
+    }
+
+    /// `now` is the clock. A rejected stamp leaves no trace.
+    pub fn date(&mut self, stamp: &Stamp, now: Time) -> Result<Time, Rejection> {
+        let counter = match (stamp.year, self.state.year, self.hint) {
+            (Some(year), ..) | (None, None, YearHint::Given(year)) => YearCounter::starting(year, stamp),
+            (None, Some(counter), _) => counter.moved_to(stamp),
+            (None, None, YearHint::Before(end)) => {
+                YearCounter::starting(Self::year_before(stamp, end, &self.zone), stamp)
+            }
+        };
+        let [hour, minute, second] = stamp.clock;
+        let second = if second == 60 { 59 } else { second };
+        let civil = DateTime::new(counter.year, stamp.month, stamp.day, hour, minute, second, 0);
+        let civil = civil.map_err(|_| Rejection::NoSuchDate)?;
+        let as_utc = Offset::UTC.to_timestamp(civil).map_err(|_| Rejection::Future)?.as_second();
+        let time = match stamp.offset {
+            Some(offset) => as_utc - Time::from(offset),
+            None => match self.zone.to_ambiguous_timestamp(civil).offset() {
+                AmbiguousOffset::Unambiguous { offset } => as_utc - Time::from(offset.seconds()),
+                AmbiguousOffset::Gap { .. } => return Err(Rejection::SkippedTime),
+                AmbiguousOffset::Fold { before, after } => {
+                    self.pass(as_utc - Time::from(before.seconds()), as_utc - Time::from(after.seconds()), before)
+                }
+            },
+        };
+        if time > now + DAY {
+            return Err(Rejection::Future);
+        } else if time < 0 {
+            return Err(Rejection::NoSuchDate);
+        }
+        self.state = Dating { year: Some(counter), previous: Some(time) };
+        Ok(time)
+    }
+
+    /// Chooses between the two passes of the hour that repeats.
+    fn pass(&self, first: Time, second: Time, first_offset: Offset) -> Time {
+        let Some(previous) = self.state.previous.filter(|&previous| previous < second + 2 * HOUR) else { return first };
+        let turned = previous > first && self.zone.to_offset(time::timestamp(previous)) != first_offset;
+        // Once the clocks have turned, only a straggler from just before that is in the first pass.
+        let step_back = if turned { MINUTE } else { 30 * MINUTE };
+        if previous - first > step_back { second } else { first }
+    }
+
+    /// The latest year that puts `stamp` no more than a day after `end`.
+    pub fn year_before(stamp: &Stamp, end: Time, zone: &TimeZone) -> i16 {
+        let limit = zone.to_datetime(time::timestamp(end + DAY));
+        let is_later = (stamp.month, stamp.day) > (limit.month(), limit.day());
+        limit.year() - i16::from(is_later)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::syslog::header;
+
+    fn dates(zone: &str, year: i16, stamps: &[&str]) -> Vec<String> {
+        let mut dater = Dater::new(TimeZone::get(zone).unwrap(), YearHint::Given(year));
+        let date = |text: &&str| dater.date(&header(format!("{text} x").as_bytes()).unwrap(), 1_700_000_000);
+        stamps.iter().map(date).map(|time| time.map_or_else(|why| format!("{why:?}"), time::utc)).collect()
+    }
+
+    #[test]
+    fn the_year_turns_once() {
+        let got = dates("UTC", 2011, &["Dec 31 23:59:58", "Jan  1 00:00:01", "Dec 31 23:59:59", "Jan 01 00:00:02"]);
+        assert_eq!(
+            got,
+            ["2011-12-31T23:59:58Z", "2012-01-01T00:00:01Z", "2011-12-31T23:59:59Z", "2012-01-01T00:00:02Z"]
+        );
+    }
+
+    #[test]
+    fn a_reset_clock_moves_no_other_line() {
+        for day in ["Mar 10", "Jul  1", "Jul  3", "Sep 10", "Dec 30"] {
+            let line = format!("{day} 10:00:00");
+            let got = dates("UTC", 2011, &[&line, "Jan  1 00:00:05", &line]);
+            assert_eq!(got[0], got[2], "{day}");
+        }
+    }
+
+    #[test]
+    fn a_long_silence_stays_in_its_year() {
+        assert_eq!(dates("UTC", 2011, &["Jan  5 00:00:00", "Oct  1 00:00:00"])[1], "2011-10-01T00:00:00Z");
+    }
+
+    #[test]
+    fn the_repeated_hour_with_a_straggler() {
+        let stamps = ["02:30:00", "02:10:00", "02:59:58", "02:00:01", "02:59:59", "02:00:02", "02:50:00", "02:30:00"];
+        let stamps = stamps.map(|clock| format!("Oct 30 {clock}"));
+        let got = dates("Europe/Copenhagen", 2011, &stamps.each_ref().map(String::as_str));
+        let want = ["00:30:00", "00:10:00", "00:59:58", "01:00:01", "00:59:59", "01:00:02", "01:50:00", "01:30:00"];
+        assert_eq!(got, want.map(|clock| format!("2011-10-30T{clock}Z")));
+    }
+
+    #[test]
+    fn impossible_times_are_rejected() {
+        let stamps =
+            ["Mar 27 02:30:00", "Feb 29 10:00:00", "Mar  1 24:00:00", "2099-01-01T00:00:00Z", "Mar 28 12:00:00"];
+        let want = ["SkippedTime", "NoSuchDate", "NoSuchDate", "Future", "2011-03-28T10:00:00Z"];
+        assert_eq!(dates("Europe/Copenhagen", 2011, &stamps), want);
+    }
+}

@@ -1,0 +1,82 @@
+//! Time stamps, as RFC 3164 and RFC 3339 write them.
+
+use nom::branch::alt;
+use nom::bytes::complete::take;
+use nom::character::complete::{char, digit1, one_of};
+use nom::combinator::{opt, value};
+use nom::sequence::{preceded, terminated};
+use nom::{IResult, Parser};
+
+/// A parser's result. Causes are worked out elsewhere, so its error is empty.
+pub(super) type Parsed<'a, T> = IResult<&'a [u8], T, ()>;
+
+/// A time as it was written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp {
+    pub year: Option<i16>,
+    pub month: i8,
+    pub day: i8,
+    pub clock: [i8; 3],
+    /// Seconds east of UTC.
+    pub offset: Option<i32>,
+}
+
+/// The stamp up to its seconds, which lines of one second share byte for byte.
+pub(super) fn to_seconds(input: &[u8]) -> Parsed<'_, Stamp> {
+    alt((rfc3339, rfc3164)).parse(input)
+}
+
+/// What may follow the seconds: a fraction, which is dropped, and an offset.
+#[inline]
+pub(super) fn after_seconds(input: &[u8]) -> Parsed<'_, Option<i32>> {
+    let fraction = opt((alt((char('.'), char(','))), digit1));
+    preceded(fraction, opt(offset)).parse(input)
+}
+
+fn rfc3339(input: &[u8]) -> Parsed<'_, Stamp> {
+    (year, char('-'), two_digits, char('-'), two_digits, one_of("Tt "), clock)
+        .map(|(year, _, month, _, day, _, clock)| Stamp { year: Some(year), month, day, clock, offset: None })
+        .parse(input)
+}
+
+fn rfc3164(input: &[u8]) -> Parsed<'_, Stamp> {
+    let day = preceded(opt(char(' ')), alt((two_digits, take(1usize).map_opt(number).map(|day| day as i8))));
+    (month, char(' '), day, char(' '), opt(terminated(year, char(' '))), clock)
+        .map(|(month, _, day, _, year, clock)| Stamp { year, month, day, clock, offset: None })
+        .parse(input)
+}
+
+fn month(input: &[u8]) -> Parsed<'_, i8> {
+    const NAMES: [&[u8]; 12] =
+        [b"Jan", b"Feb", b"Mar", b"Apr", b"May", b"Jun", b"Jul", b"Aug", b"Sep", b"Oct", b"Nov", b"Dec"];
+    let place = |word: &[u8]| NAMES.iter().position(|name| name.eq_ignore_ascii_case(word));
+    take(3usize).map_opt(place).map(|index| index as i8 + 1).parse(input)
+}
+
+fn clock(input: &[u8]) -> Parsed<'_, [i8; 3]> {
+    (two_digits, char(':'), two_digits, char(':'), two_digits).map(|(h, _, m, _, s)| [h, m, s]).parse(input)
+}
+
+#[inline]
+fn offset(input: &[u8]) -> Parsed<'_, i32> {
+    let sign = alt((value(1, char('+')), value(-1, char('-'))));
+    let numeric = (sign, two_digits, opt(preceded(opt(char(':')), two_digits))).map_opt(|(sign, hours, minutes)| {
+        let minutes = minutes.unwrap_or(0);
+        (hours < 24 && minutes < 60).then(|| sign * (i32::from(hours) * 3600 + i32::from(minutes) * 60))
+    });
+    alt((numeric, value(0, alt((char('Z'), char('z')))))).parse(input)
+}
+
+fn year(input: &[u8]) -> Parsed<'_, i16> {
+    take(4usize).map_opt(number).parse(input)
+}
+
+#[inline]
+fn two_digits(input: &[u8]) -> Parsed<'_, i8> {
+    take(2usize).map_opt(number).map(|number| number as i8).parse(input)
+}
+
+#[inline]
+fn number(digits: &[u8]) -> Option<i16> {
+    digits.iter().try_fold(0, |sum, digit| digit.is_ascii_digit().then(|| sum * 10 + i16::from(digit - b'0')))
+}

@@ -1,0 +1,230 @@
+//! Times and lengths of time as people type and paste them.
+//!
+//! Nothing is guessed: text that could mean two times gets a message that says so.
+
+use super::{DAY, Span, Time};
+use anyhow::{Result, anyhow, bail, ensure};
+use jiff::SpanRelativeTo;
+use jiff::civil::{Date, Time as Clock, Weekday};
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
+
+const EXAMPLES: &str = "Write it as 2011-06-17 08:25:00 +0200, as Unix seconds, or as `2h ago`";
+
+/// One second. `zone` is for text that names none; without it such text is refused.
+pub fn instant(text: &str, zone: Option<&TimeZone>, now: Time) -> Result<Time> {
+    let span = span(text, zone, now)?;
+    ensure!(
+        span.from == span.to,
+        "`{}` is a whole day, in which an address can change hands. Add the time of day",
+        quoted(text)
+    );
+    Ok(span.from)
+}
+
+/// One second or, for a bare date, the whole of that day.
+pub fn span(text: &str, zone: Option<&TimeZone>, now: Time) -> Result<Span> {
+    let read = || {
+        ensure!(text.len() <= 200, "is too long to be a time");
+        let text = text.trim().trim_matches(['[', ']', '"', '\'']).trim();
+        let text = text.strip_prefix("Date:").unwrap_or(text).trim();
+        match relative(text, now).or_else(|| unix(text)) {
+            Some(time) => time.map(Span::at),
+            None => super::written::read(text)?.resolve(zone),
+        }
+    };
+    let span = read().map_err(|why| anyhow!("`{}` {why}", quoted(text)))?;
+    ensure!(span.to >= 0 && span.from < 253_370_764_800, "`{}` is not between the years 1970 and 9998", quoted(text));
+    Ok(span)
+}
+
+/// `90s`, `15m`, `2h`, `365d` or `1 week`. A bare number is seconds.
+pub fn length(text: &str) -> Result<Time> {
+    let wrong = || anyhow!("`{}` is not a length of time, such as 90s, 15m, 2h or 365d", quoted(text));
+    if let Ok(seconds) = text.trim().parse::<u32>() {
+        return Ok(seconds.into());
+    }
+    // `6M` is months to some and minutes to others.
+    ensure!(!text.trim().ends_with('M'), "`{}` could be minutes or months: write it with m, or in days", quoted(text));
+    let span: jiff::Span = text.trim().to_lowercase().parse().map_err(|_| wrong())?;
+    ensure!(
+        span.get_years() == 0 && span.get_months() == 0,
+        "months and years differ in length: write `{}` in days, such as 365d",
+        quoted(text)
+    );
+    let seconds = span.to_duration(SpanRelativeTo::days_are_24_hours()).map_err(|_| wrong())?.as_secs();
+    (0..=200 * 365 * DAY).contains(&seconds).then_some(seconds).ok_or_else(wrong)
+}
+
+/// `Europe/Copenhagen`, `UTC`, `+02:00`, `UTC-5`, or an abbreviation that means one offset only.
+pub fn zone(text: &str) -> Result<TimeZone> {
+    let text = text.trim();
+    // The database has `CET` and the like as zones with summer time, which is what a log's zone means.
+    if let Ok(zone) = TimeZone::get(text).or_else(|_| TimeZone::get(&text.replace(' ', "_")))
+        && !zone.is_unknown()
+    {
+        return Ok(zone);
+    }
+    let offset = super::written::offset(text).map_err(|why| anyhow!("`{}` {why}", quoted(text)))?;
+    offset
+        .map(TimeZone::fixed)
+        .ok_or_else(|| anyhow!("`{}` is not a zone, such as Europe/Copenhagen, UTC or +02:00", quoted(text)))
+}
+
+fn quoted(text: &str) -> String {
+    text.trim().chars().take(60).collect::<String>().escape_debug().to_string()
+}
+
+fn relative(text: &str, now: Time) -> Option<Result<Time>> {
+    if text.eq_ignore_ascii_case("now") {
+        return Some(Ok(now));
+    }
+    let ago = length(text.strip_suffix("ago").filter(|length| length.contains(char::is_alphabetic))?);
+    Some(ago.map(|ago| now - ago).map_err(|_| anyhow!("is not a time. Write it as `90m ago`, `2h ago` or `3d ago`")))
+}
+
+fn unix(text: &str) -> Option<Result<Time>> {
+    let (marked, text) = text.strip_prefix('@').map_or((false, text), |rest| (true, rest));
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, "0"));
+    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    let number: Time = whole.parse().ok().filter(|_| is_digits(whole) && is_digits(fraction))?;
+    Some(match whole.len() {
+        9 | 10 => Ok(number),
+        ..=10 if marked || number == 0 => Ok(number),
+        13 => Ok(number / 1000),
+        _ => Err(anyhow!("could be a date, Unix seconds or a spreadsheet's day number. {EXAMPLES}")),
+    })
+}
+
+/// A date and time as they were written.
+pub(super) struct Written {
+    pub date: Date,
+    pub weekday: Option<Weekday>,
+    pub clock: Option<Clock>,
+    pub offset: Option<Offset>,
+    pub zone: Option<TimeZone>,
+}
+
+impl Written {
+    fn resolve(self, default: Option<&TimeZone>) -> Result<Span> {
+        if self.weekday.is_some_and(|weekday| weekday != self.date.weekday()) {
+            bail!("names the wrong day of the week: {} was a {}", self.date, self.date.strftime("%A"));
+        }
+        let zone = self.offset.map(TimeZone::fixed).or(self.zone).or_else(|| default.cloned());
+        let zone = zone.ok_or_else(|| anyhow!("has no offset or zone"))?;
+        let Some(clock) = self.clock else {
+            let start = |date: Date| date.to_zoned_datetime(zone.clone()).map(|start| start.timestamp().as_second());
+            let ends = start(self.date).and_then(|from| Ok((from, start(self.date.tomorrow()?)? - 1)));
+            return ends.map(|(from, to)| Span { from, to }).map_err(|_| anyhow!("is out of range"));
+        };
+        let civil = self.date.to_datetime(clock);
+        let name = super::zone_name(&zone);
+        match zone.to_ambiguous_timestamp(civil).offset() {
+            AmbiguousOffset::Unambiguous { offset } => {
+                Ok(Span::at(offset.to_timestamp(civil).map_err(|_| anyhow!("is out of range"))?.as_second()))
+            }
+            AmbiguousOffset::Gap { .. } => bail!("does not exist in {name}, whose clocks skipped it. Add the offset"),
+            AmbiguousOffset::Fold { before, after } => {
+                bail!("happened twice in {name}, as the clocks turned back. Add the offset: {before} or {after}")
+            }
+        }
+    }
+}
+
+pub(super) fn unreadable() -> anyhow::Error {
+    anyhow!("is not a time that can be read. {EXAMPLES}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// 2011-06-17T06:25:00Z
+    const THEN: Time = 1_308_291_900;
+
+    fn read(text: &str) -> Result<Time> {
+        instant(text, Some(&zone("Europe/Copenhagen")?), THEN + 7200)
+    }
+
+    #[test]
+    fn one_time_in_every_usual_form() {
+        let forms = [
+            "1308291900",
+            "@1308291900",
+            "1308291900.75",
+            "1308291900123",
+            "2011-06-17T06:25:00Z",
+            "2011-06-17t08:25:00.999+02:00",
+            "2011-06-17 08:25 +0200",
+            "2011-06-17 08:25",
+            "2011/06/17 8:25",
+            "2011-06-17 06:25:00 UTC",
+            "2011-06-17 08:25:00+02",
+            "2011-06-17 08:25 UTC+2",
+            "2011-06-17 08:25 CEST",
+            "2011-06-17 07:25 CET+0100",
+            "2011-06-17 02:25 America/New_York",
+            "2011-06-17T08:25:00+02:00[Europe/Copenhagen]",
+            "Fri, 17 Jun 2011 08:25:00 +0200",
+            "Date: Fri, 17 Jun 2011 08:25:00 +0200 (CEST)",
+            "17 Jun 2011 02:25 EDT",
+            "[17/Jun/2011:08:25:00 +0200]",
+            "Fri Jun 17 06:25:00 UTC 2011",
+            "June 17, 2011 8:25 AM",
+            "17-Jun-2011 08:25",
+            "17/06/2011 08:25",
+            "6/17/2011 8:25:00 am",
+            "17.06.2011 08:25",
+            "6/16/2011 11:25 PM PDT",
+            "20110617T062500Z",
+            "Fri Jun 17 2011 08:25:00 GMT+0200 (Central European Summer Time)",
+            "2011-06-17\u{a0}08:25",
+            "2h ago",
+            "120 minutes ago",
+            "2011-06-17 01:25 \u{2212}05:00",
+            "2011-06-17 08:25:00,5",
+        ];
+        for text in forms {
+            assert_eq!(read(text).map_err(|error| error.to_string()), Ok(THEN), "{text}");
+        }
+    }
+
+    #[test]
+    fn what_could_mean_two_things_says_so() {
+        let cases = [
+            ("03/04/2026 10:00", "could be 3 April or 4 March"),
+            ("03/04/2026", "could be 3 April or 4 March"),
+            ("2011-06-17", "whole day"),
+            ("2011-10-30 02:30", "happened twice"),
+            ("2011-03-27 02:30", "does not exist"),
+            ("2011-06-17 08:25 IST", "more than one zone"),
+            ("2011-06-17 08:25 CET", "summer time"),
+            ("Jun 17 08:25:00", "no year"),
+            ("17/06/11 08:25", "four digits"),
+            ("20110617", "could be a date"),
+            ("Sat, 17 Jun 2011 08:25:00 +0200", "wrong day of the week"),
+            ("2011-02-30 10:00", "no such date"),
+            ("2011-06-17 08:25 +0200 +0300", "not a time"),
+            ("yesterday-ish", "not a time"),
+        ];
+        for (text, cause) in cases {
+            let said = read(text).unwrap_err().to_string();
+            assert!(said.contains(cause), "{text}: {said}");
+        }
+        assert!(instant("2011-06-17 08:25", None, 0).unwrap_err().to_string().contains("no offset or zone"));
+    }
+
+    #[test]
+    fn a_bare_date_is_its_whole_day() {
+        let day = span("2011-10-30", Some(&zone("Europe/Copenhagen").unwrap()), 0).unwrap();
+        assert_eq!((super::super::utc(day.from).as_str(), day.to - day.from + 1), ("2011-10-29T22:00:00Z", 25 * 3600));
+    }
+
+    #[test]
+    fn lengths() {
+        assert_eq!(
+            ["90", "15m", "2h", "365d", "1 week"].map(|text| length(text).unwrap()),
+            [90, 900, 7200, 365 * DAY, 7 * DAY]
+        );
+        assert!(["1y", "-5m", "soon", "", "6M"].iter().all(|text| length(text).is_err()));
+    }
+}

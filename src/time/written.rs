@@ -1,0 +1,254 @@
+//! Picking a date, a time of day and a zone out of text, in whatever order they stand.
+
+use super::typed::{Written, unreadable};
+use anyhow::{Result, anyhow, bail, ensure};
+use jiff::civil::{Date, Time as Clock, Weekday};
+use jiff::tz::{Offset, TimeZone};
+use nom::branch::alt;
+use nom::bytes::complete::{tag_no_case, take_till, take_while, take_while_m_n};
+use nom::character::complete::{alpha1, char, digit1, one_of, satisfy, space0};
+use nom::combinator::{all_consuming, not, opt, recognize, value};
+use nom::sequence::{delimited, preceded, terminated};
+use nom::{IResult, Parser};
+
+type Parsed<'a, T> = IResult<&'a str, T, ()>;
+
+const MONTHS: [&str; 12] = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+];
+const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+
+/// Abbreviations with one meaning, their offsets in minutes, and for those that people also use
+/// all year, a zone that shows when summer time is in force.
+const ABBREVIATIONS: [(&str, i32, Option<&str>); 27] = [
+    ("Z", 0, None),
+    ("UT", 0, None),
+    ("UTC", 0, None),
+    ("GMT", 0, None),
+    ("WET", 0, Some("Europe/Lisbon")),
+    ("WEST", 60, None),
+    ("CET", 60, Some("Europe/Paris")),
+    ("CEST", 120, None),
+    ("EET", 120, Some("Europe/Athens")),
+    ("EEST", 180, None),
+    ("MSK", 180, None),
+    ("SAST", 120, None),
+    ("EST", -300, Some("America/New_York")),
+    ("EDT", -240, None),
+    ("MDT", -360, None),
+    ("MST", -420, Some("America/Denver")),
+    ("PST", -480, Some("America/Los_Angeles")),
+    ("PDT", -420, None),
+    ("JST", 540, None),
+    ("KST", 540, None),
+    ("HKT", 480, None),
+    ("SGT", 480, None),
+    ("AWST", 480, None),
+    ("AEST", 600, Some("Australia/Sydney")),
+    ("AEDT", 660, None),
+    ("NZST", 720, Some("Pacific/Auckland")),
+    ("NZDT", 780, None),
+];
+const SHARED_ABBREVIATIONS: [&str; 8] = ["CST", "CDT", "IST", "BST", "AST", "ADT", "GST", "SST"];
+
+#[derive(Default)]
+struct Parts<'a> {
+    numbers: Vec<&'a str>,
+    month: Option<i8>,
+    weekday: Option<Weekday>,
+    clock: Option<[i8; 3]>,
+    is_pm: Option<bool>,
+    offset: Option<Offset>,
+    zone: Option<TimeZone>,
+    abbreviation: Option<&'a str>,
+}
+
+pub(super) fn read(text: &str) -> Result<Written> {
+    let text = text.replace('\u{2212}', "-");
+    let mut parts = Parts::default();
+    let mut rest = text.as_str();
+    while !rest.is_empty() {
+        rest = parts.take(rest).ok_or_else(unreadable)?;
+    }
+    let date = parts.date()?;
+    let clock = parts.clock()?;
+    let mut offset = parts.offset;
+    if let Some(name) = parts.abbreviation.filter(|_| offset.is_none()) {
+        let (fixed, all_year) = abbreviation(name)?.ok_or_else(unreadable)?;
+        let civil = date.to_datetime(clock.unwrap_or_default());
+        let in_force =
+            all_year.and_then(|zone| Some(TimeZone::get(zone).ok()?.to_offset(fixed.to_timestamp(civil).ok()?)));
+        if let Some(summer) = in_force.filter(|&in_force| in_force != fixed) {
+            bail!("says {name} on a day with summer time, so it could mean {fixed} or {summer}. Write the offset");
+        }
+        offset = Some(fixed);
+    }
+    Ok(Written { date, weekday: parts.weekday, clock, offset, zone: parts.zone })
+}
+
+/// `+02:00`, `UTC-5` or `CEST`, and nothing else.
+pub(super) fn offset(text: &str) -> Result<Option<Offset>> {
+    let plain = text.replace('\u{2212}', "-");
+    let prefix = opt(alt((tag_no_case("UTC"), tag_no_case("GMT"))));
+    match all_consuming(preceded((prefix, space0), numeric_offset)).parse(plain.as_str()) {
+        Ok((_, offset)) => Ok(Some(offset)),
+        Err(_) => Ok(abbreviation(text)?.map(|(offset, _)| offset)),
+    }
+}
+
+fn abbreviation(name: &str) -> Result<Option<(Offset, Option<&'static str>)>> {
+    let is_shared = SHARED_ABBREVIATIONS.iter().any(|shared| shared.eq_ignore_ascii_case(name));
+    ensure!(!is_shared, "says {name}, which stands for more than one zone. Write the offset");
+    let found = ABBREVIATIONS.iter().find(|(known, ..)| known.eq_ignore_ascii_case(name));
+    Ok(found.and_then(|&(_, minutes, all_year)| Some((Offset::from_seconds(minutes * 60).ok()?, all_year))))
+}
+
+impl<'a> Parts<'a> {
+    /// Takes one piece from the start of `text`. No piece may come twice.
+    fn take(&mut self, text: &'a str) -> Option<&'a str> {
+        fn once<T>(slot: &mut Option<T>, value: T) -> Option<()> {
+            slot.replace(value).is_none().then_some(())
+        }
+        let has_date = self.numbers.len() + usize::from(self.month.is_some()) == 3;
+        if let Ok((rest, clock)) = clock(text) {
+            return once(&mut self.clock, clock).map(|()| rest);
+        } else if let Ok((rest, (date, clock))) = compact(text) {
+            self.numbers.extend([&date[..4], &date[4..6], &date[6..]]);
+            return once(&mut self.clock, clock).map(|()| rest);
+        } else if let Some((rest, offset)) =
+            numeric_offset(text).ok().filter(|_| self.clock.is_some() && (has_date || self.numbers.len() == 1))
+        {
+            return once(&mut self.offset, offset).map(|()| rest);
+        } else if let Ok((rest, number)) = terminated(digit1::<_, ()>, opt(ordinal)).parse(text) {
+            self.numbers.push(number);
+            return Some(rest);
+        } else if let Ok((rest, note)) =
+            delimited(char::<_, ()>('('), take_till(|letter| letter == ')'), char(')')).parse(text)
+        {
+            // After an offset it is a comment. Alone, as in `08:25 (UTC)`, it is the zone.
+            let mut note = if self.offset.is_some() { "" } else { note };
+            while !note.is_empty() {
+                note = self.take(note)?;
+            }
+            return Some(rest);
+        } else if let Some((rest, zone)) =
+            zone_name(text).ok().and_then(|(rest, name)| Some((rest, TimeZone::get(name).ok()?)))
+        {
+            return once(&mut self.zone, zone).map(|()| rest);
+        } else if let Ok((rest, is_pm)) = half_of_day(text) {
+            return once(&mut self.is_pm, is_pm).map(|()| rest);
+        } else if let Ok((rest, word)) = alpha1::<_, ()>(text) {
+            let place = |names: &[&str]| {
+                let starts = |name: &&str| name.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
+                names.iter().position(starts).filter(|_| word.len() >= 3).map(|index| index as i8 + 1)
+            };
+            match (place(&MONTHS), place(&WEEKDAYS)) {
+                (Some(month), _) => once(&mut self.month, month)?,
+                (_, Some(day)) => once(&mut self.weekday, Weekday::from_monday_one_offset(day).ok()?)?,
+                _ if ["T", "at", "of"].iter().any(|filler| filler.eq_ignore_ascii_case(word)) => {}
+                _ if abbreviation(word).is_ok_and(|known| known.is_none()) && self.offset.is_none() => return None,
+                _ => once(&mut self.abbreviation, word)?,
+            }
+            return Some(rest);
+        }
+        let is_separator = |letter: char| letter.is_whitespace() || "-/.,:_[]".contains(letter);
+        text.strip_prefix(is_separator)
+    }
+
+    fn date(&self) -> Result<Date> {
+        let number = |text: &str| text.parse::<i16>().map_err(|_| unreadable());
+        let (year, month, day) = match (self.month, &self.numbers[..]) {
+            (Some(_), [_]) => bail!("has no year"),
+            (Some(month), [year, day] | [day, year]) if year.len() == 4 => (number(year)?, month.into(), number(day)?),
+            (None, [year, month, day]) if year.len() == 4 => (number(year)?, number(month)?, number(day)?),
+            (None, [first, second, year]) if year.len() == 4 => match (number(first)?, number(second)?) {
+                (a @ 1..=12, b @ 1..=12) if a != b => {
+                    let (a_name, b_name) = (MONTHS[a as usize - 1], MONTHS[b as usize - 1]);
+                    bail!("could be {a} {b_name} or {b} {a_name}. Write the date as YYYY-MM-DD");
+                }
+                (month @ ..=12, day) => (number(year)?, month, day),
+                (day, month) => (number(year)?, month, day),
+            },
+            (Some(_), [_, _]) | (None, [_, _, _]) => bail!("could mean several dates. Write the year with four digits"),
+            (None, []) if self.clock.is_some() => bail!("has no date"),
+            _ => return Err(unreadable()),
+        };
+        let date = i8::try_from(month).ok().zip(i8::try_from(day).ok());
+        date.and_then(|(month, day)| Date::new(year, month, day).ok()).ok_or_else(|| anyhow!("is no such date"))
+    }
+
+    fn clock(&self) -> Result<Option<Clock>> {
+        let Some([hour, minute, second]) = self.clock else {
+            return if self.is_pm.is_some() { Err(unreadable()) } else { Ok(None) };
+        };
+        let hour = match self.is_pm {
+            Some(is_pm) if (1..=12).contains(&hour) => hour % 12 + if is_pm { 12 } else { 0 },
+            Some(_) => -1,
+            None => hour,
+        };
+        let second = if second == 60 { 59 } else { second };
+        Clock::new(hour, minute, second, 0).map(Some).map_err(|_| anyhow!("is no such time of day"))
+    }
+}
+
+fn digits<'a>(fewest: usize, most: usize) -> impl Parser<&'a str, Output = i8, Error = ()> {
+    take_while_m_n(fewest, most, |letter: char| letter.is_ascii_digit()).map_res(str::parse)
+}
+
+fn no_more_digits(input: &str) -> Parsed<'_, ()> {
+    not(digit1).parse(input)
+}
+
+fn fraction(input: &str) -> Parsed<'_, ()> {
+    value((), opt((one_of(".,"), digit1))).parse(input)
+}
+
+fn clock(input: &str) -> Parsed<'_, [i8; 3]> {
+    let seconds = opt(delimited(char(':'), digits(2, 2), fraction));
+    terminated((digits(1, 2), char(':'), digits(2, 2), seconds), no_more_digits)
+        .map(|(hour, _, minute, second)| [hour, minute, second.unwrap_or(0)])
+        .parse(input)
+}
+
+/// `20110617T062500`
+fn compact(input: &str) -> Parsed<'_, (&str, [i8; 3])> {
+    let date = take_while_m_n(8, 8, |letter: char| letter.is_ascii_digit());
+    let clock = (digits(2, 2), digits(2, 2), digits(2, 2)).map(<[i8; 3]>::from);
+    terminated((terminated(date, one_of("Tt")), clock), (fraction, no_more_digits)).parse(input)
+}
+
+fn numeric_offset(input: &str) -> Parsed<'_, Offset> {
+    let with_minutes = alt(((digits(2, 2), digits(2, 2)), (terminated(digits(1, 2), char(':')), digits(2, 2))));
+    terminated((one_of("+-"), alt((with_minutes, digits(1, 2).map(|hours| (hours, 0))))), no_more_digits)
+        .map_opt(|(sign, (hours, minutes))| {
+            let seconds = (hours <= 14 && minutes < 60).then(|| i32::from(hours) * 3600 + i32::from(minutes) * 60)?;
+            Offset::from_seconds(if sign == '-' { -seconds } else { seconds }).ok()
+        })
+        .parse(input)
+}
+
+fn zone_name(input: &str) -> Parsed<'_, &str> {
+    let rest = take_while(|letter: char| letter.is_ascii_alphanumeric() || "/_+-".contains(letter));
+    recognize((alpha1, char('/'), alpha1, rest)).parse(input)
+}
+
+fn half_of_day(input: &str) -> Parsed<'_, bool> {
+    let half = alt((value(false, one_of("aA")), value(true, one_of("pP"))));
+    terminated(half, (opt(char('.')), one_of("mM"), not(satisfy(char::is_alphabetic)))).parse(input)
+}
+
+fn ordinal(input: &str) -> Parsed<'_, &str> {
+    terminated(alt((tag_no_case("st"), tag_no_case("nd"), tag_no_case("rd"), tag_no_case("th"))), not(alpha1))
+        .parse(input)
+}
