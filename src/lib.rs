@@ -1,1 +1,24 @@
-//! DHCP lease history in Redis.
+//! DHCP lease history in Redis: who held this address at this time?
+//!
+//! Data flows one way, and each module is a stage:
+//!
+//! - [`input`] and [`follow`] turn files into lines, and [`syslog`] parses them.
+//! - [`lease`] is the rule, with no I/O and no clock.
+//! - [`index`] folds lines into leases, for [`replay`] and the [`daemon`].
+//! - [`store`] has the keys, and is the only code that knows Redis.
+//! - [`query`] answers questions, for [`cli`].
+//! - [`upkeep`] removes what is old or wrong.
+
+pub mod cli;
+pub mod daemon;
+pub mod follow;
+pub mod index;
+pub mod input;
+pub mod lease;
+pub mod query;
+pub mod replay;
+pub mod store;
+pub mod syslog;
+pub mod table;
+pub mod time;
+pub mod upkeep;

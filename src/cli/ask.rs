@@ -1,0 +1,110 @@
+//! `ip`, `circuit` and `mac`.
+
+use super::Exit;
+use super::output::{self, Format};
+use super::settings::{Answering, Global, Silence};
+use crate::query::{self, Answer, Question, Subject, When};
+use crate::time;
+use anyhow::Result;
+use clap::Args;
+use jiff::tz::TimeZone;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+
+#[derive(Args)]
+pub struct IpArgs {
+    /// An address, with or without a port or brackets, or a subnet such as 198.51.100.0/24
+    address: String,
+    #[command(flatten)]
+    asking: Asking,
+}
+
+#[derive(Args)]
+pub struct CircuitArgs {
+    /// The circuit as it is logged
+    circuit: OsString,
+    #[command(flatten)]
+    asking: Asking,
+}
+
+#[derive(Args)]
+pub struct MacArgs {
+    /// In any usual spelling
+    mac: String,
+    #[command(flatten)]
+    asking: Asking,
+}
+
+#[derive(Args)]
+struct Asking {
+    /// At this time: `2011-06-17 08:25 +0200`, RFC 3339, Unix seconds, a mail or web log date, `2h ago` [default: now]
+    #[arg(long, value_name = "TIME", conflicts_with_all = ["from", "to", "history"])]
+    at: Option<String>,
+    /// The leases that stop at or after this time, or the start of this date
+    #[arg(long, value_name = "TIME")]
+    from: Option<String>,
+    /// The leases that start at or before this time, or the end of this date
+    #[arg(long, value_name = "TIME")]
+    to: Option<String>,
+    /// Every lease
+    #[arg(long)]
+    history: bool,
+    #[command(flatten)]
+    answering: Answering,
+    #[command(flatten)]
+    silence: Silence,
+}
+
+pub async fn ip(args: IpArgs, global: &Global) -> Result<Exit> {
+    ask(Subject::ip(&args.address)?, &args.asking, global).await
+}
+
+pub async fn circuit(args: CircuitArgs, global: &Global) -> Result<Exit> {
+    ask(Subject::circuit(args.circuit.as_bytes())?, &args.asking, global).await
+}
+
+pub async fn mac(args: MacArgs, global: &Global) -> Result<Exit> {
+    ask(Subject::mac(&args.mac)?, &args.asking, global).await
+}
+
+async fn ask(subject: Subject, asking: &Asking, global: &Global) -> Result<Exit> {
+    let zone = global.zone()?;
+    let when = When::parse(asking.at.as_deref(), asking.from.as_deref(), asking.to.as_deref(), asking.history, &zone)?;
+    let question = Question { subject, when };
+    let options = asking.answering.options(&asking.silence, usize::MAX);
+    let answer = query::ask(&global.store().await?, &question, &options).await?;
+    match global.format() {
+        Format::Json => output::json(&answer)?,
+        Format::Csv => {
+            output::remark(in_words(&question, &answer, &zone));
+            output::leases(Format::Csv, &answer.leases, &zone)?;
+        }
+        Format::Table => {
+            output::line(in_words(&question, &answer, &zone))?;
+            output::leases(Format::Table, &answer.leases, &zone)?;
+        }
+    }
+    Ok(Exit::success_if(!answer.leases.is_empty()))
+}
+
+/// The answer in a sentence or two, with the time as it was understood.
+fn in_words(Question { subject, when }: &Question, answer: &Answer, zone: &TimeZone) -> String {
+    let has_time = *when != When::Between(None, None);
+    let when = when.described(zone) + &if has_time { format!(" ({})", time::zone_name(zone)) } else { String::new() };
+    if let Some(finding) = &answer.finding {
+        let warning = finding.warning().map_or(String::new(), |warning| format!("\nWarning: {warning}"));
+        return format!("{}: {}{warning}", finding.verdict.name(), finding.sentence(&subject.to_string(), &when));
+    }
+    let count = match answer.leases.len() {
+        0 => "No lease".into(),
+        1 => "1 lease".into(),
+        count => format!("{count} leases"),
+    };
+    let is_inside = |hole: &&query::Hole| hole.from.is_some() && hole.to.is_some();
+    let holes = match answer.holes.iter().filter(is_inside).count() {
+        0 => "",
+        _ if answer.at.is_some() => " The logs do not cover that time, so this may be incomplete.",
+        _ => " The logs have holes in that span, so this may be incomplete.",
+    };
+    format!("{count} for {subject} {when}.{holes}")
+}

@@ -1,0 +1,54 @@
+//! `cleanup`.
+
+use super::Exit;
+use super::output::{self, Format};
+use super::settings::{Global, Keeping};
+use crate::store::Writer;
+use crate::time;
+use crate::upkeep::{Cleaned, Cleaner};
+use anyhow::{Result, ensure};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Say what would go, and remove nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    keeping: Keeping,
+}
+
+pub async fn run(args: Args, global: &Global) -> Result<Exit> {
+    let mut writer = match args.dry_run {
+        true => Writer::dry_run(Some(global.store().await?), Box::new(std::io::sink())).await?,
+        false => global.writer(false).await?,
+    };
+    let mut cleaner = Cleaner::new(args.keeping.options());
+    cleaner.clean_counters_and_feed(&mut writer).await?;
+    let cutoff = cleaner.begin_pass(&mut writer).await?;
+    while cleaner.is_in_pass() {
+        cleaner.step(&mut writer).await?;
+    }
+    let Cleaned { leases, addresses, samples } = cleaner.cleaned;
+    let removed = if args.dry_run { "Would remove" } else { "Removed" };
+    match (global.format(), cutoff) {
+        (Format::Json, _) => output::json(&cleaner.cleaned)?,
+        (Format::Csv, _) => {
+            let row = [leases, addresses, samples].map(|count| Some(count.to_string()));
+            output::rows(Format::Csv, &["leases", "addresses", "samples"], [row])?;
+        }
+        (Format::Table, Some(cutoff)) => output::line(format_args!(
+            "{removed} {leases} leases of {addresses} addresses that stopped before {}, and {samples} old counter samples.",
+            time::local(cutoff, &global.zone()?)
+        ))?,
+        (Format::Table, None) => {
+            let why = if args.keeping.retention.is_some() {
+                "There are no leases"
+            } else {
+                "Without --retention every lease stays"
+            };
+            output::line(format_args!("{removed} {samples} old counter samples. {why}."))?;
+        }
+    }
+    ensure!(writer.report_damage() == 0, "addresses with damaged keys were not cleaned");
+    Ok(Exit::Success)
+}

@@ -1,0 +1,58 @@
+//! Results on standard output, and remarks on standard error.
+
+use crate::lease::{MISSING, ShownLease};
+use crate::table;
+use crate::time;
+use anyhow::Result;
+use comfy_table::{Table, presets};
+use jiff::tz::TimeZone;
+use serde::Serialize;
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+    Csv,
+}
+
+pub fn json(value: &impl Serialize) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    serde_json::to_writer(&mut out, value)?;
+    writeln!(out)?;
+    Ok(out.flush()?)
+}
+
+/// As CSV, or else as a table, which is left out if it has no rows.
+pub fn rows<R: AsRef<[Option<String>]>>(
+    format: Format,
+    header: &[&str],
+    rows: impl IntoIterator<Item = R>,
+) -> Result<()> {
+    if format == Format::Csv {
+        return Ok(table::write_csv(io::stdout().lock(), header, rows)?);
+    }
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(header.iter().map(|name| name.to_uppercase()));
+    for row in rows {
+        table.add_row(row.as_ref().iter().map(|cell| cell.as_deref().unwrap_or(MISSING)));
+    }
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    if table.is_empty() { Ok(()) } else { line(table.trim_fmt()) }
+}
+
+/// A table has its times in `zone`, and CSV in UTC.
+pub fn leases(format: Format, leases: &[ShownLease], zone: &TimeZone) -> Result<()> {
+    let show_time = |at| if format == Format::Csv { time::utc(at) } else { time::local(at, zone) };
+    rows(format, &ShownLease::COLUMNS, leases.iter().map(|lease| lease.cells(show_time)))
+}
+
+pub fn line(text: impl Display) -> Result<()> {
+    Ok(writeln!(io::stdout().lock(), "{text}")?)
+}
+
+/// On standard error, whose being closed changes no result.
+pub fn remark(text: impl Display) {
+    let _ = writeln!(io::stderr().lock(), "{text}");
+}

@@ -1,0 +1,83 @@
+//! `replay`.
+
+use super::settings::{Global, Indexing};
+use super::{Exit, output};
+use crate::replay;
+use anyhow::{Result, bail};
+use indicatif::{ProgressBar, ProgressStyle};
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Plain, gzip, zstd, xz or bzip2, in any order; `-` is standard input
+    #[arg(required = true, value_name = "FILE")]
+    archives: Vec<PathBuf>,
+    /// Exit with 1 if any line is rejected
+    #[arg(long)]
+    strict: bool,
+    /// Send the lease changes to the feed
+    #[arg(long)]
+    feed: bool,
+    #[command(flatten)]
+    indexing: Indexing,
+}
+
+pub async fn run(args: Args, global: &Global) -> Result<Exit> {
+    let (zone, indexing) = (global.zone()?, &args.indexing);
+    let (archives, doubts) = replay::survey_all(&args.archives, indexing.year, &zone);
+    for doubt in &doubts {
+        tracing::warn!("the year is in doubt: {doubt}");
+    }
+    let advice = "Give the year of each file's first line with --year, in one command for each half year, \
+                  or put each file's date in its name";
+    if !doubts.is_empty() && !indexing.dry_run {
+        bail!("nothing was written. {advice}");
+    } else if !doubts.is_empty() {
+        tracing::warn!("a real replay would stop here. {advice}");
+    } else if archives.is_empty() {
+        return Ok(Exit::Failure);
+    }
+    let unopened = args.archives.len() - archives.len();
+    let writer = global.writer(indexing.dry_run).await?;
+
+    let progress = Arc::new(AtomicU64::new(0));
+    let shares_terminal = indexing.dry_run && std::io::stdout().is_terminal();
+    let bar =
+        (!shares_terminal).then(|| progress_bar(archives.iter().map(|archive| archive.size).sum(), progress.clone()));
+    let replayed = replay::replay(archives, writer, indexing.options(args.feed), &zone, progress).await;
+    bar.transpose()?.inspect(ProgressBar::finish_and_clear);
+
+    let mut summary =
+        replayed.map_err(|error| error.context("the replay did not finish, and can safely be run again"))?;
+    summary.retention = indexing.keeping.retention;
+    output::remark(&summary);
+    if unopened + summary.failed_files > 0 {
+        bail!("{} of {} files could not be read to the end", unopened + summary.failed_files, args.archives.len());
+    } else if summary.all_rejected() {
+        bail!("every DHCPUSER line was rejected");
+    } else if summary.indexed.damaged_keys > 0 {
+        bail!("damaged keys kept some leases from being written");
+    }
+    Ok(Exit::success_if(!args.strict || summary.read.rejected == 0))
+}
+
+/// Shows `progress` on a terminal, until the bar is finished.
+fn progress_bar(total: Option<u64>, progress: Arc<AtomicU64>) -> Result<ProgressBar> {
+    let (bar, template) = match total {
+        Some(total) => (ProgressBar::new(total), "{wide_bar} {percent}% of {total_bytes}, {bytes_per_sec}, {eta} left"),
+        None => (ProgressBar::no_length(), "{spinner} {bytes} read, {bytes_per_sec}"),
+    };
+    let bar = bar.with_style(ProgressStyle::with_template(template)?);
+    let shown = bar.clone();
+    std::thread::spawn(move || {
+        while !shown.is_finished() && !shown.is_hidden() {
+            shown.set_position(progress.load(Ordering::Relaxed));
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    });
+    Ok(bar)
+}

@@ -1,0 +1,204 @@
+//! The settings that several commands share. An argument with a `LEASEDEX_` variable is a setting,
+//! and can also stand in the settings file under its long name.
+
+use super::output::Format;
+use crate::index::{self, Feed};
+use crate::query;
+use crate::store::{CounterSettings, Endpoint, Store, Writer};
+use crate::time::{Time, typed};
+use crate::upkeep::CleanupOptions;
+use anyhow::{Context, Result, ensure};
+use clap::builder::BoolishValueParser;
+use clap::{Args, value_parser};
+use jiff::tz::TimeZone;
+use std::path::PathBuf;
+
+const DEFAULT_REDIS: &str = "redis://127.0.0.1:6379";
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Global {
+    /// The settings file [default: /etc/leasedex/leasedex.toml, if it exists]
+    #[arg(long, global = true, env = "LEASEDEX_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// redis://[USER:PASSWORD@]HOST[:PORT][/DB], rediss://… or unix:///PATH [default: redis://127.0.0.1:6379]
+    #[arg(
+        long,
+        global = true,
+        env = "LEASEDEX_REDIS",
+        value_name = "URL",
+        hide_env_values = true,
+        hide_default_value = true
+    )]
+    redis: Option<String>,
+    /// A file whose first line is the Redis password
+    #[arg(long, global = true, env = "LEASEDEX_REDIS_PASSWORD_FILE", value_name = "FILE")]
+    redis_password_file: Option<PathBuf>,
+    /// The zone of stamps and typed times that have no offset [default: the system's]
+    #[arg(long, global = true, env = "LEASEDEX_TIMEZONE", value_name = "ZONE", value_parser = typed::zone, allow_hyphen_values = true)]
+    timezone: Option<TimeZone>,
+    /// How results are written
+    #[arg(long, global = true, env = "LEASEDEX_FORMAT", value_enum)]
+    format: Option<Format>,
+}
+
+impl Global {
+    pub fn endpoint(&self) -> Result<Endpoint> {
+        Endpoint::new(self.redis.as_deref().unwrap_or(DEFAULT_REDIS), self.redis_password_file.as_deref())
+    }
+
+    pub async fn store(&self) -> Result<Store> {
+        Store::connect(&self.endpoint()?).await
+    }
+
+    /// A dry run prints to standard output, and makes no connection unless a Redis is named.
+    pub async fn writer(&self, is_dry_run: bool) -> Result<Writer> {
+        if !is_dry_run {
+            return Writer::connect(&self.endpoint()?).await;
+        }
+        let base = if self.redis.is_some() { Some(self.store().await?) } else { None };
+        match &base {
+            Some(store) => {
+                tracing::info!("dry run, starting from Redis at {}. Nothing is written there", store.endpoint())
+            }
+            None => tracing::info!("dry run, starting from nothing, as no Redis is named"),
+        }
+        Writer::dry_run(base, Box::new(std::io::stdout())).await
+    }
+
+    pub fn zone(&self) -> Result<TimeZone> {
+        match &self.timezone {
+            Some(zone) => Ok(zone.clone()),
+            // With neither, the C library and so the syslog daemon use UTC.
+            None if std::env::var_os("TZ").is_none() && !std::path::Path::new("/etc/localtime").exists() => {
+                Ok(TimeZone::UTC)
+            }
+            None => TimeZone::try_system().context("cannot tell the system's zone. Name one with --timezone"),
+        }
+    }
+
+    pub fn format_or(&self, default: Format) -> Format {
+        self.format.unwrap_or(default)
+    }
+
+    pub fn format(&self) -> Format {
+        self.format_or(Format::Table)
+    }
+}
+
+#[derive(Args)]
+pub struct Silence {
+    /// A longer time without any line is a hole in the logs
+    #[arg(long, env = "LEASEDEX_SILENCE", value_name = "LENGTH", default_value = "15m", value_parser = positive)]
+    pub silence: Time,
+}
+
+#[derive(Args)]
+pub struct Answering {
+    /// Call a verdict ambiguous if another circuit held the address this near the time
+    #[arg(long, env = "LEASEDEX_TOLERANCE", value_name = "LENGTH", default_value = "0", value_parser = typed::length)]
+    tolerance: Time,
+}
+
+impl Answering {
+    pub fn options(&self, silence: &Silence, limit: usize) -> query::Options {
+        query::Options { tolerance: self.tolerance, silence: silence.silence, limit }
+    }
+}
+
+#[derive(Args)]
+pub struct Indexing {
+    /// The year of each file's first line, where stamps have none
+    #[arg(long, env = "LEASEDEX_YEAR", value_parser = value_parser!(i16).range(1970..=9998))]
+    pub year: Option<i16>,
+    /// Take DHCPUSER lines from these programs only
+    #[arg(long, env = "LEASEDEX_PROGRAM", value_name = "NAME", value_delimiter = ',')]
+    program: Vec<String>,
+    /// Circuits that stand for no circuit
+    #[arg(long, env = "LEASEDEX_NO_CIRCUIT", value_name = "NAME", value_delimiter = ',', default_values = ["unknown", "none"])]
+    no_circuit: Vec<String>,
+    /// Also send an event for each renewal
+    #[arg(long, env = "LEASEDEX_FEED_RENEWALS", value_parser = BoolishValueParser::new())]
+    feed_renewals: bool,
+    /// Print the writes as redis-cli commands, and make none
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Say on standard error what fetch latest found for each line, and which step followed
+    #[arg(long)]
+    explain: bool,
+    #[command(flatten)]
+    pub silence: Silence,
+    #[command(flatten)]
+    pub keeping: Keeping,
+}
+
+impl Indexing {
+    pub fn options(&self, sends_events: bool) -> index::Options {
+        let feed = match (sends_events, self.feed_renewals) {
+            (false, _) => Feed::Off,
+            (true, false) => Feed::Changes,
+            (true, true) => Feed::WithRenewals,
+        };
+        index::Options {
+            programs: self.program.iter().filter(|name| !name.is_empty()).cloned().collect(),
+            no_circuit: self.no_circuit.clone(),
+            silence: self.silence.silence,
+            counters: self.keeping.counting.settings(),
+            feed,
+            explain: self.explain,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Keeping {
+    /// Remove leases that stopped longer ago than this [default: keep them for ever]
+    #[arg(long, env = "LEASEDEX_RETENTION", value_name = "LENGTH", value_parser = with_unit)]
+    pub retention: Option<Time>,
+    /// How long the feed keeps an event
+    #[arg(long, env = "LEASEDEX_FEED_KEEP", value_name = "LENGTH", default_value = "24h", value_parser = positive)]
+    feed_keep: Time,
+    #[command(flatten)]
+    pub counting: Counting,
+}
+
+impl Keeping {
+    pub fn options(&self) -> CleanupOptions {
+        CleanupOptions { retention: self.retention, counters: self.counting.settings(), feed_keep: self.feed_keep }
+    }
+}
+
+#[derive(Args)]
+pub struct Counting {
+    /// The lengths of the counters' time slices
+    #[arg(long, env = "LEASEDEX_COUNTER_PRECISIONS", value_name = "LENGTH", value_delimiter = ',', value_parser = positive)]
+    #[arg(default_values = ["1s", "5s", "1m", "5m", "1h", "5h", "1d"])]
+    counter_precisions: Vec<Time>,
+    /// How many slices of each precision are kept; 0 counts nothing
+    #[arg(long, env = "LEASEDEX_COUNTER_SAMPLES", value_name = "N", default_value_t = 120, value_parser = value_parser!(i64).range(0..=100_000))]
+    counter_samples: Time,
+    /// How many sending hosts get a counter of their own
+    #[arg(long, env = "LEASEDEX_COUNTER_HOSTS", value_name = "N", default_value_t = 100)]
+    counter_hosts: usize,
+}
+
+impl Counting {
+    pub fn settings(&self) -> CounterSettings {
+        let mut precisions = self.counter_precisions.clone();
+        precisions.sort_unstable();
+        precisions.dedup();
+        CounterSettings { precisions, samples: self.counter_samples, hosts: self.counter_hosts }
+    }
+}
+
+pub fn positive(text: &str) -> Result<Time> {
+    let length = typed::length(text)?;
+    ensure!(length > 0, "it must be at least a second");
+    Ok(length)
+}
+
+/// `--retention 365` is meant as days, and would be read as seconds.
+fn with_unit(text: &str) -> Result<Time> {
+    ensure!(text.trim().parse::<u64>().is_err(), "add a unit, as in {}d", text.trim());
+    positive(text)
+}

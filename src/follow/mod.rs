@@ -1,0 +1,103 @@
+//! Following live logs through rotation, truncation and restarts.
+//!
+//! Files are known by their content, never by name or inode alone. Where there is doubt, a file is
+//! read again: lines that are already indexed change nothing, while a skipped line is lost.
+
+mod cursor;
+mod family;
+mod files;
+mod log;
+mod stdin;
+mod tracked;
+mod zone_check;
+
+use crate::index::Window;
+use crate::time::Time;
+use anyhow::{Result, ensure};
+use files::Files;
+use jiff::tz::TimeZone;
+use stdin::Stdin;
+
+/// How followed files are dated.
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub zone: TimeZone,
+    pub year: Option<i16>,
+    pub check_zone: bool,
+    /// A dry run only warns of a year in doubt.
+    pub is_dry_run: bool,
+    /// When the daemon started. On a first start, files rotated since then are read too.
+    pub started: Time,
+}
+
+/// What a round of reading came to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Filled {
+    /// The window is full, and more is waiting.
+    Full,
+    CaughtUp,
+    /// Standard input was closed.
+    Ended,
+}
+
+pub enum Follower {
+    Files(Files),
+    Stdin(Box<Stdin>),
+}
+
+impl Follower {
+    /// `patterns` are paths, globs, or `-` alone.
+    pub fn new(patterns: &[String], options: Options) -> Result<Self> {
+        ensure!(!patterns.is_empty(), "no log to follow. Name one, or set `files` in the settings file");
+        if patterns.iter().any(|pattern| pattern == "-") {
+            ensure!(patterns.len() == 1, "`-` cannot be followed together with files. Start a second `run` for it");
+            return Ok(Follower::Stdin(Box::new(Stdin::new(options))));
+        }
+        Ok(Follower::Files(Files::new(patterns, options)?))
+    }
+
+    /// What this daemon follows, to tell it from others on the machine. Standard input has no position.
+    pub fn name(&self) -> Option<String> {
+        match self {
+            Follower::Files(files) => Some(files.name()),
+            Follower::Stdin(_) => None,
+        }
+    }
+
+    /// Goes back to stored positions, given as field and value.
+    pub fn restore(&mut self, positions: &[(String, String)]) {
+        if let Follower::Files(files) = self {
+            files.restore(positions);
+        }
+    }
+
+    pub fn fill(&mut self, window: &mut Window) -> Result<Filled> {
+        match self {
+            Follower::Files(files) => files.fill(window),
+            Follower::Stdin(stdin) => stdin.fill(window),
+        }
+    }
+
+    /// The positions that have changed since the last call.
+    pub fn take_positions(&mut self) -> Result<Vec<(String, String)>> {
+        match self {
+            Follower::Files(files) => files.take_positions(),
+            Follower::Stdin(_) => Ok(Vec::new()),
+        }
+    }
+
+    pub fn unread_bytes(&self) -> u64 {
+        match self {
+            Follower::Files(files) => files.unread_bytes(),
+            Follower::Stdin(_) => 0,
+        }
+    }
+
+    /// How many times lines were found to be gone.
+    pub fn gaps(&self) -> u64 {
+        match self {
+            Follower::Files(files) => files.gaps(),
+            Follower::Stdin(_) => 0,
+        }
+    }
+}

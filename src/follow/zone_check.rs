@@ -1,0 +1,95 @@
+//! Noticing a wrong `--timezone`, which would make every answer wrong by hours.
+//!
+//! The newest stamp of a log is compared with the time at which it was written. While the two are a
+//! zone's distance apart, nothing is read. A backlog that is draining soon moves on from there; a
+//! wrong zone stays.
+
+use crate::syslog::{self, Dater, YearHint};
+use crate::time::{self, HOUR, MINUTE, Time};
+use anyhow::{Result, bail};
+use jiff::tz::TimeZone;
+use std::fs::{File, Metadata};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::time::{Duration, Instant};
+
+/// How long a distance must last. At the start, a file's modification time is evidence enough.
+const STEADY_AT_START: Duration = Duration::from_secs(3);
+const STEADY: Time = 10;
+/// Stamps are cut to whole seconds, and lines take a moment to arrive.
+const JITTER: Time = 2;
+
+struct Suspicion {
+    distance: Time,
+    written: Time,
+    since: Instant,
+    is_reported: bool,
+}
+
+pub struct ZoneCheck {
+    is_start: bool,
+    suspicion: Option<Suspicion>,
+}
+
+impl ZoneCheck {
+    pub fn at_start() -> Self {
+        ZoneCheck { is_start: true, suspicion: None }
+    }
+
+    pub fn later() -> Self {
+        ZoneCheck { is_start: false, suspicion: None }
+    }
+
+    pub fn holds_file(&mut self, file: &File, metadata: &Metadata, name: &str, zone: &TimeZone) -> Result<bool> {
+        let mut end = [0; 2048];
+        let length = metadata.len().min(end.len() as u64);
+        let count = file.read_at(&mut end[..length as usize], metadata.len() - length).unwrap_or(0);
+        self.holds(&end[..count], metadata.mtime(), name, zone)
+    }
+
+    /// Whether to hold off reading a log that ends in `end`, written at `written`. Fails once the zone is surely wrong.
+    pub fn holds(&mut self, end: &[u8], written: Time, name: &str, zone: &TimeZone) -> Result<bool> {
+        let Some(stamp) = end.rsplit(|&byte| byte == b'\n').skip(1).find_map(syslog::header) else {
+            return Ok(self.suspicion.is_some());
+        };
+        let mut dater = Dater::new(zone.clone(), YearHint::Before(written));
+        dater.state.previous = Some(written);
+        let stamped = dater.date(&stamp, Time::MAX / 2).ok().filter(|_| stamp.offset.is_none());
+        let Some(distance) = stamped.map(|stamped| stamped - written).filter(|&distance| is_like_a_zone(distance))
+        else {
+            *self = ZoneCheck::later();
+            return Ok(false);
+        };
+        if self.suspicion.take_if(|suspicion| (suspicion.distance - distance).abs() > JITTER).is_some() {
+            self.is_start = false;
+        }
+        let suspicion =
+            self.suspicion.get_or_insert(Suspicion { distance, written, since: Instant::now(), is_reported: false });
+        let has_lasted = suspicion.since.elapsed() >= STEADY_AT_START;
+        let finding = || {
+            let minutes = (distance.abs() + 30) / MINUTE;
+            let side = if distance > 0 { "after" } else { "before" };
+            let zone = time::zone_name(zone);
+            format!(
+                "{name}: read in {zone}, its stamps lie {}:{:02} h {side} the time they were written",
+                minutes / 60,
+                minutes % 60
+            )
+        };
+        if (self.is_start && has_lasted) || written - suspicion.written >= STEADY {
+            bail!(
+                "{}. Indexing has stopped. Set --timezone to the zone of the stamps, or use --no-zone-check if it is right",
+                finding()
+            );
+        } else if has_lasted && !std::mem::replace(&mut suspicion.is_reported, true) {
+            tracing::warn!("{}. Indexing waits for more lines, to tell a backlog from a wrong --timezone", finding());
+        }
+        Ok(true)
+    }
+}
+
+/// Zones lie whole quarters of an hour apart, mostly whole hours. No backlog puts a stamp in the future.
+fn is_like_a_zone(distance: Time) -> bool {
+    let off = |step: Time| (distance.abs() % step).min(step - distance.abs() % step);
+    (28 * MINUTE..=26 * HOUR).contains(&distance.abs())
+        && (distance > 0 || off(HOUR) <= 2 * MINUTE || off(15 * MINUTE) <= 20)
+}

@@ -1,0 +1,82 @@
+//! The events of the feed.
+
+use crate::lease::{Lease, ShownLease, Utc};
+use crate::store::Turn;
+use crate::time::Time;
+use serde::Serialize;
+use std::net::IpAddr;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Feed {
+    Off,
+    Changes,
+    WithRenewals,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Started,
+    Renewed,
+    Released,
+    Replaced,
+    Corrected,
+    /// Sent as `corrected`: the lease is no longer one of its own.
+    Withdrawn,
+}
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub(super) kind: Kind,
+    pub(super) time: Time,
+    pub(super) lease: Lease,
+}
+
+#[derive(Serialize)]
+struct Json {
+    event: &'static str,
+    time: Utc,
+    #[serde(flatten)]
+    lease: ShownLease,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    withdrawn: bool,
+}
+
+impl Event {
+    pub fn publish(&self, address: IpAddr, turn: &mut Turn) -> serde_json::Result<()> {
+        let event = match self.kind {
+            Kind::Started => "started",
+            Kind::Renewed => "renewed",
+            Kind::Released => "released",
+            Kind::Replaced => "replaced",
+            Kind::Corrected | Kind::Withdrawn => "corrected",
+        };
+        let (time, lease) = (Utc(self.time), ShownLease::new(address, &self.lease));
+        turn.publish(
+            event,
+            serde_json::to_string(&Json { event, time, lease, withdrawn: self.kind == Kind::Withdrawn })?,
+        );
+        Ok(())
+    }
+}
+
+/// The events that take a consumer from one history of an address to another, after news from `time`.
+///
+/// A consumer knows a lease by its address and start. So a lease whose start moved is withdrawn,
+/// and sent again as corrected.
+pub fn changes(before: &[Lease], after: &[Lease], time: Time) -> Vec<Event> {
+    let gone: Vec<&Lease> = Lease::lacking(before, after).collect();
+    let fresh: Vec<&Lease> = Lease::lacking(after, before).collect();
+    let kin = |lease: &Lease, others: &[&Lease], is_kin: &dyn Fn(&Lease) -> bool| {
+        let from = others.partition_point(|other| other.stop < lease.start);
+        let mut around = others[from..].iter().take_while(|other| other.start <= lease.stop);
+        around.any(|other| other.holder == lease.holder && is_kin(other))
+    };
+    let event = |kind, time, lease: &Lease| Event { kind, time, lease: lease.clone() };
+    let withdrawn = gone.iter().filter(|old| !kin(old, &fresh, &|new| new.start == old.start));
+    let mut events: Vec<Event> = withdrawn.map(|old| event(Kind::Withdrawn, time, old)).collect();
+    events.extend(fresh.iter().map(|new| match kin(new, &gone, &|_| true) {
+        true => event(Kind::Corrected, time, new),
+        false => event(Kind::Started, new.start, new),
+    }));
+    events
+}

@@ -1,0 +1,36 @@
+//! From lines to writes. `run`, `replay` and their dry runs all come this way.
+//!
+//! A [`Reader`] gathers lines into a [`Window`], by address. The [`Indexer`] then takes turns at the
+//! store: it fetches a group of addresses, folds their lines in, and commits what changed.
+
+mod counting;
+mod events;
+mod explain;
+mod fold;
+mod grants;
+mod indexer;
+mod reader;
+mod window;
+
+pub use events::{Feed, changes};
+pub use indexer::{Checkpoint, Committed, Indexer, Totals};
+pub use reader::{Pause, Reader, next_in_time};
+pub use window::{Limits, ReadTotals, Window};
+
+use crate::store::CounterSettings;
+use crate::time::Time;
+
+/// How lines are read and indexed.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The only programs whose lines count, or none for all.
+    pub programs: Vec<String>,
+    /// Circuits that stand for no circuit.
+    pub no_circuit: Vec<String>,
+    /// A longer time without a line is a hole.
+    pub silence: Time,
+    pub counters: CounterSettings,
+    pub feed: Feed,
+    /// Say on standard error what each line did.
+    pub explain: bool,
+}

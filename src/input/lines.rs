@@ -1,0 +1,147 @@
+//! Splitting a stream into lines, in bounded memory.
+
+use crate::syslog::MAX_LINE;
+use std::io::{self, Read};
+
+const SMALLEST_BUFFER: usize = 8 * 1024;
+const LARGEST_BUFFER: usize = 256 * 1024;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Next<'a> {
+    /// Without its newline. It comes again until it is consumed.
+    Line(&'a [u8]),
+    /// A line over the limit, which is given once and then skipped.
+    TooLong,
+    /// No whole line is left, for now.
+    End,
+}
+
+pub struct Lines<R> {
+    pub source: R,
+    buffer: Vec<u8>,
+    /// The bytes not yet consumed are `buffer[start..end]`.
+    start: usize,
+    end: usize,
+    /// The length, newline included, of the line that was given last.
+    given: usize,
+    /// How many bytes have been read from the source.
+    read: u64,
+    /// Set while the rest of a line over the limit is still to come.
+    pub skipping: bool,
+}
+
+impl<R: Read> Lines<R> {
+    pub fn new(source: R) -> Self {
+        Lines { source, buffer: Vec::new(), start: 0, end: 0, given: 0, read: 0, skipping: false }
+    }
+
+    #[inline]
+    pub fn peek(&mut self) -> io::Result<Next<'_>> {
+        loop {
+            // A truncated file can start with gigabytes of NUL bytes, which are no part of any line.
+            if self.buffer.get(self.start) == Some(&0) {
+                self.start += self.rest().iter().take_while(|&&byte| byte == 0).count();
+            }
+            match memchr::memchr(b'\n', self.rest()) {
+                Some(length) if !self.skipping && Self::fits(&self.rest()[..length]) => {
+                    self.given = length + 1;
+                    return Ok(Next::Line(&self.buffer[self.start..self.start + length]));
+                }
+                Some(length) => {
+                    self.start += length + 1;
+                    if !std::mem::take(&mut self.skipping) {
+                        return Ok(Next::TooLong);
+                    }
+                }
+                None if !self.skipping && !Self::fits(self.rest()) => {
+                    (self.start, self.skipping) = (self.end, true);
+                    return Ok(Next::TooLong);
+                }
+                None => {
+                    if self.skipping {
+                        self.start = self.end;
+                    }
+                    if !self.refill()? {
+                        return Ok(Next::End);
+                    }
+                }
+            }
+        }
+    }
+
+    #[inline]
+    pub fn consume(&mut self) {
+        self.start += std::mem::take(&mut self.given);
+    }
+
+    /// How many bytes of the source have been consumed.
+    pub fn consumed(&self) -> u64 {
+        self.read - self.rest().len() as u64
+    }
+
+    /// The bytes read and not consumed. After [`Next::End`], that is a line without its newline.
+    #[inline]
+    pub fn rest(&self) -> &[u8] {
+        &self.buffer[self.start..self.end]
+    }
+
+    pub fn consume_rest(&mut self) {
+        self.start = self.end;
+    }
+
+    #[inline]
+    fn fits(line: &[u8]) -> bool {
+        line.len() <= MAX_LINE || line[MAX_LINE..] == *b"\r"
+    }
+
+    #[cold]
+    fn refill(&mut self) -> io::Result<bool> {
+        let was_full = self.end == self.buffer.len();
+        self.buffer.copy_within(self.start..self.end, 0);
+        (self.start, self.end) = (0, self.end - self.start);
+        if was_full {
+            self.buffer.resize((self.buffer.len() * 4).clamp(SMALLEST_BUFFER, LARGEST_BUFFER), 0);
+        }
+        let count = loop {
+            match self.source.read(&mut self.buffer[self.end..]) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                other => break other?,
+            }
+        };
+        self.end += count;
+        self.read += count as u64;
+        Ok(count > 0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn split(data: &[u8]) -> (Vec<Option<usize>>, Vec<u8>) {
+        let mut lines = Lines::new(data);
+        let mut lengths = Vec::new();
+        loop {
+            match lines.peek().unwrap() {
+                Next::Line(line) => lengths.push(Some(line.len())),
+                Next::TooLong => lengths.push(None),
+                Next::End => return (lengths, lines.rest().to_vec()),
+            }
+            lines.consume();
+        }
+    }
+
+    #[test]
+    fn a_line_may_have_64_kib() {
+        let line = |length, end: &[u8]| [&vec![b'x'; length], end].concat();
+        let data =
+            [line(MAX_LINE, b"\n"), line(MAX_LINE + 1, b"\n"), line(MAX_LINE, b"\r\n"), line(3 << 20, b"\na\nhalf")];
+        let lengths = vec![Some(MAX_LINE), None, Some(MAX_LINE + 1), None, Some(1)];
+        assert_eq!(split(&data.concat()), (lengths, b"half".to_vec()));
+    }
+
+    #[test]
+    fn a_hole_of_nul_bytes_is_not_a_long_line() {
+        assert_eq!(split(&[&vec![0; 1 << 20][..], b"abc\n"].concat()), (vec![Some(3)], vec![]));
+    }
+}

@@ -1,0 +1,13 @@
+//! From files to lines: unpacking, splitting, and a first look for the year.
+
+mod lines;
+mod name;
+mod read_ahead;
+mod survey;
+mod unpack;
+
+pub use lines::{Lines, Next};
+pub use name::{base_name, date_in_name, unpacked_name};
+pub use read_ahead::ReadAhead;
+pub use survey::{Anchor, Survey, Year, sample, survey};
+pub use unpack::{Counted, Text, unpack};

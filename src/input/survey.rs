@@ -1,0 +1,178 @@
+//! A first look at a file: when it starts, and in which year if its stamps do not say.
+
+use super::{Counted, Lines, Next, date_in_name, unpack};
+use crate::syslog::{self, Dater, Stamp, YearCounter, YearHint};
+use crate::time::{self, DAY, Time};
+use jiff::tz::TimeZone;
+use std::fmt;
+use std::fs::Metadata;
+use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// A file's date may lie this long after its last line before the year is in doubt.
+const SLACK: Time = 45 * DAY;
+const SAMPLE: u64 = 256 * 1024;
+
+/// What a stamp without a year takes it from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Anchor {
+    Given(i16),
+    Name(Time),
+    Modified(Time),
+    Clock(Time),
+    /// The file's own stamps have a year.
+    Stamps(Time),
+}
+
+impl Anchor {
+    pub fn of_file(given: Option<i16>, path: &Path, metadata: &Metadata, zone: &TimeZone) -> Anchor {
+        let named = path.file_name().and_then(|name| date_in_name(&name.to_string_lossy()));
+        let named = named.and_then(|date| zone.to_timestamp(date.at(12, 0, 0, 0)).ok());
+        let dated = named.map_or(Anchor::Modified(metadata.mtime()), |noon| Anchor::Name(noon.as_second()));
+        given.map_or(dated, Anchor::Given)
+    }
+
+    pub fn of_stream(given: Option<i16>) -> Anchor {
+        given.map_or(Anchor::Clock(time::now()), Anchor::Given)
+    }
+
+    pub fn hint(self) -> YearHint {
+        match self {
+            Anchor::Given(year) => YearHint::Given(year),
+            Anchor::Name(end) | Anchor::Modified(end) | Anchor::Clock(end) | Anchor::Stamps(end) => {
+                YearHint::Before(end)
+            }
+        }
+    }
+}
+
+impl fmt::Display for Anchor {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Anchor::Given(_) => "--year",
+            Anchor::Name(_) => "the date in the file's name",
+            Anchor::Modified(_) => "the file's modification time",
+            Anchor::Clock(_) => "the clock",
+            Anchor::Stamps(_) => "the lines' own stamps",
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Survey {
+    /// The time of the first line that has one.
+    pub first: Option<Time>,
+    pub year: Year,
+}
+
+#[derive(Clone, Debug)]
+pub struct Year {
+    pub hint: YearHint,
+    pub anchor: Anchor,
+    /// Why the year cannot be trusted.
+    pub doubt: Option<String>,
+}
+
+/// Surveys the file of `size` bytes that `open` gives from its start.
+pub fn survey<R: Read + Send + 'static>(
+    open: impl Fn() -> io::Result<R>,
+    size: u64,
+    anchor: Anchor,
+    zone: &TimeZone,
+) -> io::Result<Survey> {
+    let packed = Arc::new(AtomicU64::new(0));
+    let (_, _, quick) = sample(&mut unpack(Counted(open()?, packed.clone()))?.bytes, anchor, zone);
+    let times_over = size as f64 / packed.load(Ordering::Relaxed).max(1) as f64;
+    match quick {
+        // A file that spans most of a year can start on a day just before its date.
+        Some((survey, spanned)) if spanned as f64 * times_over <= SLACK as f64 => Ok(survey),
+        _ => Ok(look(unpack(open()?)?.bytes, anchor, zone, true).map_or_else(|| undated(anchor), |(survey, _)| survey)),
+    }
+}
+
+/// Reads the start of `text`, and returns those bytes and the error, if one ended them. If they settle
+/// the year, it also returns the survey, and how many seconds they span where that could upset it.
+pub fn sample(
+    text: &mut impl Read,
+    anchor: Anchor,
+    zone: &TimeZone,
+) -> (Vec<u8>, Option<io::Error>, Option<(Survey, Time)>) {
+    let mut start = Vec::new();
+    let read = text.take(SAMPLE).read_to_end(&mut start);
+    let found = look(&start[..], anchor, zone, !matches!(read, Ok(count) if count as u64 == SAMPLE));
+    (start, read.err(), found)
+}
+
+fn undated(anchor: Anchor) -> Survey {
+    Survey { first: None, year: Year { hint: anchor.hint(), anchor, doubt: None } }
+}
+
+/// With only part of a file, gives `None` where the rest could change the year.
+fn look(text: impl Read, mut anchor: Anchor, zone: &TimeZone, is_whole: bool) -> Option<(Survey, Time)> {
+    let now = time::now();
+    let date = |stamp: &Stamp, hint| Dater::new(zone.clone(), hint).date(stamp, now).ok();
+    let mut stamps = stamps(text).filter(|stamp| stamp.year.is_none() || date(stamp, anchor.hint()).is_some());
+    let first = stamps.next()?;
+    let known = |hint, anchor, doubt| Survey { first: date(&first, hint), year: Year { hint, anchor, doubt } };
+    if first.year.is_some() {
+        return Some((known(anchor.hint(), Anchor::Stamps(now), None), 0));
+    }
+    let YearHint::Before(mut end) = anchor.hint() else { return Some((known(anchor.hint(), anchor, None), 0)) };
+
+    let (mut counter, mut last) = (YearCounter::starting(0, &first), first);
+    let mut later = None;
+    for stamp in stamps.by_ref() {
+        if stamp.year.is_some() {
+            later = date(&stamp, anchor.hint());
+            break;
+        }
+        (counter, last) = (counter.moved_to(&stamp), stamp);
+    }
+    // Noon stands in for a clock time that the zone skipped.
+    let roughly = |stamp: &Stamp, year| {
+        let exact = Dater::new(zone.clone(), YearHint::Given(year)).date(stamp, Time::MAX / 2);
+        let day = Stamp { day: stamp.day.min(28), clock: [12, 0, 0], ..*stamp };
+        exact.or_else(|_| Dater::new(zone.clone(), YearHint::Given(year)).date(&day, Time::MAX / 2)).unwrap_or(0)
+    };
+    let year = Dater::year_before(&first, end, zone);
+    let spanned = roughly(&last, year + counter.year) - roughly(&first, year);
+    if end - roughly(&first, year) <= SLACK && spanned <= SLACK {
+        return Some((known(YearHint::Given(year), anchor, None), spanned));
+    } else if !is_whole {
+        return None;
+    }
+
+    if let Some(later) = later {
+        (anchor, end) = (Anchor::Stamps(later), later);
+    }
+    let last_year = Dater::year_before(&last, end, zone);
+    let days = (end - roughly(&last, last_year)) / DAY;
+    let doubt = (end - roughly(&last, last_year) > SLACK).then(|| {
+        format!("its stamps have no year, and {anchor} lies {days} days after the last one, if that is of {last_year}")
+    });
+    Some((known(YearHint::Given(last_year - counter.year), anchor, doubt), 0))
+}
+
+/// The stamps of `text`, up to its end or the first error.
+fn stamps(text: impl Read) -> impl Iterator<Item = Stamp> {
+    let mut lines = Lines::new(text);
+    let mut header = syslog::Header::default();
+    let mut stamp = move |line: &[u8]| header.read_stamp(syslog::trim(line)).map(|(stamp, _)| stamp);
+    std::iter::from_fn(move || {
+        let found = match lines.peek().ok()? {
+            Next::Line(line) => stamp(line),
+            Next::TooLong => None,
+            Next::End => {
+                let last = stamp(lines.rest());
+                lines.consume_rest();
+                return last.map(Some);
+            }
+        };
+        lines.consume();
+        Some(found)
+    })
+    .flatten()
+}

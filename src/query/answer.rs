@@ -1,0 +1,142 @@
+//! An answer, as JSON and as a sentence.
+
+use super::When;
+use crate::lease::{Coverage, ShownLease, Utc};
+use crate::time::Span;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// One circuit held the address.
+    Held,
+    /// One circuit's lease reaches the time, but the logs have a hole between its last line and then.
+    Unconfirmed,
+    /// More than one circuit held it within the tolerance of the time.
+    Ambiguous,
+    /// Nobody held it, and the logs cover the time.
+    Free,
+    /// No lease is known, and the reason says why that proves nothing.
+    NoData,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    NeverSeen,
+    Hole,
+    /// A lease that began in a hole could reach this time without a line to show for it.
+    AfterHole,
+    PastRetention,
+}
+
+/// What is known of one address at one time.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Finding {
+    pub verdict: Verdict,
+    /// Why the verdict is `no-data`.
+    pub reason: Option<Reason>,
+    /// Whether another circuit held the address within five minutes of the time.
+    pub near_handover: bool,
+    /// The circuits that held it or may have. A MAC stands for a lease without one.
+    pub candidates: Vec<String>,
+}
+
+/// A stretch of time that the logs do not cover. A null end is open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Hole {
+    pub from: Option<Utc>,
+    pub to: Option<Utc>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Answer {
+    /// For one address at one time.
+    #[serde(flatten)]
+    pub finding: Option<Finding>,
+    /// In order of start.
+    pub leases: Vec<ShownLease>,
+    /// Whether there were more leases than one answer may have. The latest are kept.
+    pub truncated: bool,
+    /// The times of the question, as they were understood.
+    pub at: Option<Utc>,
+    pub from: Option<Utc>,
+    pub to: Option<Utc>,
+    /// The holes in the logs within those times, where there is no verdict to speak of them.
+    pub holes: Vec<Hole>,
+}
+
+impl Hole {
+    pub(super) fn all(coverage: &Coverage, span: Span) -> Vec<Hole> {
+        let end = |time, open| (time != open).then_some(Utc(time));
+        let hole = |hole: Span| Hole { from: end(hole.from, Span::ALL.from), to: end(hole.to, Span::ALL.to) };
+        coverage.holes(span).into_iter().map(hole).collect()
+    }
+}
+
+impl Answer {
+    pub(super) fn new(when: When) -> Self {
+        let (at, from, to) = match when {
+            When::At(time) => (Some(Utc(time)), None, None),
+            When::Between(from, to) => (None, from.map(Utc), to.map(Utc)),
+        };
+        Answer { finding: None, leases: Vec::new(), truncated: false, at, from, to, holes: Vec::new() }
+    }
+
+    pub(super) fn set_holes(&mut self, coverage: &Coverage, span: Span) {
+        self.holes = Hole::all(coverage, span);
+    }
+
+    pub(super) fn sort_and_cut(&mut self, limit: usize) {
+        self.leases.sort_by_key(|lease| (lease.start, lease.ip));
+        self.truncated |= self.leases.len() > limit;
+        self.leases.drain(..self.leases.len().saturating_sub(limit));
+    }
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Verdict::Held => "held",
+            Verdict::Unconfirmed => "unconfirmed",
+            Verdict::Ambiguous => "ambiguous",
+            Verdict::Free => "free",
+            Verdict::NoData => "no-data",
+        }
+    }
+}
+
+impl Finding {
+    /// The verdict for a person. `when` is "at" and a time.
+    pub fn sentence(&self, address: &str, when: &str) -> String {
+        let who = self.candidates.join(" and ");
+        match (self.verdict, self.reason) {
+            (Verdict::Held, _) => format!("{who} held {address} {when}."),
+            (Verdict::Unconfirmed, _) => format!(
+                "{who} had a lease on {address} {when}, but the logs have a hole between its last line and then, \
+                 so another may have taken over."
+            ),
+            (Verdict::Ambiguous, _) => format!("More than one held {address} {when} or close to it: {who}."),
+            (Verdict::Free, _) => format!("Nobody held {address} {when}, and the logs cover that time."),
+            (Verdict::NoData, reason) => {
+                let why = match reason {
+                    Some(Reason::Hole) => "the logs do not cover that time",
+                    Some(Reason::AfterHole) => {
+                        "a lease that began in a hole in the logs shortly before could reach that time"
+                    }
+                    Some(Reason::PastRetention) => "leases that old have been removed",
+                    Some(Reason::NeverSeen) | None => "no lease on this address was ever logged here",
+                };
+                format!("It is not known who held {address} {when}: {why}.")
+            }
+        }
+    }
+
+    pub fn warning(&self) -> Option<&'static str> {
+        (self.near_handover && self.verdict != Verdict::Ambiguous).then_some(
+            "Another circuit held this address within five minutes of that time. \
+             Check the clock and zone of whoever gave you the time.",
+        )
+    }
+}

@@ -1,0 +1,142 @@
+//! Questions and their answers. The command line, HTTP and bulk lookup all ask here.
+
+mod answer;
+mod history;
+mod question;
+mod verdict;
+
+pub use answer::{Answer, Finding, Hole, Reason, Verdict};
+pub use question::{Options, Question, Subject, When};
+
+use crate::lease::{Lease, ShownLease};
+use crate::store::{Covered, Damage, Scan, Store};
+use crate::time::{Span, Time};
+use anyhow::Result;
+use hashbrown::HashMap;
+use history::History;
+use ipnet::IpNet;
+use std::net::IpAddr;
+use verdict::Trust;
+
+/// How many addresses are fetched at once: few enough that Redis is soon free for others.
+const BATCH: usize = 256;
+/// A subnet with more addresses than this is found by walking the keys.
+const LISTED_BITS: u8 = 16;
+
+pub async fn ask(store: &Store, question: &Question, options: &Options) -> Result<Answer> {
+    let span = question.when.span();
+    let (circuits, mut mac) = (question.subject.circuits(), None);
+    let addresses = match &question.subject {
+        Subject::Address(address) => {
+            let mut answers = ask_about_addresses(store, &[(*address, question.when)], options).await?;
+            return Ok(answers.remove(0)?);
+        }
+        Subject::Subnet(subnet) => addresses_in(store, *subnet).await?,
+        Subject::Circuit(_) => {
+            let mut addresses = Vec::new();
+            for circuit in &circuits {
+                addresses.extend(store.addresses_of_circuit(circuit, span).await?);
+            }
+            addresses.sort_unstable();
+            addresses.dedup();
+            addresses
+        }
+        Subject::Mac(wanted) => match store.addresses_of_mac(*mac.insert(*wanted)).await? {
+            Some(addresses) => addresses,
+            None => walk(store, |_| true).await?,
+        },
+    };
+    let is_wanted = |lease: &&Lease| {
+        lease.span().overlaps(span)
+            && mac.is_none_or(|mac| lease.holder.mac() == Some(mac))
+            && (circuits.is_empty() || circuits.iter().any(|circuit| Some(&**circuit) == lease.holder.circuit()))
+    };
+    let covered = store.covered().await?;
+    let mut answer = Answer::new(question.when);
+    for addresses in addresses.chunks(BATCH) {
+        for stored in store.load(addresses).await?.1 {
+            let stored = stored?;
+            if stored.stored_leases().iter().any(|lease| is_wanted(&lease)) {
+                let history = History::of(stored);
+                answer.leases.extend(
+                    history.leases.iter().filter(is_wanted).map(|lease| ShownLease::new(history.address, lease)),
+                );
+            }
+        }
+        answer.sort_and_cut(options.limit);
+    }
+    answer.set_holes(&Trust::new(&covered, options.silence).of_all(), span);
+    Ok(answer)
+}
+
+/// Answers many questions about single addresses, in their order, in few round trips.
+/// A damaged key fails only the questions about its address.
+pub async fn ask_about_addresses(
+    store: &Store,
+    questions: &[(IpAddr, When)],
+    options: &Options,
+) -> Result<Vec<Result<Answer, Damage>>> {
+    let mut places: HashMap<IpAddr, Vec<usize>> = HashMap::with_capacity(questions.len());
+    for (place, (address, _)) in questions.iter().enumerate() {
+        places.entry(*address).or_default().push(place);
+    }
+    let mut answers: Vec<_> = questions.iter().map(|_| None).collect();
+    for addresses in places.keys().copied().collect::<Vec<_>>().chunks(BATCH) {
+        let (covered, loaded) = store.load(addresses).await?;
+        let mut trust = Trust::new(&covered, options.silence);
+        for (address, stored) in addresses.iter().zip(loaded) {
+            let history = stored.map(History::of);
+            for &place in &places[address] {
+                let history = history.as_ref().map_err(Damage::clone);
+                answers[place] =
+                    Some(history.map(|history| about_address(history, questions[place].1, &mut trust, options)));
+            }
+        }
+    }
+    Ok(answers.into_iter().flatten().collect())
+}
+
+fn about_address(history: &History, when: When, trust: &mut Trust, options: &Options) -> Answer {
+    let mut answer = Answer::new(when);
+    let leases = match when {
+        When::At(time) => {
+            let (finding, leases) = verdict::judge(history, time, options.tolerance, trust);
+            answer.finding = Some(finding);
+            leases
+        }
+        When::Between(..) => {
+            answer.set_holes(&trust.of_history(history, when.span()), when.span());
+            history.within(when.span()).collect()
+        }
+    };
+    answer.leases = leases.into_iter().map(|lease| ShownLease::new(history.address, lease)).collect();
+    answer.sort_and_cut(options.limit);
+    answer
+}
+
+/// The holes in the logs of all hosts together, within `span`.
+pub fn holes(covered: &Covered, span: Span, silence: Time) -> Vec<Hole> {
+    Hole::all(&Trust::new(covered, silence).of_all(), span)
+}
+
+async fn addresses_in(store: &Store, subnet: IpNet) -> Result<Vec<IpAddr>> {
+    let (first, last) = (subnet.network(), subnet.broadcast());
+    match (first, last) {
+        _ if subnet.max_prefix_len() - subnet.prefix_len() > LISTED_BITS => {
+            walk(store, |address| subnet.contains(address)).await
+        }
+        (IpAddr::V4(first), IpAddr::V4(last)) => Ok((first..=last).map(IpAddr::V4).collect()),
+        (IpAddr::V6(first), IpAddr::V6(last)) => Ok((first..=last).map(IpAddr::V6).collect()),
+        _ => Ok(Vec::new()),
+    }
+}
+
+async fn walk(store: &Store, is_wanted: impl Fn(&IpAddr) -> bool) -> Result<Vec<IpAddr>> {
+    let (mut scan, mut addresses) = (Scan::leased(), Vec::new());
+    while let Some(found) = store.scan(&mut scan).await? {
+        addresses.extend(found.into_iter().filter(&is_wanted));
+    }
+    addresses.sort_unstable();
+    addresses.dedup();
+    Ok(addresses)
+}

@@ -1,0 +1,110 @@
+//! The files of a replay, each looked at before anything is written.
+
+use crate::input::{self, Anchor, Counted, ReadAhead, Survey, Text};
+use crate::lease::text;
+use crate::time::{DAY, Time};
+use jiff::tz::TimeZone;
+use std::fs::File;
+use std::io::{self, Cursor, Read, Seek};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+/// Files under one `--year` that start further apart than this may lie on both sides of a New Year.
+const HALF_A_YEAR: Time = 183 * DAY;
+
+enum Content {
+    /// Opened when its turn comes, so that a year of files needs no more descriptors than a day.
+    Path(PathBuf),
+    /// A stream that had to be read twice.
+    Spooled(File),
+    /// A stream, unpacked.
+    Stream(Box<dyn Read + Send>),
+}
+
+pub struct Archive {
+    pub name: String,
+    /// Unknown for a stream.
+    pub size: Option<u64>,
+    pub survey: Survey,
+    content: Content,
+}
+
+/// The archives that could be opened, in the order in which they start, and the doubts about their years.
+/// Each of the others is reported.
+pub fn survey_all(paths: &[PathBuf], year: Option<i16>, zone: &TimeZone) -> (Vec<Archive>, Vec<String>) {
+    let open = |path: &PathBuf| {
+        let name = if path == "-" { "standard input".into() } else { text::shown_bytes(path.as_os_str().as_bytes()) };
+        let archive = Archive::survey(path, name.clone(), year, zone);
+        archive.inspect_err(|error| tracing::error!("cannot read {name}: {error}")).ok()
+    };
+    let mut archives: Vec<Archive> = paths.iter().filter_map(open).collect();
+    archives.sort_by(|a, b| (a.survey.first, &a.name).cmp(&(b.survey.first, &b.name)));
+
+    let doubt = |archive: &Archive| Some(format!("{}: {}", archive.name, archive.survey.year.doubt.as_ref()?));
+    let mut doubts: Vec<String> = archives.iter().filter_map(doubt).collect();
+    let given = archives.iter().filter(|archive| matches!(archive.survey.year.anchor, Anchor::Given(_)));
+    let starts: Vec<_> = given.filter_map(|archive| Some((archive.survey.first?, &archive.name))).collect();
+    if let [(early, first), .., (late, last)] = starts[..]
+        && late - early > HALF_A_YEAR
+    {
+        doubts.push(format!("{first} and {last} start over six months apart, so one --year may not suit both"));
+    }
+    (archives, doubts)
+}
+
+impl Archive {
+    fn survey(path: &Path, name: String, year: Option<i16>, zone: &TimeZone) -> io::Result<Archive> {
+        let file = if path == "-" {
+            File::from(std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?)
+        } else {
+            File::open(path)?
+        };
+        let metadata = file.metadata()?;
+        if metadata.is_dir() {
+            return Err(io::Error::other("it is a directory: name the files in it"));
+        } else if metadata.is_file() && path != "-" {
+            let anchor = Anchor::of_file(year, path, &metadata, zone);
+            let survey = input::survey(|| File::open(path), metadata.len(), anchor, zone)?;
+            return Ok(Archive { name, size: Some(metadata.len()), survey, content: Content::Path(path.into()) });
+        }
+        let anchor = Anchor::of_stream(year);
+        let mut rest = input::unpack(file)?.bytes;
+        let (start, failure, found) = input::sample(&mut rest, anchor, zone);
+        let mut whole = Cursor::new(start).chain(Failing(failure)).chain(rest);
+        if let Some((survey, _)) = found {
+            return Ok(Archive { name, size: None, survey, content: Content::Stream(Box::new(whole)) });
+        }
+        // Only its last line can settle the year.
+        let mut spool = tempfile::tempfile()?;
+        let size = io::copy(&mut whole, &mut spool)?;
+        let survey = input::survey(|| rewound(&spool), size, anchor, zone)?;
+        Ok(Archive { name, size: Some(size), survey, content: Content::Spooled(spool) })
+    }
+
+    /// Its text. The bytes taken from its file are added to `progress`.
+    pub(super) fn open(self, progress: &Arc<AtomicU64>) -> io::Result<Box<dyn Read + Send>> {
+        let Text { bytes, is_plain } = match self.content {
+            Content::Path(path) => input::unpack(Counted(File::open(path)?, progress.clone()))?,
+            Content::Spooled(file) => input::unpack(Counted(rewound(&file)?, progress.clone()))?,
+            Content::Stream(text) => Text { bytes: Box::new(Counted(text, progress.clone())), is_plain: false },
+        };
+        Ok(if is_plain { bytes } else { Box::new(ReadAhead::new(bytes, true)) })
+    }
+}
+
+fn rewound(file: &File) -> io::Result<File> {
+    let mut file = file.try_clone()?;
+    file.rewind()?;
+    Ok(file)
+}
+
+/// Gives again, in its place in the stream, an error that the first look met.
+struct Failing(Option<io::Error>);
+
+impl Read for Failing {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        self.0.take().map_or(Ok(0), Err)
+    }
+}

@@ -1,0 +1,91 @@
+//! Reading many archives as one log in time order, with only those open that overlap.
+
+use super::Archive;
+use crate::index::{Pause, Reader, Window, next_in_time};
+use crate::syslog::Dater;
+use crate::time::{Span, Time};
+use jiff::tz::TimeZone;
+use std::collections::VecDeque;
+use std::io::Read;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+struct Open {
+    reader: Reader<Box<dyn Read + Send>>,
+    /// No line before this time is left.
+    head: Time,
+    /// Its source has ended or failed, and at most a last line without a newline is left.
+    drained: bool,
+}
+
+pub(super) struct Merge {
+    waiting: VecDeque<Archive>,
+    open: Vec<Open>,
+    /// For the files that ended last: from when their log was read without a break, and to when.
+    ended: Vec<Span>,
+    zone: TimeZone,
+    progress: Arc<AtomicU64>,
+    /// How many files could not be read to their end.
+    pub failed: usize,
+}
+
+impl Merge {
+    /// `archives` are in the order in which they start.
+    pub fn new(archives: Vec<Archive>, zone: TimeZone, progress: Arc<AtomicU64>) -> Self {
+        Merge { waiting: archives.into(), open: Vec::new(), ended: Vec::new(), zone, progress, failed: 0 }
+    }
+
+    /// Reads until the window is full or the files end, and says whether more is left.
+    pub fn fill(&mut self, window: &mut Window) -> bool {
+        loop {
+            let waiting = self.waiting.front().map(|archive| archive.survey.first.unwrap_or(Time::MIN));
+            let heads = self.open.iter().map(|open| Some(open.head)).chain([waiting]);
+            let Some((index, until)) = next_in_time(heads) else { return false };
+            let Some(open) = self.open.get_mut(index) else {
+                self.open_next();
+                continue;
+            };
+            let pause =
+                if open.drained { Ok(open.reader.finish(window, until)) } else { open.reader.pump(window, until) };
+            match pause {
+                Ok(Pause::Before(time)) => open.head = time,
+                Ok(Pause::Full) => return true,
+                Ok(Pause::End) if open.drained => {
+                    let place = self.open.remove(index).reader.place;
+                    self.ended
+                        .extend(place.read_since.zip(place.dater.state.previous).map(|(from, to)| Span { from, to }));
+                }
+                Ok(Pause::End) => open.drained = true,
+                Err(error) => {
+                    let place = &open.reader.place;
+                    tracing::error!(
+                        "cannot read {} past line {}: {error}. It may be cut or damaged; the lines before are indexed",
+                        place.name,
+                        place.number
+                    );
+                    open.drained = true;
+                    self.failed += 1;
+                }
+            }
+        }
+    }
+
+    fn open_next(&mut self) {
+        let Some(archive) = self.waiting.pop_front() else { return };
+        let (name, head) = (archive.name.clone(), archive.survey.first.unwrap_or(Time::MIN));
+        let dater = Dater::new(self.zone.clone(), archive.survey.year.hint);
+        match archive.open(&self.progress) {
+            Ok(text) => {
+                let mut reader = Reader::new(text, name, dater);
+                // Files that meet within a second are one log.
+                self.ended.retain(|span| span.to + 1 >= head);
+                reader.place.read_since = self.ended.iter().map(|span| span.from).min().filter(|&since| since <= head);
+                self.open.push(Open { reader, head, drained: false });
+            }
+            Err(error) => {
+                tracing::error!("cannot read {name}: {error}");
+                self.failed += 1;
+            }
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! `replay`: indexing archives, merged by time.
+
+mod archive;
+mod merge;
+mod summary;
+
+pub use archive::{Archive, survey_all};
+pub use summary::Summary;
+
+use crate::index::{Indexer, Limits, Options, Window};
+use crate::store::Writer;
+use anyhow::Result;
+use jiff::tz::TimeZone;
+use merge::Merge;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+/// Indexes `archives`, adding the bytes read from their files to `progress`.
+pub async fn replay(
+    archives: Vec<Archive>,
+    writer: Writer,
+    options: Options,
+    zone: &TimeZone,
+    progress: Arc<AtomicU64>,
+) -> Result<Summary> {
+    let mut summary = Summary::of(&archives, zone);
+    let mut merge = Merge::new(archives, zone.clone(), progress);
+    let mut window = Window::new(options.clone(), Limits::REPLAY);
+    let mut indexer = Indexer::new(writer, true);
+    let mut more = true;
+    while more {
+        more = merge.fill(&mut window);
+        if !window.is_empty() {
+            indexer.commit(&window, None).await?;
+            indexer.settle_counts(&options.counters).await?;
+        }
+        window.clear();
+    }
+    if !indexer.writer.is_dry_run() {
+        // Each window leaves samples that the next one makes old.
+        indexer.writer.take_turn(async |turn| turn.drop_old_samples(&options.counters, |_| true).await).await?;
+    }
+    if let Some(store) = indexer.writer.store() {
+        summary.newest_stored = store.covered().await.ok().and_then(|covered| covered.newest());
+    }
+    (summary.read, summary.indexed, summary.failed_files) = (window.totals, indexer.totals, merge.failed);
+    Ok(summary)
+}

@@ -1,0 +1,241 @@
+//! An address's keys: loading them into a ledger, and the writes that save a changed one.
+
+use super::command::{Found, Read, Write};
+use super::turn::Turn;
+use super::{keys, packed, record};
+use crate::lease::{Lease, Ledger, Mac, Run, derive};
+use anyhow::Result;
+use std::fmt;
+use std::net::IpAddr;
+
+/// A key whose value is not what its name promises. It is never overwritten.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Damage {
+    pub key: String,
+    what: &'static str,
+}
+
+impl Damage {
+    pub(super) fn wrong_type(key: &str) -> Self {
+        Damage { key: key.into(), what: "has the wrong type" }
+    }
+
+    pub(super) fn unreadable(key: &str) -> Self {
+        Damage { key: key.into(), what: "has a value that cannot be read" }
+    }
+}
+
+impl fmt::Display for Damage {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let key = self.key.escape_debug();
+        write!(out, "the key {key} is damaged: it {}. It was left as it is. ", self.what)?;
+        write!(out, "Rename or delete it, run `leasedex verify --repair`, and replay the logs since")
+    }
+}
+
+impl std::error::Error for Damage {}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    /// Enough for lines in time order.
+    Tip,
+    Whole,
+}
+
+impl Depth {
+    fn kinds(self) -> &'static [&'static str] {
+        const KINDS: [&str; 4] = [keys::LATEST, keys::TIP, keys::HISTORY, keys::RUNS];
+        if self == Depth::Tip { &KINDS[..2] } else { &KINDS }
+    }
+
+    pub(super) fn reads(self, names: &[String]) -> impl Iterator<Item = Read> {
+        names.iter().flat_map(move |name| self.kinds().iter().map(|kind| Read::Get(keys::of(kind, name))))
+    }
+}
+
+/// An address as it was fetched.
+pub struct Stored {
+    pub address: IpAddr,
+    /// Change this, then [`Turn::save`].
+    pub ledger: Ledger,
+    name: String,
+    /// The leases as the keys have them.
+    leases: Vec<Lease>,
+    /// How many of those are in the history.
+    history: usize,
+    tip: Vec<u8>,
+    /// The packed runs before the tip, if they were fetched.
+    sealed: Option<Vec<u8>>,
+    /// Set where another program wrote the leases, so the keys that point to them may be lacking.
+    is_foreign: bool,
+}
+
+impl Stored {
+    /// The leases as the `hip:` and `ip:` keys have them.
+    pub fn stored_leases(&self) -> &[Lease] {
+        &self.leases
+    }
+
+    pub fn into_leases_and_runs(mut self) -> (Vec<Lease>, Vec<Run>) {
+        (self.leases, self.ledger.take_runs())
+    }
+
+    /// Takes this address's values from `found`. Gives `None` where the tip does not tell the whole truth.
+    pub(super) fn decode(
+        address: IpAddr,
+        name: String,
+        depth: Depth,
+        found: &mut impl Iterator<Item = Found>,
+    ) -> Result<Option<Stored>, Damage> {
+        let mut values = [const { Found::Missing }; 4];
+        values.iter_mut().zip(found.take(depth.kinds().len())).for_each(|(value, found)| *value = found);
+        let key = |kind| keys::of(kind, &name);
+        let bytes = |found: Found, kind| found.bytes().ok_or_else(|| Damage::wrong_type(&key(kind)));
+        let unreadable = |kind| Damage::unreadable(&key(kind));
+        let [latest, tip, history, sealed] = values;
+        let (latest, tip) = (bytes(latest, keys::LATEST)?, bytes(tip, keys::TIP)?);
+        let (history, sealed) = (bytes(history, keys::HISTORY)?, bytes(sealed, keys::RUNS)?);
+
+        let mut runs = Vec::new();
+        packed::unpack(&sealed, &mut runs).ok_or_else(|| unreadable(keys::RUNS))?;
+        let head = (!tip.is_empty()).then(|| packed::unpack_tip(&tip, &mut runs).ok_or_else(|| unreadable(keys::TIP)));
+        let head = head.transpose()?.filter(|head| head.goes_with(&latest));
+        let mut leases = record::leases(&history).ok_or_else(|| unreadable(keys::HISTORY))?;
+        let history = leases.len();
+        let newest = record::leases(&latest).filter(|one| one.len() <= 1).ok_or_else(|| unreadable(keys::LATEST))?;
+        leases.extend(
+            newest
+                .into_iter()
+                .map(|lease| Lease { last_seen: head.as_ref().and_then(|head| head.last_seen(&lease)), ..lease }),
+        );
+
+        let ledger = match (depth, &head) {
+            (Depth::Tip, None) => return Ok(None),
+            (Depth::Tip, Some(_)) => Ledger::tip(runs, leases.last().cloned()),
+            (Depth::Whole, Some(_)) => Ledger::whole(runs, leases.clone()),
+            (Depth::Whole, None) => reconciled(runs, &leases),
+        };
+        let is_foreign = head.is_none() && !leases.is_empty();
+        let sealed = (depth == Depth::Whole).then_some(sealed);
+        Ok(Some(Stored { address, ledger, name, leases, history, tip, sealed, is_foreign }))
+    }
+}
+
+/// A ledger for leases that another program wrote, alone or on top of ours.
+fn reconciled(runs: Vec<Run>, stored: &[Lease]) -> Ledger {
+    let derived = derive(&runs).leases;
+    let unknown: Vec<Lease> = Lease::lacking(stored, &derived).cloned().collect();
+    let mut ledger = Ledger::whole(runs, stored.to_vec());
+    ledger.adopt(&unknown);
+    if !derived.is_empty() {
+        ledger.rederive();
+    }
+    ledger
+}
+
+impl Turn<'_> {
+    /// Fetches addresses, to at least `depth`.
+    pub async fn load(&mut self, addresses: &[IpAddr], depth: Depth) -> Result<Vec<Result<Stored, Damage>>> {
+        let mut loaded = self.load_once(addresses, depth).await?;
+        let lacking = addresses.iter().zip(&loaded).filter(|(_, loaded)| matches!(loaded, Ok(None)));
+        let lacking: Vec<IpAddr> = lacking.map(|(&address, _)| address).collect();
+        let wholes = self.load_once(&lacking, Depth::Whole).await?;
+        loaded
+            .iter_mut()
+            .filter(|loaded| matches!(loaded, Ok(None)))
+            .zip(wholes)
+            .for_each(|(slot, whole)| *slot = whole);
+        Ok(loaded.into_iter().filter_map(Result::transpose).collect())
+    }
+
+    async fn load_once(&mut self, addresses: &[IpAddr], depth: Depth) -> Result<Vec<Result<Option<Stored>, Damage>>> {
+        let names: Vec<String> = addresses.iter().map(IpAddr::to_string).collect();
+        let mut found = self.fetch(&depth.reads(&names).collect::<Vec<_>>()).await?.into_iter();
+        Ok(addresses
+            .iter()
+            .zip(names)
+            .map(|(&address, name)| Stored::decode(address, name, depth, &mut found))
+            .collect())
+    }
+
+    /// Writes what differs between the ledger and the keys that it came from. The ledger must be settled.
+    pub fn save(&mut self, mut stored: Stored) {
+        let (old_history, old_latest) = stored.leases.split_at(stored.history);
+        let leases = stored.ledger.leases();
+        let (history, latest) = leases.split_at(leases.len().saturating_sub(1));
+        self.save_history(&stored.name, old_history, history);
+        self.save_macs(&stored, leases);
+
+        let (latest, old_latest) = (latest.first().cloned(), old_latest.first());
+        let latest_record = record::join(latest.as_slice());
+        let circuit = latest.as_ref().and_then(|lease| lease.holder.circuit());
+        let old_circuit = old_latest.and_then(|lease| lease.holder.circuit());
+        if let Some(old) = old_circuit.filter(|_| old_circuit != circuit) {
+            self.write(Write::SetRemove(keys::of(keys::CIRCUIT, old), stored.name.clone()));
+        }
+        if let Some(new) = circuit.filter(|_| old_circuit != circuit || stored.is_foreign) {
+            self.write(Write::SetAdd(keys::of(keys::CIRCUIT, new), stored.name.clone()));
+        }
+
+        let runs = stored.ledger.runs();
+        let (sealed, tip) = runs.split_at(Ledger::tip_start(runs));
+        let (sealed, tip) = (packed::pack(sealed), packed::pack_tip(latest.as_ref(), &latest_record, tip));
+        let is_same = latest.as_ref().zip(old_latest).is_some_and(|(new, old)| new.same_record(old));
+        if !is_same && (latest.is_some() || old_latest.is_some()) {
+            self.write(Write::replace(keys::of(keys::LATEST, &stored.name), latest_record));
+        }
+        if tip != stored.tip {
+            self.write(Write::replace(keys::of(keys::TIP, &stored.name), tip));
+        }
+        let key = || keys::of(keys::RUNS, &stored.name);
+        match sealed.strip_prefix(stored.sealed.as_deref().unwrap_or_default()) {
+            Some([]) => {}
+            Some(added) if stored.sealed.as_ref().is_none_or(|old| !old.is_empty()) => {
+                self.write(Write::Append(key(), added.to_vec()));
+            }
+            _ => self.write(Write::replace(key(), sealed)),
+        }
+    }
+
+    fn save_history(&mut self, name: &str, old: &[Lease], new: &[Lease]) {
+        let same = old.iter().zip(new).take_while(|(old, new)| old.same_record(new)).count();
+        if same < old.len() {
+            self.write(Write::replace(keys::of(keys::HISTORY, name), record::join(new)));
+        } else if same < new.len() {
+            self.lists.of(keys::of(keys::HISTORY, name)).added = record::join(&new[same..]);
+        }
+        let (old, new) = (&old[same..], &new[same..]);
+        for lease in Lease::lacking(old, new) {
+            if let Some(circuit) = lease.holder.circuit() {
+                let mut gone = Vec::new();
+                record::push(&mut gone, name, lease);
+                self.lists.of(keys::of(keys::CIRCUIT_HISTORY, circuit)).removed.push(gone);
+            }
+        }
+        for lease in Lease::lacking(new, old) {
+            if let Some(circuit) = lease.holder.circuit() {
+                record::push(&mut self.lists.of(keys::of(keys::CIRCUIT_HISTORY, circuit)).added, name, lease);
+            }
+        }
+    }
+
+    fn save_macs(&mut self, stored: &Stored, leases: &[Lease]) {
+        let old = if stored.is_foreign { &[][..] } else { &stored.leases };
+        if old.len() == leases.len() && old.iter().zip(leases).all(|(old, new)| old.holder == new.holder) {
+            return;
+        }
+        let macs = |leases: &[Lease]| {
+            let mut macs: Vec<Mac> = leases.iter().filter_map(|lease| lease.holder.mac()).collect();
+            macs.sort_unstable();
+            macs.dedup();
+            macs
+        };
+        let (before, after) = (macs(&stored.leases), macs(leases));
+        for &mac in after.iter().filter(|mac| stored.is_foreign || before.binary_search(mac).is_err()) {
+            self.lists.of_mac(mac).added.extend([stored.name.as_bytes(), b"\n"].concat());
+        }
+        for &mac in before.iter().filter(|mac| stored.sealed.is_some() && after.binary_search(mac).is_err()) {
+            self.lists.of_mac(mac).removed.push(stored.name.clone().into());
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Finding addresses: by circuit, by MAC, or by walking the whole database.
+
+use super::address::{Damage, Depth, Stored};
+use super::command::Read;
+use super::connection::Store;
+use super::coverage::Covered;
+use super::{keys, record};
+use crate::lease::Mac;
+use crate::time::{Span, Time};
+use anyhow::Result;
+use std::net::IpAddr;
+
+/// How many keys one step of a walk looks at: about a millisecond of Redis's time.
+const SCAN_STEP: usize = 2000;
+/// Longer than any record that leasedex writes.
+const FIRST_RECORD: usize = 3 * 3 * crate::lease::MAX_VALUE + 64;
+
+/// A walk over the keys of some kinds, a small step at a time. A key that exists throughout is
+/// met at least once.
+#[derive(Clone, Debug)]
+pub struct Scan {
+    kinds: Vec<&'static str>,
+    pattern: String,
+    cursor: Option<u64>,
+}
+
+impl Scan {
+    /// Every address that has a latest lease.
+    pub fn leased() -> Scan {
+        Scan { kinds: vec![keys::LATEST], pattern: keys::of(keys::LATEST, "*"), cursor: Some(0) }
+    }
+
+    /// Every address that has a latest lease or runs. One with both comes twice.
+    pub fn addresses() -> Scan {
+        Scan { kinds: vec![keys::LATEST, keys::TIP], pattern: "*ip:*".into(), cursor: Some(0) }
+    }
+}
+
+impl Store {
+    /// The next names of a walk, each after its kind, or `None` at its end.
+    pub(super) async fn scan_names(&self, scan: &mut Scan) -> Result<Option<Vec<(&'static str, String)>>> {
+        let Some(cursor) = scan.cursor else { return Ok(None) };
+        let mut command = redis::cmd("SCAN");
+        command.arg(cursor).arg("MATCH").arg(&scan.pattern).arg("COUNT").arg(SCAN_STEP);
+        let (next, found): (u64, Vec<Vec<u8>>) = self.query(&command).await?;
+        scan.cursor = (next != 0).then_some(next);
+        let name = |key: &Vec<u8>| {
+            let key = str::from_utf8(key).ok()?;
+            scan.kinds.iter().find_map(|&kind| Some((kind, key.strip_prefix(kind)?.to_owned())))
+        };
+        Ok(Some(found.iter().filter_map(name).collect()))
+    }
+
+    /// The next addresses of a walk, in order and each once, or `None` at its end.
+    pub async fn scan(&self, scan: &mut Scan) -> Result<Option<Vec<IpAddr>>> {
+        Ok(self.scan_names(scan).await?.map(|names| addresses(names.iter().map(|(_, name)| name.as_str()))))
+    }
+
+    pub(super) async fn has_leases(&self) -> Result<bool> {
+        let mut scan = Scan::leased();
+        while let Some(found) = self.scan(&mut scan).await? {
+            if !found.is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Fetches whole addresses at one instant. The coverage is read just before, so it never
+    /// vouches for a line that they lack.
+    pub async fn load(&self, addresses: &[IpAddr]) -> Result<(Covered, Vec<Result<Stored, Damage>>)> {
+        let names: Vec<String> = addresses.iter().map(IpAddr::to_string).collect();
+        let reads: Vec<Read> = [Covered::read()].into_iter().chain(Depth::Whole.reads(&names)).collect();
+        let mut found = self.fetch(&reads).await?.into_iter();
+        let covered = Covered::decode(found.next().unwrap_or_default())?;
+        let decode = |(&address, name)| Stored::decode(address, name, Depth::Whole, &mut found).transpose();
+        Ok((covered, addresses.iter().zip(names).filter_map(decode).collect()))
+    }
+
+    /// The addresses that a circuit, in its stored form, may have held within `span`.
+    pub async fn addresses_of_circuit(&self, circuit: &str, span: Span) -> Result<Vec<IpAddr>> {
+        let (set, list) = (keys::of(keys::CIRCUIT, circuit), keys::of(keys::CIRCUIT_HISTORY, circuit));
+        // A lease mostly moves from the set to the list, but `forget` can move one back.
+        let reads = [Read::Set(set.clone()), Read::Start(list.clone(), isize::MAX as usize), Read::Set(set.clone())];
+        let [before, history, after] = self.fetch_array(reads).await?;
+        let (before, after) = before.list().zip(after.list()).ok_or_else(|| Damage::wrong_type(&set))?;
+        let history = history.bytes().ok_or_else(|| Damage::wrong_type(&list))?;
+        let records = record::split(&history).ok_or_else(|| Damage::unreadable(&list))?;
+        let earlier = records.iter().filter(|record| record.span.overlaps(span)).map(|record| record.name);
+        Ok(addresses(before.iter().chain(&after).map(String::as_str).chain(earlier)))
+    }
+
+    /// The addresses that a MAC has held, or `None` where only a walk can tell.
+    pub async fn addresses_of_mac(&self, mac: Mac) -> Result<Option<Vec<IpAddr>>> {
+        let key = keys::of_mac(mac);
+        let [covered, list] = self.fetch_array([Covered::read(), Read::Get(key.clone())]).await?;
+        let list = list.text().ok_or_else(|| Damage::wrong_type(&key))?;
+        Ok(Covered::decode(covered)?.macs_indexed().then(|| addresses(list.lines())))
+    }
+
+    /// For each address, the stop of its oldest lease and the start of its latest, without reading
+    /// its history. `None` where it has no lease, or the keys do not say.
+    pub async fn extents(&self, addresses: &[IpAddr]) -> Result<Vec<Option<(Time, Time)>>> {
+        let read = |address: &IpAddr| {
+            let name = address.to_string();
+            [Read::Start(keys::of(keys::HISTORY, &name), FIRST_RECORD), Read::Get(keys::of(keys::LATEST, &name))]
+        };
+        let mut found = self.fetch(&addresses.iter().flat_map(read).collect::<Vec<_>>()).await?.into_iter();
+        let mut first_span = move || {
+            let bytes = found.next()?.bytes()?;
+            Some(record::parse(str::from_utf8(bytes.split(|&byte| byte == b'\n').next()?).ok()?)?.span)
+        };
+        let extent = |_| {
+            let (oldest, latest) = (first_span(), first_span());
+            Some((oldest.or(latest)?.to, latest?.from))
+        };
+        Ok(addresses.iter().map(extent).collect())
+    }
+}
+
+fn addresses<'a>(names: impl Iterator<Item = &'a str>) -> Vec<IpAddr> {
+    let mut addresses: Vec<IpAddr> = names.filter_map(|name| name.parse().ok()).collect();
+    addresses.sort_unstable();
+    addresses.dedup();
+    addresses
+}

@@ -1,0 +1,47 @@
+//! The name of every key.
+//!
+//! Keys that writers change together on every turn share the hash tag `{v1}`.
+
+use crate::lease::Mac;
+
+/// The format of the `leasedex:` keys. A database that names a later one is refused.
+pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT: &str = "leasedex:format";
+
+pub const LATEST: &str = "ip:";
+pub const HISTORY: &str = "hip:";
+pub const CIRCUIT: &str = "cn:";
+pub const CIRCUIT_HISTORY: &str = "hcn:";
+pub const KNOWN_COUNTERS: &str = "known:";
+
+/// An address's newest runs.
+pub const TIP: &str = "leasedex:v1:tip:";
+/// Its earlier runs.
+pub const RUNS: &str = "leasedex:v1:runs:";
+/// The addresses that a MAC has held.
+pub const MAC: &str = "leasedex:v1:mac:";
+
+pub const TOKEN: &str = "leasedex:{v1}:token";
+pub const COMMITS: &str = "leasedex:{v1}:commits";
+/// The spans that the logs cover, and the other facts about the whole database.
+pub const COVERAGE: &str = "leasedex:{v1}:coverage";
+pub const POSITIONS: &str = "leasedex:{v1}:positions:";
+/// Counts that are committed, but not yet added to the counters.
+pub const TALLY: &str = "leasedex:{v1}:tally";
+pub const COUNTED_HOSTS: &str = "leasedex:{v1}:counted-hosts";
+pub const FEED: &str = "leasedex:{v1}:feed";
+/// The id of the newest event that was trimmed from the feed.
+pub const FEED_TRIMMED: &str = "leasedex:{v1}:feed-trimmed";
+pub const FEED_CHANNEL: &str = "leasedex:feed:";
+
+pub fn of(kind: &str, name: &str) -> String {
+    [kind, name].concat()
+}
+
+pub fn of_mac(mac: Mac) -> String {
+    of(MAC, &String::from_utf8_lossy(&mac.spelled()))
+}
+
+pub fn counter(member: &str) -> String {
+    of("count:", member)
+}

@@ -1,0 +1,28 @@
+//! The keys in Redis. No other module knows their names, their bytes or Redis's commands.
+//!
+//! Readers use a [`Store`]. Writers take a [`Turn`]: fetch, decide, and commit a list of writes.
+
+mod address;
+mod command;
+mod connection;
+mod counters;
+mod coverage;
+mod dry_run;
+mod feed;
+mod index;
+mod keys;
+mod lists;
+mod packed;
+mod position;
+mod record;
+mod server;
+mod turn;
+
+pub use address::{Damage, Depth, Stored};
+pub use connection::{Endpoint, Store, Unavailable};
+pub use counters::{CounterSettings, Counts, LEASE_COUNTERS, Tally};
+pub use coverage::Covered;
+pub use index::Scan;
+pub use position::PositionKey;
+pub use server::Health;
+pub use turn::{Turn, Writer};

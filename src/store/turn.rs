@@ -1,0 +1,199 @@
+//! Writers take turns.
+//!
+//! A turn waits for a token, watches the commit counter, fetches, and commits its writes in one
+//! transaction that also raises the counter. The watch makes that safe. The token only makes it
+//! fair, so a writer goes on without it after a while: its holder may have been killed.
+
+use super::address::Damage;
+use super::command::{Found, Read, Write};
+use super::connection::Store;
+use super::dry_run::DryRun;
+use super::keys;
+use super::lists::ListEdits;
+use anyhow::Result;
+use redis::{Pipeline, Value};
+use std::io;
+
+const TOKEN_WAIT_SECONDS: u32 = 1;
+
+enum Target {
+    Redis(Store),
+    DryRun(DryRun),
+}
+
+/// Has a connection to itself, as `WATCH` requires.
+pub struct Writer {
+    target: Target,
+    damage: Vec<Damage>,
+}
+
+impl Writer {
+    pub async fn connect(endpoint: &super::Endpoint) -> Result<Writer> {
+        Writer::open(Target::Redis(Store::connect(endpoint).await?)).await
+    }
+
+    /// A writer that prints its writes to `out`, and reads as if it had made them on top of `base`.
+    pub async fn dry_run(base: Option<Store>, out: Box<dyn io::Write + Send>) -> Result<Writer> {
+        Writer::open(Target::DryRun(DryRun::new(base, out))).await
+    }
+
+    /// Checks the format again, as for a new connection.
+    pub async fn reopen(self) -> Result<Writer> {
+        Writer::open(self.target).await
+    }
+
+    async fn open(target: Target) -> Result<Writer> {
+        let mut writer = Writer { target, damage: Vec::new() };
+        let is_empty = match writer.store() {
+            Some(store) if store.has_format().await? => return Ok(writer),
+            Some(store) => !store.has_leases().await?,
+            None => true,
+        };
+        let mut turn = writer.turn();
+        turn.write(Write::Set(keys::FORMAT.into(), keys::FORMAT_VERSION.to_string().into()));
+        if is_empty {
+            turn.set_macs_indexed();
+        }
+        turn.commit().await?;
+        Ok(writer)
+    }
+
+    /// For reading between turns. A dry run's own writes do not show there.
+    pub fn store(&self) -> Option<&Store> {
+        match &self.target {
+            Target::Redis(store) => Some(store),
+            Target::DryRun(dry_run) => dry_run.base.as_ref(),
+        }
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        matches!(self.target, Target::DryRun(_))
+    }
+
+    /// Does `work` in a turn, again if another writer comes between, and returns what it last gave.
+    pub async fn take_turn<T>(&mut self, mut work: impl AsyncFnMut(&mut Turn) -> Result<T>) -> Result<T> {
+        loop {
+            let mut turn = self.turn();
+            let result = work(&mut turn).await?;
+            if turn.commit().await? {
+                return Ok(result);
+            }
+        }
+    }
+
+    /// Warns of the damaged keys that were met since the last call, and returns how many.
+    pub fn report_damage(&mut self) -> u64 {
+        self.damage.dedup();
+        self.damage.drain(..).inspect(|damage| tracing::warn!("{damage}")).count() as u64
+    }
+
+    pub fn turn(&mut self) -> Turn<'_> {
+        Turn {
+            writer: self,
+            begun: false,
+            wanted: Vec::new(),
+            early: Vec::new(),
+            writes: Vec::new(),
+            lists: ListEdits::default(),
+            damage: Vec::new(),
+        }
+    }
+}
+
+/// It must be committed, even with nothing to write, or the next writer has to wait for the token.
+pub struct Turn<'a> {
+    writer: &'a mut Writer,
+    begun: bool,
+    /// Reads that go with the next fetch, and what they found, to save round trips.
+    wanted: Vec<Read>,
+    early: Vec<(Read, Found)>,
+    writes: Vec<Write>,
+    pub(super) lists: ListEdits,
+    pub(super) damage: Vec<Damage>,
+}
+
+impl Turn<'_> {
+    pub(super) fn prefetch(&mut self, read: Read) {
+        self.wanted.push(read);
+    }
+
+    pub(super) async fn fetch(&mut self, reads: &[Read]) -> Result<Vec<Found>> {
+        if let Some(place) = self.early.iter().position(|(early, _)| reads == std::slice::from_ref(early)) {
+            return Ok(vec![self.early.swap_remove(place).1]);
+        } else if self.wanted.is_empty() || reads.is_empty() {
+            return self.fetch_now(reads).await;
+        }
+        let wanted = std::mem::take(&mut self.wanted);
+        let mut found = self.fetch_now(&[reads, &wanted].concat()).await?;
+        self.early.extend(wanted.into_iter().zip(found.split_off(reads.len())));
+        Ok(found)
+    }
+
+    async fn fetch_now(&mut self, reads: &[Read]) -> Result<Vec<Found>> {
+        let store = match &self.writer.target {
+            _ if reads.is_empty() => return Ok(Vec::new()),
+            Target::DryRun(dry_run) => return dry_run.fetch(reads).await,
+            Target::Redis(store) => store,
+        };
+        let mut first = Pipeline::new();
+        if !std::mem::replace(&mut self.begun, true) {
+            first.cmd("BLPOP").arg(keys::TOKEN).arg(TOKEN_WAIT_SECONDS).cmd("WATCH").arg(keys::COMMITS);
+        }
+        store.fetch_after(first, reads).await
+    }
+
+    pub(super) async fn fetch_array<const N: usize>(&mut self, reads: [Read; N]) -> Result<[Found; N]> {
+        let mut found = self.fetch(&reads).await?.into_iter();
+        Ok([(); N].map(|()| found.next().unwrap_or_default()))
+    }
+
+    pub(super) fn write(&mut self, write: Write) {
+        self.writes.push(write);
+    }
+
+    /// Notes a damaged key, to be reported once the turn is committed.
+    pub fn report(&mut self, damage: Damage) {
+        self.damage.push(damage);
+    }
+
+    /// Makes all the writes or none. `false` says that another writer came between: fetch again.
+    pub async fn commit(mut self) -> Result<bool> {
+        self.write_lists().await?;
+        let committed = match &mut self.writer.target {
+            Target::DryRun(dry_run) => dry_run.apply(self.writes).map(|()| true)?,
+            Target::Redis(store) => transact(store, &self.writes, &mut self.damage).await?,
+        };
+        if committed {
+            self.writer.damage.append(&mut self.damage);
+        }
+        Ok(committed)
+    }
+}
+
+async fn transact(store: &Store, writes: &[Write], damage: &mut Vec<Damage>) -> Result<bool> {
+    let mut commands = Pipeline::with_capacity(writes.len() + 6);
+    commands.cmd("MULTI");
+    // One turn writes a string once, so gathering the SETs changes no outcome.
+    let mut sets = redis::cmd("MSET");
+    let mut others = Vec::with_capacity(writes.len());
+    for write in writes {
+        if let Write::Set(key, value) = write {
+            sets.arg(key).arg(value);
+        } else {
+            commands.add_command(write.command());
+            others.push(write.key());
+        }
+    }
+    if others.len() < writes.len() {
+        commands.add_command(sets);
+    }
+    if !writes.is_empty() {
+        commands.cmd("INCR").arg(keys::COMMITS);
+    }
+    commands.cmd("LTRIM").arg(keys::TOKEN).arg(1).arg(0).cmd("RPUSH").arg(keys::TOKEN).arg(1).cmd("EXEC");
+    let Some(Value::Array(replies)) = store.send(&commands).await?.pop() else { return Ok(false) };
+    // EXEC goes on past a key of the wrong type, and leaves it as it is.
+    let failed = others.into_iter().zip(replies).filter(|(_, reply)| matches!(reply, Value::ServerError(_)));
+    damage.extend(failed.map(|(key, _)| Damage::wrong_type(key)));
+    Ok(true)
+}

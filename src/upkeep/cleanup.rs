@@ -1,0 +1,123 @@
+//! The cleaner: leases past retention, old samples and old events.
+
+use super::{ADDRESSES_PER_TURN, revise};
+use crate::store::{CounterSettings, Scan, Store, Writer};
+use crate::time::{self, Time};
+use anyhow::Result;
+use hashbrown::HashMap;
+use std::net::IpAddr;
+
+#[derive(Clone, Debug)]
+pub struct CleanupOptions {
+    /// Without it, no lease is ever removed.
+    pub retention: Option<Time>,
+    pub counters: CounterSettings,
+    /// How long the feed keeps an event.
+    pub feed_keep: Time,
+}
+
+/// Leases that stopped before this time are past retention. It counts back from the clock or the
+/// newest line, whichever is earlier, so that neither a wrong clock nor an old archive empties the database.
+pub fn cutoff(retention: Time, newest: Time) -> Time {
+    newest.min(time::now()) - retention
+}
+
+#[derive(Clone, Copy, Debug, Default, serde::Serialize)]
+pub struct Cleaned {
+    pub leases: usize,
+    pub addresses: usize,
+    pub samples: usize,
+}
+
+/// A pass over every address, under way.
+struct Pass {
+    cutoff: Time,
+    scan: Scan,
+    /// Found to have something past the cutoff, and not yet seen to.
+    due: Vec<IpAddr>,
+}
+
+pub struct Cleaner {
+    options: CleanupOptions,
+    pass: Option<Pass>,
+    /// When the counters of each precision were last visited.
+    visited: HashMap<Time, Time>,
+    pub cleaned: Cleaned,
+}
+
+impl Cleaner {
+    pub fn new(options: CleanupOptions) -> Self {
+        Cleaner { options, pass: None, visited: HashMap::new(), cleaned: Cleaned::default() }
+    }
+
+    /// Drops old samples and events. A counter is visited no more often than its precision.
+    pub async fn clean_counters_and_feed(&mut self, writer: &mut Writer) -> Result<()> {
+        let (options, now) = (&self.options, time::now());
+        let is_due =
+            |precision| self.visited.get(&precision).is_none_or(|&last| !(last..last + precision).contains(&now));
+        // What a killed writer left in the tally.
+        writer.take_turn(async |turn| turn.settle_tally(&options.counters).await).await?;
+        let turn = writer.take_turn(async |turn| {
+            turn.trim_feed(now - options.feed_keep).await?;
+            turn.drop_old_samples(&options.counters, is_due).await
+        });
+        let (dropped, precisions) = turn.await?;
+        self.cleaned.samples += dropped;
+        self.visited.extend(precisions.into_iter().map(|precision| (precision, now)));
+        Ok(())
+    }
+
+    /// Begins a pass over the leases, and returns its cutoff, unless nothing is to be removed.
+    pub async fn begin_pass(&mut self, writer: &mut Writer) -> Result<Option<Time>> {
+        let (Some(retention), Some(store)) = (self.options.retention, writer.store().cloned()) else { return Ok(None) };
+        let newest = match store.covered().await?.newest() {
+            Some(newest) => Some(newest),
+            None => newest_start(&store).await?,
+        };
+        let Some(cutoff) = newest.map(|newest| cutoff(retention, newest)) else { return Ok(None) };
+        // First, so that no answer takes a removed lease for a free address.
+        let turn = writer.take_turn(async |turn| turn.covered().await.map(|covered| turn.keep_from(&covered, cutoff)));
+        turn.await?;
+        self.pass = Some(Pass { cutoff, scan: Scan::addresses(), due: Vec::new() });
+        Ok(Some(cutoff))
+    }
+
+    pub fn is_in_pass(&self) -> bool {
+        self.pass.is_some()
+    }
+
+    /// Does a few milliseconds of the pass.
+    pub async fn step(&mut self, writer: &mut Writer) -> Result<()> {
+        let (Some(pass), Some(store)) = (&mut self.pass, writer.store()) else { return Ok(()) };
+        let cutoff = pass.cutoff;
+        if pass.due.is_empty() {
+            let Some(addresses) = store.scan(&mut pass.scan).await? else {
+                self.pass = None;
+                return Ok(());
+            };
+            let extents = addresses.iter().zip(store.extents(&addresses).await?);
+            let due = extents.filter(|(_, extent)| extent.is_none_or(|(oldest_stop, _)| oldest_stop < cutoff));
+            pass.due = due.map(|(&address, _)| address).collect();
+            return Ok(());
+        }
+        let addresses = pass.due.split_off(pass.due.len().saturating_sub(ADDRESSES_PER_TURN));
+        let removed = revise(writer, &addresses, |stored| {
+            stored.ledger.drop_before(cutoff);
+            Some(stored.stored_leases().len().saturating_sub(stored.ledger.leases().len()))
+        });
+        for removed in removed.await? {
+            self.cleaned.leases += removed;
+            self.cleaned.addresses += usize::from(removed > 0);
+        }
+        Ok(())
+    }
+}
+
+/// For a database that no line was indexed into: the start of its newest lease.
+async fn newest_start(store: &Store) -> Result<Option<Time>> {
+    let (mut scan, mut newest) = (Scan::leased(), None);
+    while let Some(addresses) = store.scan(&mut scan).await? {
+        newest = store.extents(&addresses).await?.into_iter().flatten().map(|(_, start)| start).chain(newest).max();
+    }
+    Ok(newest)
+}

@@ -1,0 +1,56 @@
+//! `forget`: taking out what the lines of a span of time put in.
+
+use super::revise;
+use crate::lease::{Lease, ShownLease};
+use crate::store::{Scan, Stored, Writer};
+use crate::time::Span;
+use anyhow::Result;
+use hashbrown::HashSet;
+
+/// How many of the affected leases are listed.
+const EXAMPLES: usize = 20;
+
+#[derive(Debug, Default, serde::Serialize)]
+pub struct Forgotten {
+    pub addresses: usize,
+    /// The leases that go or change.
+    pub leases: usize,
+    /// Some of them, as they were.
+    pub examples: Vec<ShownLease>,
+}
+
+/// Unless `for_real`, this only works out what would go.
+pub async fn forget(writer: &mut Writer, span: Span, for_real: bool) -> Result<Forgotten> {
+    let mut forgotten = Forgotten::default();
+    let Some(store) = writer.store().cloned() else { return Ok(forgotten) };
+    if for_real {
+        // First, so that the span is a hole for as long as any of its leases are missing.
+        let turn = writer.take_turn(async |turn| {
+            let covered = turn.covered().await?;
+            turn.uncover(&covered, span);
+            turn.drop_samples_within(span).await
+        });
+        turn.await?;
+    }
+    let change = |stored: &mut Stored| {
+        stored.ledger.forget(span).then(|| {
+            let affected = Lease::lacking(stored.stored_leases(), stored.ledger.leases());
+            affected.map(|lease| ShownLease::new(stored.address, lease)).collect::<Vec<_>>()
+        })
+    };
+    let (mut scan, mut seen) = (Scan::addresses(), HashSet::new());
+    while let Some(mut addresses) = store.scan(&mut scan).await? {
+        addresses.retain(|&address| seen.insert(address));
+        let affected = match for_real {
+            true => revise(writer, &addresses, change).await?,
+            false => store.load(&addresses).await?.1.iter_mut().flatten().filter_map(change).collect(),
+        };
+        for leases in affected {
+            forgotten.addresses += 1;
+            forgotten.leases += leases.len();
+            forgotten.examples.extend(leases.into_iter().take(EXAMPLES - forgotten.examples.len()));
+        }
+    }
+    forgotten.examples.sort_by_key(|lease| (lease.start, lease.ip));
+    Ok(forgotten)
+}

@@ -1,0 +1,38 @@
+//! Looking after the database: retention, old samples and events, and undoing a bad replay.
+
+mod cleanup;
+mod forget;
+
+pub use cleanup::{Cleaned, Cleaner, CleanupOptions, cutoff};
+pub use forget::{Forgotten, forget};
+
+use crate::store::{Depth, Stored, Writer};
+use anyhow::Result;
+use std::net::IpAddr;
+
+/// Whole histories are large, so few go in a turn.
+const ADDRESSES_PER_TURN: usize = 64;
+
+/// Loads whole addresses in turns, lets `change` at each, saves those for which it gives
+/// something, and returns what it gave. One with a damaged key is left out, for the writer to report.
+pub async fn revise<T>(
+    writer: &mut Writer,
+    addresses: &[IpAddr],
+    change: impl Fn(&mut Stored) -> Option<T>,
+) -> Result<Vec<T>> {
+    let mut results = Vec::new();
+    for addresses in addresses.chunks(ADDRESSES_PER_TURN) {
+        let turn = writer.take_turn(async |turn| {
+            let mut results = Vec::new();
+            for loaded in turn.load(addresses, Depth::Whole).await? {
+                match loaded {
+                    Ok(mut stored) => results.extend(change(&mut stored).inspect(|_| turn.save(stored))),
+                    Err(damage) => turn.report(damage),
+                }
+            }
+            Ok(results)
+        });
+        results.extend(turn.await?);
+    }
+    Ok(results)
+}
