@@ -1,0 +1,46 @@
+#!/bin/sh
+# DHCPUSER lines from Kea's DHCPv4 server. Install as /usr/share/kea/scripts/dhcpuser
+# (mode 755), and add to "Dhcp4" in kea-dhcp4.conf, with your system's library path:
+#
+#   "hooks-libraries": [{
+#     "library": "/usr/lib/x86_64-linux-gnu/kea/hooks/libdhcp_run_script.so",
+#     "parameters": {"name": "/usr/share/kea/scripts/dhcpuser", "sync": false}
+#   }]
+export LC_ALL=C PATH=/usr/bin:/bin
+
+# log ADDRESS CIRCUIT DURATION MAC
+log() {
+    case $4 in ??:??:??:??:??:??) mac=$4 ;; *) mac=- ;; esac
+    logger -t kea-dhcp4 -p daemon.info -- \
+        "DHCPUSER $1 on $2 duration $3 service-type - access-type - mac $mac"
+}
+
+# Kea passes the circuit in hex. Print it as text if it is printable and holds no
+# keyword of the line, else as hex.
+circuit() {
+    hex=${QUERY4_OPTION_82_SUB_OPTION_1#0x}
+    if echo "$hex" | grep -Eqx '([2-6][0-9A-F]|7[0-9A-E])+'; then
+        text=$(echo "$hex" | basenc --base16 -d)
+        if ! printf ' %s \n' "$text" | grep -Eiq ' (on|duration|service-type|access-type|mac) '; then
+            printf %s "$text"
+            return
+        fi
+    fi
+    if [ -n "$hex" ] && [ ${#hex} -le 253 ]; then echo "0x$hex" | tr A-F a-f; else echo -; fi
+}
+
+case $1 in
+leases4_committed)
+    # A release, or the address that a client leaves for another.
+    if [ "${DELETED_LEASES4_SIZE:-0}" -gt 0 ]; then
+        log "$DELETED_LEASES4_AT0_ADDRESS" - 0 "$DELETED_LEASES4_AT0_HWADDR"
+    fi
+    # A DHCPDECLINE also commits a lease, which nobody holds.
+    if [ "${LEASES4_SIZE:-0}" -gt 0 ] && [ "$LEASES4_AT0_STATE" = default ]; then
+        log "$LEASES4_AT0_ADDRESS" "$(circuit)" "$LEASES4_AT0_VALID_LIFETIME" "$LEASES4_AT0_HWADDR"
+    fi
+    ;;
+lease4_decline)
+    log "$LEASE4_ADDRESS" - 0 "$LEASE4_HWADDR"
+    ;;
+esac
