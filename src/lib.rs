@@ -9,14 +9,18 @@
 //! - [`query`] answers questions, for [`cli`].
 //! - [`upkeep`] removes what is old or wrong.
 
+pub mod checks;
 pub mod cli;
 pub mod daemon;
 pub mod follow;
+pub mod http;
 pub mod index;
 pub mod input;
 pub mod lease;
+pub mod lookup;
 pub mod query;
 pub mod replay;
+pub mod sql;
 pub mod store;
 pub mod syslog;
 pub mod table;

@@ -2,13 +2,22 @@
 
 mod ask;
 mod cleanup;
+mod counters;
+mod doctor;
+mod estimate;
+mod export;
+mod feed;
 mod forget;
+mod import;
 mod logging;
+mod lookup;
 mod output;
 mod replay;
 mod run;
+mod serve;
 mod settings;
 mod settings_file;
+mod verify;
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -52,15 +61,33 @@ enum Command {
     Circuit(ask::CircuitArgs),
     /// What a MAC address holds or held
     Mac(ask::MacArgs),
+    /// Answer a table of addresses and times
+    Lookup(lookup::Args),
+    /// Serve the HTTP API and the page, without indexing
+    Serve(serve::Args),
+    /// Show counts of lines and lease changes over time
+    Counters(counters::Args),
+    /// Print lease changes, one JSON object a line
+    Feed(feed::Args),
     /// Remove leases past --retention, old samples and old events
     Cleanup(cleanup::Args),
     /// Take out what the lines of a span of time put in
     Forget(forget::Args),
+    /// Index an SQL table's CSV or TSV export
+    Import(import::Args),
+    /// Write the leases as the SQL table
+    Export(export::Args),
+    /// Compare an SQL export with Redis, or check the keys against each other
+    Verify(verify::Args),
+    /// Work out how much memory Redis will need
+    Estimate(estimate::Args),
+    /// Check the settings, the logs and Redis
+    Doctor(doctor::Args),
 }
 
 pub fn main() -> Exit {
     let parsed = parse();
-    logging::start(matches!(parsed, Ok(Cli { command: Command::Run(_), .. })));
+    logging::start(matches!(parsed, Ok(Cli { command: Command::Run(_) | Command::Serve(_), .. })));
     match parsed.and_then(dispatch) {
         Ok(exit) => exit,
         Err(error) if is_closed_pipe(&error) => Exit::Success,
@@ -92,6 +119,15 @@ fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
             Command::Ip(args) => ask::ip(args, &global).await,
             Command::Circuit(args) => ask::circuit(args, &global).await,
             Command::Mac(args) => ask::mac(args, &global).await,
+            Command::Lookup(args) => lookup::run(args, &global).await,
+            Command::Serve(args) => serve::run(args, &global).await,
+            Command::Counters(args) => counters::run(args, &global).await,
+            Command::Feed(args) => feed::run(args, &global).await,
+            Command::Import(args) => import::run(args, &global).await,
+            Command::Export(args) => export::run(args, &global).await,
+            Command::Verify(args) => verify::run(args, &global).await,
+            Command::Estimate(args) => estimate::run(args, &global).await,
+            Command::Doctor(args) => doctor::run(args, &global).await,
             Command::Cleanup(args) => cleanup::run(args, &global).await,
             Command::Forget(args) => forget::run(args, &global).await,
         }

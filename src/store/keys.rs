@@ -32,6 +32,8 @@ pub const COUNTED_HOSTS: &str = "leasedex:{v1}:counted-hosts";
 pub const FEED: &str = "leasedex:{v1}:feed";
 /// The id of the newest event that was trimmed from the feed.
 pub const FEED_TRIMMED: &str = "leasedex:{v1}:feed-trimmed";
+/// Each consumer's place in the feed.
+pub const FEED_CONSUMERS: &str = "leasedex:{v1}:feed-consumers";
 pub const FEED_CHANNEL: &str = "leasedex:feed:";
 
 pub fn of(kind: &str, name: &str) -> String {

@@ -3,8 +3,10 @@
 //! Readers use a [`Store`]. Writers take a [`Turn`]: fetch, decide, and commit a list of writes.
 
 mod address;
+pub mod audit;
 mod command;
 mod connection;
+pub mod consumer;
 mod counters;
 mod coverage;
 mod dry_run;
@@ -15,6 +17,7 @@ mod lists;
 mod packed;
 mod position;
 mod record;
+pub mod series;
 mod server;
 mod turn;
 

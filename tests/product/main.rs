@@ -1,4 +1,16 @@
 //! Tests that drive the real binary against a real redis-server. One program, so that it links once.
 
+mod checks;
+mod counters;
+mod deployments;
+mod feed;
+mod http;
+mod lookup;
+mod parser;
+mod questions;
 mod replay;
+mod rule;
+mod service;
+mod settings;
+mod sql;
 mod support;

@@ -1,0 +1,1 @@
+//! Checks of the keys, the settings and the memory.

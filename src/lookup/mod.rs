@@ -1,0 +1,1 @@
+//! Bulk lookup: a table of addresses and times, answered row by row.

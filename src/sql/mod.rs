@@ -1,0 +1,1 @@
+//! The move from an SQL table: import, export and comparison.

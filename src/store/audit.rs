@@ -1,0 +1,1 @@
+//! Checking the keys against each other, and repairing them.

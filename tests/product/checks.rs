@@ -1,0 +1,1 @@
+//! verify, estimate and doctor.
