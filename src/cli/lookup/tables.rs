@@ -1,0 +1,61 @@
+//! Where the commands that handle tables read them from, and write them to.
+
+use crate::cli::output::{self, Format};
+use crate::lease::text;
+use crate::table::{Csv, Json, Sink};
+use anyhow::{Context, Result, bail};
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+/// Aligning needs the widest cell, so a long table comes in pages of this many rows.
+const PAGE: usize = 1000;
+
+/// A file's name as people see it, and its bytes. `-` is standard input.
+pub fn open(path: &Path) -> Result<(String, Box<dyn Read + Send>)> {
+    if path == "-" {
+        return Ok(("standard input".into(), Box::new(io::stdin())));
+    }
+    let name = text::shown_bytes(path.as_os_str().as_bytes());
+    let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
+    Ok((name, Box::new(file)))
+}
+
+pub fn sink(format: Format, separator: u8) -> Box<dyn Sink> {
+    match format {
+        Format::Csv => Box::new(Csv::new(io::stdout(), separator)),
+        Format::Json => Box::new(Json::new(io::stdout())),
+        Format::Table => Box::new(Aligned::default()),
+    }
+}
+
+pub fn separator(text: &str) -> Result<u8> {
+    match text {
+        "tab" | "\\t" | "\t" => Ok(b'\t'),
+        "," | ";" | "|" => Ok(text.as_bytes()[0]),
+        _ => bail!("write , ; | or tab"),
+    }
+}
+
+#[derive(Default)]
+struct Aligned {
+    names: Vec<String>,
+    rows: Vec<Vec<Option<String>>>,
+}
+
+impl Sink for Aligned {
+    fn header(&mut self, names: &[&[u8]]) -> Result<()> {
+        self.names = names.iter().map(|name| text::shown_bytes(name)).collect();
+        Ok(())
+    }
+
+    fn row(&mut self, cells: &[&[u8]]) -> Result<()> {
+        self.rows.push(cells.iter().map(|cell| (!cell.is_empty()).then(|| text::shown_bytes(cell))).collect());
+        if self.rows.len() == PAGE { self.finish() } else { Ok(()) }
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        output::rows(Format::Table, &self.names.iter().map(String::as_str).collect::<Vec<_>>(), self.rows.drain(..))
+    }
+}

@@ -1,0 +1,125 @@
+//! Finding the address, the time and the zone among a table's columns.
+
+use super::Options;
+use crate::lease::text;
+use crate::query::Subject;
+use crate::table::{BadTable, Row, words};
+use crate::time::typed;
+use jiff::tz::TimeZone;
+
+const IP: [&str; 8] = ["ip", "ips", "ipv4", "ipv6", "ipaddress", "ipaddr", "srcip", "sourceip"];
+/// Names that count only where no column says `ip`.
+const ADDRESS: [&str; 7] = ["address", "addr", "src", "source", "srcaddr", "sourceaddress", "host"];
+const OTHER_END: [&str; 6] = ["dst", "dest", "destination", "target", "victim", "port"];
+const TIME: [&str; 8] = ["time", "timestamp", "datetime", "ts", "when", "epoch", "unixtime", "seen"];
+const DATE: [&str; 2] = ["date", "day"];
+const ZONE: [&str; 4] = ["zone", "timezone", "tz", "offset"];
+
+#[derive(Clone, Debug)]
+pub(super) struct Columns {
+    pub address: usize,
+    pub time: usize,
+    pub date: Option<usize>,
+    pub zone: Option<usize>,
+    /// As in `Time (UTC)`.
+    pub zone_in_name: Option<String>,
+}
+
+/// Why a row is no header. With an address column, it was probably meant as one.
+pub(super) struct NoHeader {
+    pub has_address: bool,
+    pub why: BadTable,
+}
+
+impl Columns {
+    /// From the first `width` names of a header.
+    pub fn by_name(header: &Row, width: usize, options: &Options) -> Result<Columns, NoHeader> {
+        let names: Vec<Vec<String>> = (0..width).map(|column| words(&header.text(column))).collect();
+        let has = |column: usize, any: &[&str]| names[column].iter().any(|word| any.contains(&word.as_str()));
+        let pick = |what: &str, given: &Option<String>, fits: &dyn Fn(usize) -> bool| {
+            let fits =
+                |&column: &usize| given.as_ref().map_or_else(|| fits(column), |name| words(name) == names[column]);
+            let shown = |column: usize| text::shown_bytes(header.text(column).as_bytes());
+            match ((0..width).filter(fits).collect::<Vec<_>>().as_slice(), given) {
+                ([], Some(name)) => Err(format!("no column is named `{}`", name.escape_debug())),
+                ([], None) => Ok(None),
+                (&[column], _) => Ok(Some(column)),
+                (&[first, second, ..], _) => Err(format!(
+                    "both `{}` and `{}` could hold the {what}. Rename one, or choose with --{what}-column",
+                    shown(first),
+                    shown(second)
+                )),
+            }
+        };
+        let lacks = |what| format!("no header names a column `{what}`. Add one, or choose with --{what}-column");
+
+        let is_ip = |column| has(column, &IP) && !has(column, &OTHER_END);
+        let any_ip = (0..width).any(is_ip);
+        let is_address = |column: usize| match any_ip {
+            true => is_ip(column),
+            false => ADDRESS.contains(&names[column].concat().as_str()),
+        };
+        let address = pick("ip", &options.ip_column, &is_address);
+        let has_address = address != Ok(None) && width > 1;
+        let columns = || {
+            let address = address?.ok_or_else(|| lacks("ip"))?;
+            let is_zone = |column| column != address && has(column, &ZONE);
+            let is_time = |column| column != address && !is_zone(column) && has(column, &TIME);
+            // A time that the user names stands alone, unless a date is named too.
+            let is_date =
+                |column| options.time_column.is_none() && column != address && !is_time(column) && has(column, &DATE);
+            let time = pick("time", &options.time_column, &is_time)?;
+            let date = pick("date", &options.date_column, &is_date)?;
+            let zone = pick("zone", &options.zone_column, &|column| is_zone(column) && Some(column) != time)?;
+            let (time, date) =
+                time.map(|time| (time, date)).or(date.map(|date| (date, None))).ok_or_else(|| lacks("time"))?;
+            let zone_in_name = [time].into_iter().chain(date).find_map(|column| zone_in(&header.text(column)));
+            Ok(Columns { address, time, date, zone, zone_in_name })
+        };
+        columns().map_err(|why| NoHeader { has_address, why: BadTable(why) })
+    }
+
+    /// From the first row of a table without a header, if only one reading fits.
+    pub fn by_content(row: &Row) -> Option<Columns> {
+        let all = |fits: &dyn Fn(&str) -> bool| -> Vec<usize> {
+            (0..row.width()).filter(|&column| fits(&row.text(column))).collect()
+        };
+        let reads = |text: &str| match typed::span(text, Some(&TimeZone::UTC), 0) {
+            Ok(span) => Some(span.from == span.to),
+            Err(error) => error.to_string().contains("YYYY-MM-DD").then(|| text.contains(':')),
+        };
+        let is_clock = |text: &str| text.contains(':') && reads(&format!("2000-01-01 {text}")) == Some(true);
+        let zones = all(&|text| !text.is_empty() && typed::zone(text).is_ok());
+        let clocks: Vec<usize> = all(&is_clock).into_iter().filter(|column| !zones.contains(column)).collect();
+        let (instants, dates) = (all(&|text| reads(text) == Some(true)), all(&|text| reads(text) == Some(false)));
+        let (time, date) = match (&instants[..], &dates[..], &clocks[..]) {
+            (&[time], [], []) => (time, None),
+            ([], &[date], &[time]) => (time, Some(date)),
+            _ => return None,
+        };
+        let (&[address], [] | [_]) = (&all(&|text| Subject::address(text).is_ok())[..], &zones[..]) else {
+            return None;
+        };
+        Some(Columns { address, time, date, zone: zones.first().copied(), zone_in_name: None })
+    }
+
+    /// A name for a column that has none.
+    pub fn name_for(&self, column: usize) -> String {
+        let known = [(Some(self.address), "ip"), (Some(self.time), "time"), (self.date, "date"), (self.zone, "zone")];
+        let known = known.iter().find(|(place, _)| *place == Some(column));
+        known.map_or_else(|| format!("column_{}", column + 1), |(_, name)| (*name).into())
+    }
+}
+
+/// The zone in a name such as `Time (UTC+2)`, `time_utc` or `Time Europe/Oslo`.
+fn zone_in(name: &str) -> Option<String> {
+    let is_zone = |part: &&str| {
+        let looks_like_one = part.len() <= 4 || part.contains(['/', '+', '-']);
+        // An abbreviation with several meanings counts, so that each row says so.
+        looks_like_one && typed::zone(part).map_or_else(|error| error.to_string().contains("more than one"), |_| true)
+    };
+    let joined = name.replace(" +", "+").replace(" -", "-");
+    let parts = || joined.split([' ', '(', ')', '[', ']', ',']);
+    let found = parts().chain(name.split([' ', '(', ')'])).find(is_zone).map(String::from);
+    found.or_else(|| words(name).into_iter().find(|word| is_zone(&word.as_str())))
+}

@@ -1,0 +1,63 @@
+//! A row's time, from its time, date and zone cells.
+
+use super::columns::Columns;
+use super::{DateOrder, Options};
+use crate::table::Row;
+use crate::time::{Time, typed};
+use anyhow::{Result, anyhow, ensure};
+use jiff::tz::TimeZone;
+use std::borrow::Cow;
+
+pub(super) fn of_row(row: &Row, columns: &Columns, options: &Options, now: Time) -> Result<Time> {
+    let (time, date) = (row.text(columns.time), columns.date.map(|date| row.text(date)).unwrap_or_default());
+    ensure!(!time.is_empty(), "the time is empty");
+    let zone = columns.zone.map(|zone| row.text(zone)).filter(|zone| !zone.is_empty());
+    let zone = zone.as_deref().or(columns.zone_in_name.as_deref());
+    let read = |text: &str| instant(&in_order(text, options.date_order), zone, options, now);
+    if date.is_empty() {
+        return read(&time).map_err(with_advice);
+    }
+    // Spreadsheets give a date the time of midnight.
+    let date = date.trim_end_matches(" 00:00:00").trim_end_matches(" 00:00").trim_end_matches(" 0:00");
+    let joined = read(&format!("{date} {time}"));
+    // A whole time beside a bare date, such as the day on which the notice came.
+    let alone = |error| read(&time).ok().filter(|_| !date.contains(':') && read(date).is_err()).ok_or(error);
+    joined.or_else(alone).map_err(with_advice)
+}
+
+/// The text's own offset comes first, then the table's `zone`, then the user's.
+fn instant(text: &str, zone: Option<&str>, options: &Options, now: Time) -> Result<Time> {
+    let Some(zone) = zone else { return typed::instant(text, options.input_zone.as_ref(), now) };
+    typed::instant(text, None, now).or_else(|_| {
+        // Spreadsheets drop the plus of `+2`.
+        let is_hours = zone.len() <= 2 && zone.bytes().all(|byte| byte.is_ascii_digit());
+        let named: TimeZone = typed::zone(&if is_hours { Cow::from(format!("+{zone}")) } else { zone.into() })?;
+        if zone.len() <= 4 && zone.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+            // `CET` on a day in summer could mean two offsets, in a column as much as after a time.
+            typed::instant(&format!("{text} {zone}"), None, now)
+        } else {
+            typed::instant(text, Some(&named), now)
+        }
+    })
+}
+
+/// Turns a leading `03/04/2026` into year, month and day.
+fn in_order(text: &str, order: Option<DateOrder>) -> Cow<'_, str> {
+    let reordered = |order| {
+        let mut parts = text.splitn(3, ['/', '.', '-']);
+        let (first, second, rest) = (parts.next()?, parts.next()?, parts.next()?);
+        let (year, rest) = rest.split_at(rest.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(rest.len()));
+        let (day, month) = if order == DateOrder::Dmy { (first, second) } else { (second, first) };
+        let (day, month): (u8, u8) = (day.parse().ok()?, month.parse().ok()?);
+        (year.len() == 4).then(|| format!("{year}-{month:02}-{day:02}{rest}"))
+    };
+    order.and_then(reordered).map_or(text.into(), Cow::from)
+}
+
+fn with_advice(error: anyhow::Error) -> anyhow::Error {
+    match error.to_string() {
+        said if said.ends_with("no offset or zone") => anyhow!("{said}. Add one, a `zone` column, or --input-zone"),
+        said if said.ends_with("YYYY-MM-DD") => anyhow!("{said}, or give --date-order"),
+        _ => error,
+    }
+}

@@ -1,0 +1,94 @@
+//! Writing a table a row at a time.
+
+use super::as_text;
+use anyhow::Result;
+use std::borrow::Cow;
+use std::io::{BufWriter, Write};
+
+/// Takes a header, then rows of the same width, and is then finished. An empty cell is a missing one.
+pub trait Sink: Send {
+    fn header(&mut self, names: &[&[u8]]) -> Result<()>;
+    fn row(&mut self, cells: &[&[u8]]) -> Result<()>;
+    fn finish(&mut self) -> Result<()>;
+}
+
+pub struct Csv<W: Write> {
+    out: csv::Writer<W>,
+    is_raw: bool,
+}
+
+impl<W: Write> Csv<W> {
+    /// No cell can turn into a formula.
+    pub fn new(out: W, separator: u8) -> Self {
+        let out = csv::WriterBuilder::new().delimiter(separator).buffer_capacity(64 << 10).from_writer(out);
+        Csv { out, is_raw: false }
+    }
+
+    /// Cells are written as they are.
+    pub fn raw(self) -> Self {
+        Csv { is_raw: true, ..self }
+    }
+}
+
+impl<W: Write + Send> Sink for Csv<W> {
+    fn header(&mut self, names: &[&[u8]]) -> Result<()> {
+        self.row(names)
+    }
+
+    fn row(&mut self, cells: &[&[u8]]) -> Result<()> {
+        for &cell in cells {
+            let is_plain = self.is_raw || cell.first().is_none_or(u8::is_ascii_alphanumeric);
+            if is_plain || matches!(as_text(&String::from_utf8_lossy(cell)), Cow::Borrowed(_)) {
+                self.out.write_field(cell)?;
+            } else {
+                self.out.write_field([b"'", cell].concat())?;
+            }
+        }
+        Ok(self.out.write_record(None::<&[u8]>)?)
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        Ok(self.out.flush()?)
+    }
+}
+
+/// An array with an object for each row, whose values are strings or null.
+pub struct Json<W: Write> {
+    out: BufWriter<W>,
+    names: Vec<String>,
+    has_rows: bool,
+}
+
+impl<W: Write> Json<W> {
+    pub fn new(out: W) -> Self {
+        Json { out: BufWriter::with_capacity(64 << 10, out), names: Vec::new(), has_rows: false }
+    }
+}
+
+impl<W: Write + Send> Sink for Json<W> {
+    fn header(&mut self, names: &[&[u8]]) -> Result<()> {
+        let mut taken = hashbrown::HashSet::new();
+        for (place, name) in names.iter().enumerate() {
+            let mut name = String::from_utf8_lossy(name).into_owned();
+            while !taken.insert(name.clone()) {
+                name = format!("{name}_{}", place + 1);
+            }
+            self.names.push(name);
+        }
+        Ok(self.out.write_all(b"[")?)
+    }
+
+    fn row(&mut self, cells: &[&[u8]]) -> Result<()> {
+        if std::mem::replace(&mut self.has_rows, true) {
+            self.out.write_all(b",\n")?;
+        }
+        let values = cells.iter().map(|cell| (!cell.is_empty()).then(|| String::from_utf8_lossy(cell)));
+        let mut out = serde_json::Serializer::new(&mut self.out);
+        Ok(serde::Serializer::collect_map(&mut out, self.names.iter().zip(values))?)
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.out.write_all(b"]\n")?;
+        Ok(self.out.flush()?)
+    }
+}
