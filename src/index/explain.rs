@@ -2,6 +2,7 @@
 
 use crate::lease::{Added, Holder, Lease, Line, Step, text};
 use crate::time::utc;
+use std::io::{self, Write};
 use std::net::IpAddr;
 
 pub(super) fn line(address: IpAddr, line: &Line, fetched: Option<&Lease>, added: Added) -> String {
@@ -24,6 +25,14 @@ pub(super) fn line(address: IpAddr, line: &Line, fetched: Option<&Lease>, added:
         Added::Late { .. } | Added::LateLonger => "late: derive the history again with this line in its place".into(),
     };
     format!("{now} {address} {} for {} s | fetch latest: {found} | {step}", holder(line.holder), line.duration)
+}
+
+/// Prints a window's explanations, each given with its tick, in the order of their lines.
+pub(super) fn print(mut explanations: Vec<(u32, String)>, labels: &[String]) {
+    explanations.sort_unstable();
+    let mut stderr = io::BufWriter::new(io::stderr());
+    // A reader who has seen enough does not stop the indexing.
+    let _ = explanations.iter().try_for_each(|(tick, text)| writeln!(stderr, "{}: {text}", labels[*tick as usize]));
 }
 
 fn holder(holder: &Holder) -> String {

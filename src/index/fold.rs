@@ -2,9 +2,10 @@
 
 use super::events::{self, Event, Feed, Kind};
 use super::explain;
-use super::window::{LineId, Window};
+use super::group::{Group, LineId};
+use super::Options;
 use crate::lease::{Added, Lease, Ledger, Line, NeedsHistory, Step};
-use std::net::IpAddr;
+use crate::store::Stored;
 
 /// What a line counts as.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,20 +29,15 @@ pub(super) struct Folded {
     pub explanations: Vec<(u32, String)>,
 }
 
-pub(super) fn fold(
-    window: &Window,
-    address: IpAddr,
-    lines: &[LineId],
-    ledger: &mut Ledger,
-) -> Result<Folded, NeedsHistory> {
-    let options = &window.options;
+pub(super) fn fold(options: &Options, group: &Group, lines: &[LineId], stored: &mut Stored) -> Result<Folded, NeedsHistory> {
+    let (address, ledger) = (stored.address, &mut stored.ledger);
     let mut folded = Folded { outcomes: Vec::with_capacity(lines.len()), ..Folded::default() };
     // The lines, by their place, that wait for the ledger to settle.
     let mut late = Vec::new();
     for (place, &id) in lines.iter().enumerate() {
-        let line = window.line(id);
+        let line = group.line(id);
         if ledger.must_settle_before(line.time) {
-            folded.settle(window, lines, &mut late, ledger);
+            folded.settle(options.feed, group, lines, &mut late, ledger);
         }
         let fetched = options.explain.then(|| ledger.leases().last().cloned());
         let added = ledger.add(&line)?;
@@ -55,7 +51,7 @@ pub(super) fn fold(
         }
         folded.outcomes.push(outcome(added, &line, ledger.leases()));
     }
-    folded.settle(window, lines, &mut late, ledger);
+    folded.settle(options.feed, group, lines, &mut late, ledger);
     Ok(folded)
 }
 
@@ -97,15 +93,15 @@ impl Folded {
     }
 
     /// Settles the ledger, and works out from its leases what the `late` lines did.
-    fn settle(&mut self, window: &Window, lines: &[LineId], late: &mut Vec<usize>, ledger: &mut Ledger) {
+    fn settle(&mut self, feed: Feed, group: &Group, lines: &[LineId], late: &mut Vec<usize>, ledger: &mut Ledger) {
         let Some(before) = ledger.settle() else { return };
         let leases = ledger.leases();
-        if window.options.feed != Feed::Off {
-            let time = late.last().map_or(0, |&place| window.line(lines[place]).time);
+        if feed != Feed::Off {
+            let time = late.last().map_or(0, |&place| group.line(lines[place]).time);
             self.events.extend(events::changes(&before, leases, time));
         }
         for place in late.drain(..) {
-            let (line, outcome) = (window.line(lines[place]), &mut self.outcomes[place]);
+            let (line, outcome) = (group.line(lines[place]), &mut self.outcomes[place]);
             let from = leases.partition_point(|lease| lease.stop < line.time);
             let mut around = (from..leases.len()).take_while(|&index| leases[index].start <= line.time);
             let own = around.find(|&index| line.holder.matches(&leases[index].holder));

@@ -1,90 +1,138 @@
-//! The distinct messages of a window.
+//! The distinct messages of a window, by address.
 //!
-//! A subscriber's renewals repeat one message byte for byte, so each message is parsed once, and a
-//! line is then no more than its number and a time.
+//! A subscriber's renewals repeat one message byte for byte, so each message is kept and checked
+//! once, and a line is then no more than its number and a time.
 
-use crate::lease::Holder;
-use crate::syslog::{self, Rejection};
-use hashbrown::{HashMap, HashTable};
+use crate::syslog::{self, Grant, Rejection};
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 use std::hash::{BuildHasher, Hasher};
 use std::net::IpAddr;
+use std::sync::LazyLock;
 
-/// Roughly what a message and an address cost beside their text, with the slack of their tables.
-const BYTES_PER_GRANT: usize = 128;
-const BYTES_PER_ADDRESS: usize = 64;
+/// The addresses of one turn: about a thousand commands, so that other writers never wait long.
+pub(super) const GROUP: usize = 192;
+/// Text is kept in pages, so that none is ever copied to make room. A page holds the longest line.
+const PAGE: usize = 1 << 17;
+/// Before each text stand its length and its [`GrantId`].
+const HEAD: usize = 12;
+
+static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+
+#[inline]
+pub(super) fn hash(bytes: &[u8]) -> u32 {
+    let mut hasher = HASHER.build_hasher();
+    hasher.write(bytes);
+    (hasher.finish() >> 16) as u32
+}
+
+/// The table takes some bits from each end of a hash.
+#[inline]
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct GrantId {
-    /// Into [`Grants::terms`].
-    pub terms: u32,
-    /// Into [`Grants::addresses`].
-    pub address: u32,
-}
-
-pub(super) struct Terms {
-    pub holder: Holder,
-    pub duration: u32,
-    pub address: u32,
+    pub group: u32,
+    /// Its place among the group's messages.
+    pub place: u32,
 }
 
 #[derive(Clone, Copy)]
 struct Entry {
-    text: (u32, u32),
-    id: GrantId,
+    hash: u32,
+    /// Into the pages.
+    offset: u32,
 }
 
 #[derive(Default)]
 pub(super) struct Grants {
     table: HashTable<Entry>,
-    hasher: foldhash::fast::RandomState,
-    text: Vec<u8>,
-    pub terms: Vec<Terms>,
+    pages: Vec<Vec<u8>>,
+    /// For each group, the offset of each message and its address's place in the group.
+    groups: Vec<Vec<(u32, u8)>>,
     /// In the order in which they were first met.
-    pub addresses: Vec<IpAddr>,
-    address_ids: HashMap<IpAddr, u32>,
+    addresses: Vec<IpAddr>,
+    address_numbers: HashTable<u32>,
 }
 
 impl Grants {
+    /// Looks these messages up for the cache's sake alone. Done together, the waits for memory overlap.
     #[inline]
-    pub fn find_or_parse(&mut self, body: &[u8], no_circuit: &[String]) -> Result<GrantId, Rejection> {
-        let hash = hash(&self.hasher, body);
-        match self.table.find(hash, |entry| entry.text(&self.text) == body) {
-            Some(entry) => Ok(entry.id),
-            None => self.parse(hash, body, no_circuit),
+    pub fn warm(&self, hashes: impl Iterator<Item = u32>) {
+        let mut offsets = [0; 64];
+        let mut count = 0;
+        for (offset, hash) in offsets.iter_mut().zip(hashes) {
+            *offset = self.table.find(spread(hash), |entry| entry.hash == hash).map_or(0, |entry| entry.offset as usize);
+            count += 1;
+        }
+        let byte = |offset: usize| self.pages.get(offset / PAGE).and_then(|page| page.get(offset % PAGE)).copied().unwrap_or(0);
+        std::hint::black_box(offsets[..count].iter().fold(0, |sum, &at| sum ^ byte(at) ^ byte(at + 64) ^ byte(at + 120)));
+    }
+
+    #[inline]
+    pub fn find_or_parse(&mut self, body: &[u8], hash: u32) -> Result<GrantId, Rejection> {
+        match self.table.find(spread(hash), |entry| entry.hash == hash && self.at(entry.offset).1 == body) {
+            Some(entry) => Ok(self.at(entry.offset).0),
+            None => self.parse(body, hash),
         }
     }
 
-    fn parse(&mut self, hashed: u64, body: &[u8], no_circuit: &[String]) -> Result<GrantId, Rejection> {
-        let grant = syslog::grant(body, no_circuit)?;
-        let address = *self.address_ids.entry(grant.address).or_insert_with(|| {
-            self.addresses.push(grant.address);
-            self.addresses.len() as u32 - 1
-        });
-        let id = GrantId { terms: self.terms.len() as u32, address };
-        self.terms.push(Terms { holder: grant.holder, duration: grant.duration, address });
-        let start = self.text.len() as u32;
-        self.text.extend_from_slice(body);
-        let entry = Entry { text: (start, self.text.len() as u32), id };
-        self.table.insert_unique(hashed, entry, |entry| hash(&self.hasher, entry.text(&self.text)));
+    #[inline]
+    fn at(&self, offset: u32) -> (GrantId, &[u8]) {
+        let (head, text) = self.pages[offset as usize / PAGE][offset as usize % PAGE..].split_at(HEAD);
+        let [length, group, place] = [0, 4, 8].map(|at| u32::from_le_bytes([head[at], head[at + 1], head[at + 2], head[at + 3]]));
+        (GrantId { group, place }, &text[..length as usize])
+    }
+
+    fn parse(&mut self, body: &[u8], hash: u32) -> Result<GrantId, Rejection> {
+        let address = syslog::address_of(body)?;
+        let hash_of = |&number: &u32| HASHER.hash_one(self.addresses[number as usize]);
+        let is_it = |&number: &u32| self.addresses[number as usize] == address;
+        let number = *self.address_numbers.entry(HASHER.hash_one(address), is_it, hash_of).or_insert(self.addresses.len() as u32).get() as usize;
+        if number == self.addresses.len() {
+            self.addresses.push(address);
+            self.groups.resize_with(number / GROUP + 1, Vec::new);
+        }
+        if self.pages.last().is_none_or(|page| page.len() + HEAD + body.len() > PAGE) {
+            self.pages.push(Vec::with_capacity(if self.pages.is_empty() { 0 } else { PAGE }));
+        }
+        let (last, group) = (self.pages.len() - 1, &mut self.groups[number / GROUP]);
+        let id = GrantId { group: (number / GROUP) as u32, place: group.len() as u32 };
+        let offset = (last * PAGE + self.pages[last].len()) as u32;
+        self.pages[last].extend_from_slice([body.len() as u32, id.group, id.place].map(u32::to_le_bytes).as_flattened());
+        self.pages[last].extend_from_slice(body);
+        group.push((offset, (number % GROUP) as u8));
+        self.table.insert_unique(spread(hash), Entry { hash, offset }, |entry| spread(entry.hash));
         Ok(id)
     }
 
+    pub fn address_count(&self) -> usize {
+        self.addresses.len()
+    }
+
+    pub fn addresses(&self, group: usize) -> &[IpAddr] {
+        self.addresses.chunks(GROUP).nth(group).unwrap_or_default()
+    }
+
+    /// A group's messages, each with its address's place in the group.
+    pub fn of_group(&self, group: usize, no_circuit: &[String]) -> Vec<(usize, Grant)> {
+        let offsets = self.groups.get(group).map_or(&[][..], Vec::as_slice);
+        // Likewise for the cache's sake: each is on another page.
+        let texts: Vec<&[u8]> = offsets.iter().map(|&(offset, _)| self.at(offset).1).collect();
+        std::hint::black_box(texts.iter().fold(0, |sum, text| sum ^ text[text.len() / 2] ^ text[text.len() - 1]));
+        let grant = |text| syslog::grant(text, no_circuit).expect("it was checked when it was read");
+        offsets.iter().zip(texts).map(|(&(_, address), text)| (usize::from(address), grant(text))).collect()
+    }
+
+    /// Roughly the memory in use.
     #[inline]
     pub fn bytes(&self) -> usize {
-        self.text.len() + self.terms.len() * BYTES_PER_GRANT + self.addresses.len() * BYTES_PER_ADDRESS
+        self.pages.len() * PAGE
+            + self.table.capacity() * 10
+            + self.table.len() * 12
+            + self.address_numbers.capacity() * 6
+            + self.addresses.len() * size_of::<IpAddr>()
     }
-}
-
-impl Entry {
-    #[inline]
-    fn text<'a>(&self, all: &'a [u8]) -> &'a [u8] {
-        &all[self.text.0 as usize..self.text.1 as usize]
-    }
-}
-
-#[inline]
-fn hash(hasher: &impl BuildHasher, bytes: &[u8]) -> u64 {
-    let mut hasher = hasher.build_hasher();
-    hasher.write(bytes);
-    hasher.finish()
 }

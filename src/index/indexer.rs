@@ -4,12 +4,12 @@
 //! failure the window can simply be committed again, or read again.
 
 use super::counting::Cells;
-use super::fold::{Folded, fold};
-use super::window::{LineId, Window};
-use crate::lease::NeedsHistory;
-use crate::store::{CounterSettings, Depth, PositionKey, Stored, Turn, Writer};
+use super::draft::Draft;
+use super::explain;
+use super::fold::Outcome;
+use super::window::Window;
+use crate::store::{CounterSettings, Depth, PositionKey, Turn, Writer};
 use anyhow::Result;
-use std::io::Write;
 use std::net::IpAddr;
 
 /// What has been committed.
@@ -57,61 +57,76 @@ impl Indexer {
     }
 
     pub async fn commit(&mut self, window: &Window, checkpoint: Option<&Checkpoint<'_>>) -> Result<Committed> {
-        let mut cells = Cells::new(window);
+        let cells = Cells::new(window);
         let by_time = self.by_time && !window.is_in_time_order();
+        let draft = async |group, loaded: Vec<_>| {
+            let mut draft = Draft::new(window, window.group(group, &cells, by_time), &cells);
+            draft.fold(loaded.into_iter().enumerate()).await;
+            draft
+        };
         let mut explanations = Vec::new();
-        let groups = window.groups.len().max(1);
-        for group in 0..groups {
-            let (addresses, lines) = (window.addresses(group), window.lines_by_address(group, by_time));
-            let is_last = group + 1 == groups;
-            loop {
-                let mut turn = self.writer.turn();
-                if let Some(checkpoint) = checkpoint {
-                    turn.prefetch_position(checkpoint.key, checkpoint.guard);
-                }
-                if is_last {
-                    turn.prefetch_covered();
-                }
-                let folded = fetch_and_fold(&mut turn, window, addresses, &lines).await?;
-                if let Some(checkpoint) = checkpoint {
-                    let stored = turn.position(checkpoint.key, checkpoint.guard).await?;
-                    if stored != checkpoint.expected {
-                        turn.commit().await?;
-                        // The reply to the last turn can be lost after it was made.
-                        return Ok(if stored == checkpoint.next { Committed::Yes } else { Committed::PositionMoved });
-                    }
-                }
-                let (mut totals, mut explained) = (self.totals, Vec::new());
-                for (folded, lines) in folded.into_iter().zip(&lines) {
-                    let Some((stored, mut folded)) = folded else {
-                        totals.skipped += lines.len() as u64;
-                        continue;
-                    };
-                    totals.add(&folded);
-                    lines.iter().zip(&folded.outcomes).for_each(|(&line, &outcome)| cells.count(line, outcome));
-                    explained.append(&mut folded.explanations);
-                    let address = stored.address;
-                    turn.save(stored);
-                    folded.events.iter().try_for_each(|event| event.publish(address, &mut turn))?;
-                }
-                turn.tally(&cells.take(window, is_last));
-                if is_last {
-                    close(&mut turn, window, checkpoint).await?;
-                }
-                if turn.commit().await? {
-                    self.totals = totals;
-                    explanations.append(&mut explained);
-                    break;
+        // The next group is fetched in this turn and folded while Redis commits. That draft holds
+        // only if the commit counter then shows that no other writer came between.
+        let mut ahead: Option<(Draft, Option<u64>)> = None;
+        let (mut group, mut depth) = (0, Depth::Tip);
+        while group < window.group_count() {
+            let (addresses, is_last) = (window.grants.addresses(group), group + 1 == window.group_count());
+            let mut turn = self.writer.turn();
+            if let Some(checkpoint) = checkpoint {
+                turn.prefetch_position(checkpoint.key, checkpoint.guard);
+            }
+            if is_last {
+                turn.prefetch_covered();
+            }
+            let mut commits = None;
+            let mut next = Vec::new();
+            if window.group_count() > 1 {
+                turn.prefetch_commits();
+                next = turn.load(window.grants.addresses(group + 1), depth).await?;
+                commits = turn.commits().await?;
+            }
+            let mut current = match ahead.take() {
+                Some((draft, expected)) if commits.is_some() && expected == commits => draft,
+                _ => draft(group, turn.load(addresses, depth).await?).await,
+            };
+            let lacking = std::mem::take(&mut current.lacking);
+            let wanted: Vec<IpAddr> = lacking.iter().map(|&place| addresses[place]).collect();
+            current.fold(lacking.into_iter().zip(turn.load(&wanted, Depth::Whole).await?)).await;
+            depth = if current.deep * 2 > addresses.len() { Depth::Whole } else { Depth::Tip };
+
+            if let Some(checkpoint) = checkpoint {
+                let stored = turn.position(checkpoint.key, checkpoint.guard).await?;
+                if stored != checkpoint.expected {
+                    turn.commit().await?;
+                    // The reply to the last turn can be lost after it was made.
+                    return Ok(if stored == checkpoint.next { Committed::Yes } else { Committed::PositionMoved });
                 }
             }
-            self.report_damage();
+            // Without a write, the counter stays. It may then be raised all the same, which costs a draft.
+            let expected = commits.map(|commits| commits + u64::from(current.changes.has_writes()));
+            turn.apply(current.changes).await?;
+            current.damage.into_iter().for_each(|damage| turn.report(damage));
+            current.events.iter().try_for_each(|(address, event)| event.publish(*address, &mut turn))?;
+            turn.tally(&cells.tally(&current.counts, window, is_last));
+            let is_committed = if is_last {
+                close(&mut turn, window, checkpoint).await?;
+                turn.commit().await?
+            } else {
+                let (is_committed, next) = tokio::join!(biased; turn.commit(), async {
+                    tokio::task::yield_now().await;
+                    draft(group + 1, next).await
+                });
+                ahead = matches!(is_committed, Ok(true)).then_some((next, expected));
+                is_committed?
+            };
+            if is_committed {
+                self.totals.add(current.totals);
+                explanations.append(&mut current.explanations);
+                self.report_damage();
+                group += 1;
+            }
         }
-        explanations.sort_unstable();
-        let mut stderr = std::io::BufWriter::new(std::io::stderr());
-        // A reader who has seen enough does not stop the indexing.
-        let _ = explanations
-            .iter()
-            .try_for_each(|(tick, text)| writeln!(stderr, "{}: {text}", window.labels[*tick as usize]));
+        explain::print(explanations, &window.labels);
         Ok(Committed::Yes)
     }
 
@@ -125,30 +140,6 @@ impl Indexer {
     fn report_damage(&mut self) {
         self.totals.damaged_keys += self.writer.report_damage();
     }
-}
-
-/// Each address with its lines folded in, or `None` where one of its keys is damaged.
-async fn fetch_and_fold(
-    turn: &mut Turn<'_>,
-    window: &Window,
-    addresses: &[IpAddr],
-    lines: &[Vec<LineId>],
-) -> Result<Vec<Option<(Stored, Folded)>>> {
-    let mut done: Vec<_> = addresses.iter().map(|_| None).collect();
-    let mut places: Vec<usize> = (0..addresses.len()).collect();
-    for depth in [Depth::Tip, Depth::Whole] {
-        let wanted: Vec<IpAddr> = places.iter().map(|&place| addresses[place]).collect();
-        for (place, loaded) in std::mem::take(&mut places).into_iter().zip(turn.load(&wanted, depth).await?) {
-            match loaded {
-                Ok(mut stored) => match fold(window, stored.address, &lines[place], &mut stored.ledger) {
-                    Ok(folded) => done[place] = Some((stored, folded)),
-                    Err(NeedsHistory) => places.push(place),
-                },
-                Err(damage) => turn.report(damage),
-            }
-        }
-    }
-    Ok(done)
 }
 
 /// Coverage and positions go last, so that they are never ahead of the leases.
@@ -166,13 +157,21 @@ async fn close(turn: &mut Turn<'_>, window: &Window, checkpoint: Option<&Checkpo
 }
 
 impl Totals {
-    fn add(&mut self, folded: &Folded) {
-        for outcome in &folded.outcomes {
-            self.indexed += u64::from(outcome.is_new);
-            self.known += u64::from(!outcome.is_new);
-            self.started += u64::from(outcome.started);
-            self.ended += u64::from(outcome.ended);
-            self.conflicts += u64::from(outcome.conflict);
-        }
+    #[inline]
+    pub(super) fn count(&mut self, outcome: Outcome) {
+        self.indexed += u64::from(outcome.is_new);
+        self.known += u64::from(!outcome.is_new);
+        self.started += u64::from(outcome.started);
+        self.ended += u64::from(outcome.ended);
+        self.conflicts += u64::from(outcome.conflict);
+    }
+
+    fn add(&mut self, other: Totals) {
+        self.indexed += other.indexed;
+        self.known += other.known;
+        self.skipped += other.skipped;
+        self.started += other.started;
+        self.ended += other.ended;
+        self.conflicts += other.conflicts;
     }
 }

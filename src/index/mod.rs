@@ -3,7 +3,12 @@
 //! A [`Reader`] gathers lines into a [`Window`], by address. The [`Indexer`] then takes turns at the
 //! store: it fetches a group of addresses, folds their lines in, and commits what changed.
 
+mod archive_reader;
 mod counting;
+mod draft;
+mod group;
+mod place;
+mod scan;
 mod events;
 mod explain;
 mod fold;
@@ -14,7 +19,9 @@ mod window;
 
 pub use events::{Feed, changes};
 pub use indexer::{Checkpoint, Committed, Indexer, Totals};
-pub use reader::{Pause, Reader, next_in_time};
+pub use archive_reader::ArchiveReader;
+pub use place::{Pause, next_in_time};
+pub use reader::Reader;
 pub use window::{Limits, ReadTotals, Window};
 
 use crate::store::CounterSettings;

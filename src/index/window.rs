@@ -1,23 +1,21 @@
 //! Lines that are read but not yet indexed, gathered by address so that each key is written once.
 
 use super::Options;
-use super::grants::Grants;
-use crate::lease::{Coverage, HostId, Line, MAX_VALUE, Origin, text};
+use super::counting::Cells;
+use super::grants::{GrantId, Grants};
+use super::group::{Group, LineId, PackedLines};
+use crate::lease::{Coverage, HostId, MAX_VALUE, Origin, text};
 use crate::store::Covered;
-use crate::syslog::Rejection;
 use crate::time::{HOUR, Span, Time};
 use hashbrown::HashMap;
 use std::collections::BTreeMap;
-use std::net::IpAddr;
 
-/// The addresses of one turn: about a thousand commands, so that other writers never wait long.
-pub(super) const GROUP: usize = 192;
 /// With this many lines for each address, more would save next to nothing.
-const LINES_PER_ADDRESS: usize = 128;
+const LINES_PER_ADDRESS: usize = 256;
 const FEWEST_LINES: usize = 1 << 18;
-/// Roughly, with the slack of their vectors and tables.
-const BYTES_PER_LINE: usize = 10;
-const BYTES_PER_TICK: usize = 128;
+/// Roughly, with what is made of them at the commit.
+const BYTES_PER_TICK: usize = 48;
+const BYTES_PER_LABEL: usize = 1024;
 const BYTES_PER_HOST: usize = 512;
 
 #[derive(Clone, Copy, Debug)]
@@ -26,21 +24,15 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub const REPLAY: Limits = Limits { bytes: 176 << 20 };
-    pub const DAEMON: Limits = Limits { bytes: 8 << 20 };
-}
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct LineId {
-    pub terms: u32,
-    pub tick: u32,
+    pub const REPLAY: Limits = Limits { bytes: 208 << 20 };
+    pub const DAEMON: Limits = Limits { bytes: 6 << 20 };
 }
 
 /// What the lines that one host sent in one second have in common.
 pub(super) struct Tick {
     pub time: Time,
-    pub origin: Origin,
-    pub host: u32,
+    /// Into [`Window::origins`].
+    pub origin: u32,
     lines: u32,
 }
 
@@ -72,12 +64,15 @@ pub struct Window {
     pub(super) options: Options,
     limits: Limits,
     pub(super) grants: Grants,
-    /// The lines of each [`GROUP`] of addresses, in the order in which they were read.
-    pub(super) groups: Vec<Vec<LineId>>,
+    /// The lines of each group of addresses, in the order in which they were read.
+    groups: Vec<PackedLines>,
     lines: usize,
+    line_bytes: usize,
     pub(super) ticks: Vec<Tick>,
+    /// Each with the number of its host.
+    pub(super) origins: Vec<(Origin, u32)>,
     pub(super) hosts: Vec<Host>,
-    host_ids: HashMap<Vec<u8>, u32>,
+    host_numbers: HashMap<Vec<u8>, u32>,
     /// Time and count.
     pub(super) rejected: Vec<(Time, u32)>,
     /// When explaining, each line has a tick of its own, and this is its file and number.
@@ -93,9 +88,11 @@ impl Window {
             grants: Grants::default(),
             groups: Vec::new(),
             lines: 0,
+            line_bytes: 0,
             ticks: Vec::new(),
+            origins: Vec::new(),
             hosts: Vec::new(),
-            host_ids: HashMap::new(),
+            host_numbers: HashMap::new(),
             rejected: Vec::new(),
             labels: Vec::new(),
             totals: ReadTotals::default(),
@@ -113,10 +110,11 @@ impl Window {
     #[inline]
     pub fn is_full(&self) -> bool {
         let bytes = self.grants.bytes()
-            + self.lines * BYTES_PER_LINE
-            + (self.ticks.len() + self.rejected.len()) * BYTES_PER_TICK
+            + self.line_bytes
+            + (self.ticks.len() + self.origins.len() + self.rejected.len()) * BYTES_PER_TICK
+            + self.labels.len() * BYTES_PER_LABEL
             + self.hosts.len() * BYTES_PER_HOST;
-        bytes >= self.limits.bytes || self.lines >= FEWEST_LINES.max(self.grants.addresses.len() * LINES_PER_ADDRESS)
+        bytes >= self.limits.bytes || self.lines >= FEWEST_LINES.max(self.grants.address_count() * LINES_PER_ADDRESS)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -130,16 +128,15 @@ impl Window {
 
     /// Empties the window once its lines are indexed.
     pub fn clear(&mut self) {
-        for tick in self.ticks.drain(..).filter(|tick| tick.lines > 0) {
+        for tick in self.ticks.drain(..) {
             let at = Span::at(tick.time);
             self.totals.span = Some(self.totals.span.map_or(at, |span| span.joined(at)));
             *self.totals.by_hour.entry(tick.time / HOUR * HOUR).or_default() += u64::from(tick.lines);
         }
-        (self.grants, self.groups, self.lines) = Default::default();
-        self.rejected.clear();
-        self.labels.clear();
+        (self.grants, self.groups, self.lines, self.line_bytes) = Default::default();
+        (self.origins, self.rejected, self.labels) = Default::default();
         if self.hosts.len() * BYTES_PER_HOST > self.limits.bytes / 2 {
-            (self.hosts, self.host_ids) = Default::default();
+            (self.hosts, self.host_numbers) = Default::default();
         }
         for host in &mut self.hosts {
             host.heard = host.heard.spans().iter().rev().take(4).copied().collect();
@@ -150,7 +147,7 @@ impl Window {
     /// The number of the host that a header names.
     pub(super) fn host(&mut self, logged: &[u8]) -> u32 {
         let logged = &logged[..logged.len().min(MAX_VALUE)];
-        *self.host_ids.entry_ref(logged).or_insert_with(|| {
+        *self.host_numbers.entry_ref(logged).or_insert_with(|| {
             let name = text::escape(logged);
             let (id, covered, heard) = (HostId::of(&name), Coverage::default(), Coverage::default());
             self.hosts.push(Host { name, id, covered, heard, tick: None });
@@ -165,31 +162,32 @@ impl Window {
         host.heard.add(Span::at(time), self.options.silence).from
     }
 
-    /// Adds a DHCPUSER line, given what follows that word.
-    #[inline]
-    pub(super) fn add(&mut self, body: &[u8], host: u32, time: Time, read_since: Time) -> Result<(), Rejection> {
-        let grant = self.grants.find_or_parse(body, &self.options.no_circuit)?;
-        let fits = |&tick: &u32| {
-            // Not once another second has begun, so that the ticks show whether lines came in order.
-            let (tick, newest) = (&self.ticks[tick as usize], &self.ticks[self.ticks.len() - 1]);
-            tick.time == time && newest.time == time && tick.origin.read_since == read_since && !self.options.explain
-        };
-        let tick = self.hosts[host as usize].tick.filter(fits).unwrap_or_else(|| self.new_tick(host, time, read_since));
-        self.ticks[tick as usize].lines += 1;
-        let group = grant.address as usize / GROUP;
-        if group == self.groups.len() {
-            self.groups.push(Vec::new());
+    /// The tick for a host's DHCPUSER lines at `time`.
+    pub(super) fn tick(&mut self, host: u32, time: Time, read_since: Time) -> u32 {
+        let last = self.hosts[host as usize].tick.map(|tick| (tick, &self.ticks[tick as usize]));
+        let last = last.map(|(number, tick)| (number, tick.time, tick.origin, self.origins[tick.origin as usize].0));
+        // Not once another second has begun, so that the ticks show whether lines came in order.
+        let is_current = self.ticks.last().is_some_and(|newest| newest.time == time) && !self.options.explain;
+        if let Some((number, ..)) = last.filter(|last| is_current && (last.1, last.3.read_since) == (time, read_since)) {
+            return number;
         }
-        self.groups[group].push(LineId { terms: grant.terms, tick });
-        self.lines += 1;
-        Ok(())
+        let origin = Origin { heard_since: self.hear(host, time), host: self.hosts[host as usize].id, read_since };
+        let origin = last.filter(|last| last.3 == origin).map(|last| last.2).unwrap_or_else(|| {
+            self.origins.push((origin, host));
+            self.origins.len() as u32 - 1
+        });
+        self.ticks.push(Tick { time, origin, lines: 0 });
+        *self.hosts[host as usize].tick.insert(self.ticks.len() as u32 - 1)
     }
 
-    #[cold]
-    fn new_tick(&mut self, host: u32, time: Time, read_since: Time) -> u32 {
-        let origin = Origin { heard_since: self.hear(host, time), host: self.hosts[host as usize].id, read_since };
-        self.ticks.push(Tick { time, origin, host, lines: 0 });
-        *self.hosts[host as usize].tick.insert(self.ticks.len() as u32 - 1)
+    #[inline]
+    pub(super) fn add(&mut self, grant: GrantId, tick: u32) {
+        if grant.group as usize == self.groups.len() {
+            self.groups.push(PackedLines::default());
+        }
+        self.line_bytes += self.groups[grant.group as usize].push(grant.place, tick);
+        self.lines += 1;
+        self.ticks[tick as usize].lines += 1;
     }
 
     pub(super) fn reject(&mut self, time: Time) {
@@ -200,28 +198,27 @@ impl Window {
         }
     }
 
-    #[inline]
-    pub(super) fn line(&self, id: LineId) -> Line<'_> {
-        let (terms, tick) = (&self.grants.terms[id.terms as usize], &self.ticks[id.tick as usize]);
-        Line { holder: &terms.holder, duration: terms.duration, time: tick.time, origin: tick.origin }
+    /// At least one, for the sake of the coverage and the positions.
+    pub(super) fn group_count(&self) -> usize {
+        self.groups.len().max(1)
     }
 
-    pub(super) fn addresses(&self, group: usize) -> &[IpAddr] {
-        self.grants.addresses.chunks(GROUP).nth(group).unwrap_or_default()
-    }
-
-    /// The lines of each of a group's addresses, as they were read or `by_time`.
-    pub(super) fn lines_by_address(&self, group: usize, by_time: bool) -> Vec<Vec<LineId>> {
-        let lines = self.groups.get(group).map_or(&[][..], Vec::as_slice);
-        let count = self.addresses(group).len();
-        let mut split: Vec<Vec<LineId>> = (0..count).map(|_| Vec::with_capacity(lines.len() / count * 5 / 4)).collect();
-        for &line in lines {
-            split[self.grants.terms[line.terms as usize].address as usize % GROUP].push(line);
+    /// A group's lines by address, as they were read or `by_time`.
+    pub(super) fn group(&self, number: usize, cells: &Cells, by_time: bool) -> Group<'_> {
+        let messages = self.grants.of_group(number, &self.options.no_circuit);
+        let mut lines = Vec::new();
+        if let Some(packed) = self.groups.get(number) {
+            let count = self.grants.addresses(number).len();
+            lines.resize_with(count, || Vec::with_capacity(packed.words() / count * 5 / 4));
+            packed.for_each(|message, tick| {
+                let Tick { time, origin, .. } = self.ticks[tick as usize];
+                lines[messages[message as usize].0].push(LineId { time, message, tick, origin, cell: cells.of_tick(tick) });
+            });
         }
         if by_time {
-            split.iter_mut().for_each(|lines| lines.sort_by_key(|line| self.ticks[line.tick as usize].time));
+            lines.iter_mut().for_each(|lines| lines.sort_by_key(|line| line.time));
         }
-        split
+        Group { messages, origins: &self.origins, lines }
     }
 
     /// Whether no line was read after a newer one.

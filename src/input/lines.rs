@@ -1,7 +1,8 @@
 //! Splitting a stream into lines, in bounded memory.
 
-use crate::syslog::MAX_LINE;
+use crate::syslog::is_too_long;
 use std::io::{self, Read};
+use std::ops::Range;
 
 const SMALLEST_BUFFER: usize = 8 * 1024;
 const LARGEST_BUFFER: usize = 256 * 1024;
@@ -24,6 +25,8 @@ pub struct Lines<R> {
     end: usize,
     /// The length, newline included, of the line that was given last.
     given: usize,
+    /// The lines that [`Lines::peek_block`] gave last.
+    block: Range<usize>,
     /// How many bytes have been read from the source.
     read: u64,
     /// Set while the rest of a line over the limit is still to come.
@@ -32,7 +35,7 @@ pub struct Lines<R> {
 
 impl<R: Read> Lines<R> {
     pub fn new(source: R) -> Self {
-        Lines { source, buffer: Vec::new(), start: 0, end: 0, given: 0, read: 0, skipping: false }
+        Lines { source, buffer: Vec::new(), start: 0, end: 0, given: 0, block: 0..0, read: 0, skipping: false }
     }
 
     #[inline]
@@ -43,7 +46,7 @@ impl<R: Read> Lines<R> {
                 self.start += self.rest().iter().take_while(|&&byte| byte == 0).count();
             }
             match memchr::memchr(b'\n', self.rest()) {
-                Some(length) if !self.skipping && Self::fits(&self.rest()[..length]) => {
+                Some(length) if !self.skipping && !is_too_long(&self.rest()[..length]) => {
                     self.given = length + 1;
                     return Ok(Next::Line(&self.buffer[self.start..self.start + length]));
                 }
@@ -53,7 +56,7 @@ impl<R: Read> Lines<R> {
                         return Ok(Next::TooLong);
                     }
                 }
-                None if !self.skipping && !Self::fits(self.rest()) => {
+                None if !self.skipping && is_too_long(self.rest()) => {
                     (self.start, self.skipping) = (self.end, true);
                     return Ok(Next::TooLong);
                 }
@@ -74,6 +77,38 @@ impl<R: Read> Lines<R> {
         self.start += std::mem::take(&mut self.given);
     }
 
+    /// As [`Lines::peek`], but gives all the whole lines at hand, with their newlines. Only the first
+    /// is sure not to be too long.
+    pub fn peek_block(&mut self) -> io::Result<Next<'_>> {
+        let next = match self.peek()? {
+            Next::Line(_) => None,
+            Next::TooLong => Some(Next::TooLong),
+            Next::End => Some(Next::End),
+        };
+        let whole = memchr::memrchr(b'\n', self.rest()).filter(|_| next.is_none()).map_or(0, |newline| newline + 1);
+        self.block = self.start..self.start + whole;
+        Ok(next.unwrap_or(Next::Line(self.block())))
+    }
+
+    /// The last block again, whole, until the next peek.
+    pub fn block(&self) -> &[u8] {
+        &self.buffer[self.block.clone()]
+    }
+
+    pub fn consume_bytes(&mut self, count: usize) {
+        self.start += count;
+    }
+
+    /// Consumes the last block by trading buffers, and returns where it stands in `other`.
+    pub fn swap_block(&mut self, other: &mut Vec<u8>) -> Range<usize> {
+        let (rest, was_full) = (self.block.end..self.end, self.end == self.buffer.len());
+        other.resize(if was_full { LARGEST_BUFFER } else { self.buffer.len() }, 0);
+        other[..rest.len()].copy_from_slice(&self.buffer[rest.clone()]);
+        std::mem::swap(&mut self.buffer, other);
+        (self.start, self.end) = (0, rest.len());
+        std::mem::take(&mut self.block)
+    }
+
     /// How many bytes of the source have been consumed.
     pub fn consumed(&self) -> u64 {
         self.read - self.rest().len() as u64
@@ -87,11 +122,6 @@ impl<R: Read> Lines<R> {
 
     pub fn consume_rest(&mut self) {
         self.start = self.end;
-    }
-
-    #[inline]
-    fn fits(line: &[u8]) -> bool {
-        line.len() <= MAX_LINE || line[MAX_LINE..] == *b"\r"
     }
 
     #[cold]
@@ -117,6 +147,7 @@ impl<R: Read> Lines<R> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::syslog::MAX_LINE;
 
     fn split(data: &[u8]) -> (Vec<Option<usize>>, Vec<u8>) {
         let mut lines = Lines::new(data);

@@ -89,6 +89,11 @@ impl Ledger {
         self.ahead = runs;
     }
 
+    /// Whether it has lines, and all are before `time`. If so, its tip is enough from there on.
+    pub fn is_all_before(&self, time: Time) -> bool {
+        (Time::MIN + 1..time).contains(&self.newest)
+    }
+
     /// Whether a line at `time` can take a plain step only once the late lines before it are settled.
     pub fn must_settle_before(&self, time: Time) -> bool {
         self.unsettled && time > self.newest

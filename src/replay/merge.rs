@@ -1,21 +1,18 @@
 //! Reading many archives as one log in time order, with only those open that overlap.
 
 use super::Archive;
-use crate::index::{Pause, Reader, Window, next_in_time};
+use crate::index::{ArchiveReader, Pause, Window, next_in_time};
 use crate::syslog::Dater;
 use crate::time::{Span, Time};
 use jiff::tz::TimeZone;
 use std::collections::VecDeque;
-use std::io::Read;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 struct Open {
-    reader: Reader<Box<dyn Read + Send>>,
+    reader: ArchiveReader,
     /// No line before this time is left.
     head: Time,
-    /// Its source has ended or failed, and at most a last line without a newline is left.
-    drained: bool,
 }
 
 pub(super) struct Merge {
@@ -42,20 +39,17 @@ impl Merge {
             let heads = self.open.iter().map(|open| Some(open.head)).chain([waiting]);
             let Some((index, until)) = next_in_time(heads) else { return false };
             let Some(open) = self.open.get_mut(index) else {
-                self.open_next();
+                self.open_next(window);
                 continue;
             };
-            let pause =
-                if open.drained { Ok(open.reader.finish(window, until)) } else { open.reader.pump(window, until) };
-            match pause {
+            match open.reader.pump(window, until) {
                 Ok(Pause::Before(time)) => open.head = time,
                 Ok(Pause::Full) => return true,
-                Ok(Pause::End) if open.drained => {
+                Ok(Pause::End) => {
                     let place = self.open.remove(index).reader.place;
                     self.ended
                         .extend(place.read_since.zip(place.dater.state.previous).map(|(from, to)| Span { from, to }));
                 }
-                Ok(Pause::End) => open.drained = true,
                 Err(error) => {
                     let place = &open.reader.place;
                     tracing::error!(
@@ -63,24 +57,23 @@ impl Merge {
                         place.name,
                         place.number
                     );
-                    open.drained = true;
                     self.failed += 1;
                 }
             }
         }
     }
 
-    fn open_next(&mut self) {
+    fn open_next(&mut self, window: &Window) {
         let Some(archive) = self.waiting.pop_front() else { return };
         let (name, head) = (archive.name.clone(), archive.survey.first.unwrap_or(Time::MIN));
         let dater = Dater::new(self.zone.clone(), archive.survey.year.hint);
         match archive.open(&self.progress) {
             Ok(text) => {
-                let mut reader = Reader::new(text, name, dater);
+                let mut reader = ArchiveReader::new(text, name, dater, window);
                 // Files that meet within a second are one log.
                 self.ended.retain(|span| span.to + 1 >= head);
                 reader.place.read_since = self.ended.iter().map(|span| span.from).min().filter(|&since| since <= head);
-                self.open.push(Open { reader, head, drained: false });
+                self.open.push(Open { reader, head });
             }
             Err(error) => {
                 tracing::error!("cannot read {name}: {error}");

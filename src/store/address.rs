@@ -1,9 +1,9 @@
 //! An address's keys: loading them into a ledger, and the writes that save a changed one.
 
-use super::command::{Found, Read, Write};
+use super::command::{Found, Read};
 use super::turn::Turn;
 use super::{keys, packed, record};
-use crate::lease::{Lease, Ledger, Mac, Run, derive};
+use crate::lease::{Lease, Ledger, Run, derive};
 use anyhow::Result;
 use std::fmt;
 use std::net::IpAddr;
@@ -58,16 +58,16 @@ pub struct Stored {
     pub address: IpAddr,
     /// Change this, then [`Turn::save`].
     pub ledger: Ledger,
-    name: String,
+    pub(super) name: String,
     /// The leases as the keys have them.
-    leases: Vec<Lease>,
+    pub(super) leases: Vec<Lease>,
     /// How many of those are in the history.
-    history: usize,
-    tip: Vec<u8>,
+    pub(super) history: usize,
+    pub(super) tip: Vec<u8>,
     /// The packed runs before the tip, if they were fetched.
-    sealed: Option<Vec<u8>>,
+    pub(super) sealed: Option<Vec<u8>>,
     /// Set where another program wrote the leases, so the keys that point to them may be lacking.
-    is_foreign: bool,
+    pub(super) is_foreign: bool,
 }
 
 impl Stored {
@@ -159,83 +159,7 @@ impl Turn<'_> {
     }
 
     /// Writes what differs between the ledger and the keys that it came from. The ledger must be settled.
-    pub fn save(&mut self, mut stored: Stored) {
-        let (old_history, old_latest) = stored.leases.split_at(stored.history);
-        let leases = stored.ledger.leases();
-        let (history, latest) = leases.split_at(leases.len().saturating_sub(1));
-        self.save_history(&stored.name, old_history, history);
-        self.save_macs(&stored, leases);
-
-        let (latest, old_latest) = (latest.first().cloned(), old_latest.first());
-        let latest_record = record::join(latest.as_slice());
-        let circuit = latest.as_ref().and_then(|lease| lease.holder.circuit());
-        let old_circuit = old_latest.and_then(|lease| lease.holder.circuit());
-        if let Some(old) = old_circuit.filter(|_| old_circuit != circuit) {
-            self.write(Write::SetRemove(keys::of(keys::CIRCUIT, old), stored.name.clone()));
-        }
-        if let Some(new) = circuit.filter(|_| old_circuit != circuit || stored.is_foreign) {
-            self.write(Write::SetAdd(keys::of(keys::CIRCUIT, new), stored.name.clone()));
-        }
-
-        let runs = stored.ledger.runs();
-        let (sealed, tip) = runs.split_at(Ledger::tip_start(runs));
-        let (sealed, tip) = (packed::pack(sealed), packed::pack_tip(latest.as_ref(), &latest_record, tip));
-        let is_same = latest.as_ref().zip(old_latest).is_some_and(|(new, old)| new.same_record(old));
-        if !is_same && (latest.is_some() || old_latest.is_some()) {
-            self.write(Write::replace(keys::of(keys::LATEST, &stored.name), latest_record));
-        }
-        if tip != stored.tip {
-            self.write(Write::replace(keys::of(keys::TIP, &stored.name), tip));
-        }
-        let key = || keys::of(keys::RUNS, &stored.name);
-        match sealed.strip_prefix(stored.sealed.as_deref().unwrap_or_default()) {
-            Some([]) => {}
-            Some(added) if stored.sealed.as_ref().is_none_or(|old| !old.is_empty()) => {
-                self.write(Write::Append(key(), added.to_vec()));
-            }
-            _ => self.write(Write::replace(key(), sealed)),
-        }
-    }
-
-    fn save_history(&mut self, name: &str, old: &[Lease], new: &[Lease]) {
-        let same = old.iter().zip(new).take_while(|(old, new)| old.same_record(new)).count();
-        if same < old.len() {
-            self.write(Write::replace(keys::of(keys::HISTORY, name), record::join(new)));
-        } else if same < new.len() {
-            self.lists.of(keys::of(keys::HISTORY, name)).added = record::join(&new[same..]);
-        }
-        let (old, new) = (&old[same..], &new[same..]);
-        for lease in Lease::lacking(old, new) {
-            if let Some(circuit) = lease.holder.circuit() {
-                let mut gone = Vec::new();
-                record::push(&mut gone, name, lease);
-                self.lists.of(keys::of(keys::CIRCUIT_HISTORY, circuit)).removed.push(gone);
-            }
-        }
-        for lease in Lease::lacking(new, old) {
-            if let Some(circuit) = lease.holder.circuit() {
-                record::push(&mut self.lists.of(keys::of(keys::CIRCUIT_HISTORY, circuit)).added, name, lease);
-            }
-        }
-    }
-
-    fn save_macs(&mut self, stored: &Stored, leases: &[Lease]) {
-        let old = if stored.is_foreign { &[][..] } else { &stored.leases };
-        if old.len() == leases.len() && old.iter().zip(leases).all(|(old, new)| old.holder == new.holder) {
-            return;
-        }
-        let macs = |leases: &[Lease]| {
-            let mut macs: Vec<Mac> = leases.iter().filter_map(|lease| lease.holder.mac()).collect();
-            macs.sort_unstable();
-            macs.dedup();
-            macs
-        };
-        let (before, after) = (macs(&stored.leases), macs(leases));
-        for &mac in after.iter().filter(|mac| stored.is_foreign || before.binary_search(mac).is_err()) {
-            self.lists.of_mac(mac).added.extend([stored.name.as_bytes(), b"\n"].concat());
-        }
-        for &mac in before.iter().filter(|mac| stored.sealed.is_some() && after.binary_search(mac).is_err()) {
-            self.lists.of_mac(mac).removed.push(stored.name.clone().into());
-        }
+    pub fn save(&mut self, stored: Stored) {
+        self.changes.save(stored);
     }
 }

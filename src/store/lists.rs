@@ -7,37 +7,53 @@ use super::keys;
 use super::turn::Turn;
 use crate::lease::Mac;
 use anyhow::Result;
-use hashbrown::HashMap;
+use hashbrown::HashTable;
+use std::hash::BuildHasher;
 
 #[derive(Default)]
 pub(super) struct ListEdit {
-    /// Records in the form that the list has.
+    /// Records joined by newlines.
     pub added: Vec<u8>,
     pub removed: Vec<Vec<u8>>,
-    /// A MAC's list is a set with a newline after every record, so adding to it needs no look first.
-    is_mac_list: bool,
+    /// Whether it holds each record once, as a MAC's list does.
+    is_set: bool,
 }
 
+/// In the order in which they were begun, so that a dry run prints the same thing twice.
 #[derive(Default)]
-pub(super) struct ListEdits(HashMap<String, ListEdit>);
+pub(super) struct ListEdits {
+    edits: Vec<(String, ListEdit)>,
+    places: HashTable<usize>,
+    hasher: foldhash::fast::RandomState,
+}
 
 impl ListEdits {
     pub fn of(&mut self, key: String) -> &mut ListEdit {
-        self.0.entry(key).or_default()
+        let hash_of = |&place: &usize| self.hasher.hash_one(&self.edits[place].0);
+        let entry = self.places.entry(self.hasher.hash_one(&key), |&place| self.edits[place].0 == key, hash_of);
+        let place = *entry.or_insert(self.edits.len()).get();
+        if place == self.edits.len() {
+            self.edits.push((key, ListEdit::default()));
+        }
+        &mut self.edits[place].1
     }
 
     pub fn of_mac(&mut self, mac: Mac) -> &mut ListEdit {
-        self.0.entry(keys::of_mac(mac)).or_insert_with(|| ListEdit { is_mac_list: true, ..ListEdit::default() })
+        let edit = self.of(keys::of_mac(mac));
+        edit.is_set = true;
+        edit
     }
 }
 
 impl ListEdit {
-    fn read(&self, key: &str) -> Option<Read> {
-        match (self.removed.is_empty(), self.is_mac_list) {
-            (false, _) => Some(Read::Get(key.into())),
-            (true, false) => Some(Read::Length(key.into())),
-            (true, true) => None,
-        }
+    pub fn add(&mut self, record: &str) {
+        self.added.extend((!self.added.is_empty()).then_some(b'\n'));
+        self.added.extend(record.as_bytes());
+    }
+
+    /// A history can be long, so adding to it needs only to know whether it is empty.
+    fn read(&self, key: &str) -> Read {
+        if self.is_set || !self.removed.is_empty() { Read::Get(key.into()) } else { Read::Length(key.into()) }
     }
 
     fn applied_to(mut self, list: &[u8]) -> Vec<u8> {
@@ -47,36 +63,41 @@ impl ListEdit {
         records.retain(|&record| {
             let from = self.removed.partition_point(|other| other[..] < *record);
             let mut twins = (from..taken.len()).take_while(|&place| self.removed[place] == record);
-            twins.find(|&place| self.is_mac_list || !taken[place]).map(|place| taken[place] = true).is_none()
+            twins.find(|&place| !taken[place]).map(|place| taken[place] = true).is_none()
         });
         records.extend(self.added.split(|&byte| byte == b'\n'));
         records.retain(|record| !record.is_empty());
-        if self.is_mac_list {
-            records.push(b"");
+        if self.is_set {
+            records.sort_unstable();
+            records.dedup();
         }
         records.join(&b'\n')
     }
 }
 
 impl Turn<'_> {
+    /// Makes sure that a question about `mac` finds `address`.
+    pub fn index_mac(&mut self, mac: Mac, address: &str) {
+        self.changes.lists.of_mac(mac).add(address);
+    }
+
+    /// Turns the changes so far into writes.
     pub(super) async fn write_lists(&mut self) -> Result<()> {
-        let mut edits: Vec<_> = self.lists.0.drain().collect();
-        // So that a dry run prints the same thing twice.
-        edits.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        let reads: Vec<Read> = edits.iter().filter_map(|(key, edit)| edit.read(key)).collect();
-        let mut found = self.fetch(&reads).await?.into_iter();
-        for (key, mut edit) in edits {
-            if edit.is_mac_list && edit.removed.is_empty() {
-                self.write(Write::Append(key, edit.added));
-                continue;
-            }
-            match found.next().unwrap_or_default() {
+        let changes = std::mem::take(&mut self.changes);
+        changes.writes.into_iter().for_each(|write| self.write(write));
+        let reads: Vec<Read> = changes.lists.edits.iter().map(|(key, edit)| edit.read(key)).collect();
+        let found = self.fetch(&reads).await?;
+        for ((key, mut edit), found) in changes.lists.edits.into_iter().zip(found) {
+            match found {
                 Found::WrongType => self.report(Damage::wrong_type(&key)),
                 Found::Length(1..) => {
                     edit.added.insert(0, b'\n');
                     self.write(Write::Append(key, edit.added));
                 }
-                Found::Bytes(list) => self.write(Write::replace(key, edit.applied_to(&list))),
+                Found::Bytes(list) => match edit.applied_to(&list) {
+                    edited if edited == list => {}
+                    edited => self.write(Write::replace(key, edited)),
+                },
                 _ => self.write(Write::replace(key, edit.added)),
             }
         }

@@ -4,6 +4,7 @@
 
 mod address;
 pub mod audit;
+mod changes;
 mod command;
 mod connection;
 pub mod consumer;
@@ -22,6 +23,7 @@ mod server;
 mod turn;
 
 pub use address::{Damage, Depth, Stored};
+pub use changes::Changes;
 pub use connection::{Endpoint, Store, Unavailable};
 pub use counters::{CounterSettings, Counts, LEASE_COUNTERS, Tally};
 pub use coverage::Covered;

@@ -9,7 +9,7 @@ use super::command::{Found, Read, Write};
 use super::connection::Store;
 use super::dry_run::DryRun;
 use super::keys;
-use super::lists::ListEdits;
+use super::changes::Changes;
 use anyhow::Result;
 use redis::{Pipeline, Value};
 use std::io;
@@ -94,7 +94,7 @@ impl Writer {
             wanted: Vec::new(),
             early: Vec::new(),
             writes: Vec::new(),
-            lists: ListEdits::default(),
+            changes: Changes::default(),
             damage: Vec::new(),
         }
     }
@@ -108,7 +108,7 @@ pub struct Turn<'a> {
     wanted: Vec<Read>,
     early: Vec<(Read, Found)>,
     writes: Vec<Write>,
-    pub(super) lists: ListEdits,
+    pub(super) changes: Changes,
     pub(super) damage: Vec<Damage>,
 }
 

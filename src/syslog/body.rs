@@ -39,7 +39,26 @@ fn summary(input: &[u8]) -> Parsed<'_, &[u8]> {
 
 /// Reads a body. A circuit among `no_circuit` counts as missing.
 pub fn grant(body: &[u8], no_circuit: &[String]) -> Result<Grant, Rejection> {
-    let [address, mut circuit, duration, service, access, after_mac] = values(body)?;
+    let Fields { address, names: [circuit, service, access], duration, mac } = fields(body)?;
+    let circuit = if no_circuit.iter().any(|name| name.as_bytes() == circuit) { b"" } else { circuit };
+    Ok(Grant { address, holder: Holder::new(circuit, service, access, mac), duration })
+}
+
+/// Checks a body as [`grant`] does, and gives only its address.
+pub fn address_of(body: &[u8]) -> Result<IpAddr, Rejection> {
+    fields(body).map(|fields| fields.address)
+}
+
+struct Fields<'a> {
+    address: IpAddr,
+    /// Circuit, service type and access type.
+    names: [&'a [u8]; 3],
+    duration: u32,
+    mac: Option<Mac>,
+}
+
+fn fields(body: &[u8]) -> Result<Fields<'_>, Rejection> {
+    let [address, circuit, duration, service, access, after_mac] = values(body)?;
     let address = str::from_utf8(address).ok().and_then(|text| text.parse::<IpAddr>().ok());
     let address = address.ok_or(Rejection::Address)?.to_canonical();
     let (_, duration) = all_consuming(u32::<_, ()>).parse(duration).map_err(|_| Rejection::Duration)?;
@@ -48,14 +67,11 @@ pub fn grant(body: &[u8], no_circuit: &[String]) -> Result<Grant, Rejection> {
             return Err(Rejection::LongValue(keyword));
         }
     }
-    if no_circuit.iter().any(|name| name.as_bytes() == circuit) {
-        circuit = b"";
-    }
     let mac = match word(after_mac) {
         Ok((_, mac)) if mac != MISSING.as_bytes() => Some(Mac::parse(mac).ok_or(Rejection::Mac)?),
         _ => None,
     };
-    Ok(Grant { address, holder: Holder::new(circuit, service, access, mac), duration })
+    Ok(Fields { address, names: [circuit, service, access], duration, mac })
 }
 
 /// Whether a body that may have been cut can be trusted: only a MAC with all twelve digits shows its end.

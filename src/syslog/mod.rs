@@ -5,7 +5,7 @@ mod dater;
 mod header;
 mod stamp;
 
-pub use body::{Grant, body, ends_in_whole_mac, grant};
+pub use body::{Grant, address_of, body, ends_in_whole_mac, grant};
 pub use dater::{Dater, Dating, YearCounter, YearHint};
 pub use header::{Header, Sender, has_word, header, trim};
 pub use stamp::Stamp;
@@ -14,6 +14,15 @@ use std::fmt;
 
 /// The longest line, in bytes.
 pub const MAX_LINE: usize = 64 * 1024;
+
+/// Whether a line is over the limit, not counting NUL bytes before it or its line ending.
+pub fn is_too_long(line: &[u8]) -> bool {
+    line.len() > MAX_LINE && {
+        let line = line.strip_suffix(b"\n").unwrap_or(line);
+        let line = line.strip_suffix(b"\r").unwrap_or(line);
+        line.iter().skip_while(|&&byte| byte == 0).count() > MAX_LINE
+    }
+}
 
 /// Why a line was not indexed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
