@@ -98,7 +98,7 @@ impl Cursor {
     }
 
     pub fn mark(&self) -> Mark {
-        let Reader { lines, place } = &self.reader;
+        let Reader { lines, place, .. } = &self.reader;
         Mark {
             offset: self.offset(),
             line: place.number,

@@ -49,7 +49,12 @@ impl ArchiveReader {
 }
 
 /// Ends with the source, or when nobody listens any more.
-fn scan(mut lines: Lines<impl Read>, programs: &[String], returned: &Receiver<Scanned>, sender: &SyncSender<io::Result<Scanned>>) {
+fn scan(
+    mut lines: Lines<impl Read>,
+    programs: &[String],
+    returned: &Receiver<Scanned>,
+    sender: &SyncSender<io::Result<Scanned>>,
+) {
     let mut scanner = Scanner::default();
     let ended = loop {
         let mut next = returned.try_recv().unwrap_or_default();

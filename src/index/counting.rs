@@ -55,7 +55,8 @@ impl Cells {
             let name = window.hosts[cells[0].0.0 as usize].name.clone();
             (name, cells.iter().map(|&(&(_, start), &counts)| (start, counts)).collect())
         };
-        let mut tally = Tally { newest: self.newest, hosts: used.chunk_by(|a, b| a.0.0 == b.0.0).map(of_host).collect() };
+        let mut tally =
+            Tally { newest: self.newest, hosts: used.chunk_by(|a, b| a.0.0 == b.0.0).map(of_host).collect() };
         if with_rejected && !window.rejected.is_empty() {
             let cells = window.rejected.iter().map(|&(time, count)| (time, [0, 0, 0, 0, 0, 0, count]));
             tally.hosts.push((String::new(), cells.collect()));

@@ -1,9 +1,9 @@
 //! Folding one address's lines into its ledger, and noting what each of them did.
 
+use super::Options;
 use super::events::{self, Event, Feed, Kind};
 use super::explain;
 use super::group::{Group, LineId};
-use super::Options;
 use crate::lease::{Added, Lease, Ledger, Line, NeedsHistory, Step};
 use crate::store::Stored;
 
@@ -29,7 +29,12 @@ pub(super) struct Folded {
     pub explanations: Vec<(u32, String)>,
 }
 
-pub(super) fn fold(options: &Options, group: &Group, lines: &[LineId], stored: &mut Stored) -> Result<Folded, NeedsHistory> {
+pub(super) fn fold(
+    options: &Options,
+    group: &Group,
+    lines: &[LineId],
+    stored: &mut Stored,
+) -> Result<Folded, NeedsHistory> {
     let (address, ledger) = (stored.address, &mut stored.ledger);
     let mut folded = Folded { outcomes: Vec::with_capacity(lines.len()), ..Folded::default() };
     // The lines, by their place, that wait for the ledger to settle.

@@ -64,11 +64,16 @@ impl Grants {
         let mut offsets = [0; 64];
         let mut count = 0;
         for (offset, hash) in offsets.iter_mut().zip(hashes) {
-            *offset = self.table.find(spread(hash), |entry| entry.hash == hash).map_or(0, |entry| entry.offset as usize);
+            *offset =
+                self.table.find(spread(hash), |entry| entry.hash == hash).map_or(0, |entry| entry.offset as usize);
             count += 1;
         }
-        let byte = |offset: usize| self.pages.get(offset / PAGE).and_then(|page| page.get(offset % PAGE)).copied().unwrap_or(0);
-        std::hint::black_box(offsets[..count].iter().fold(0, |sum, &at| sum ^ byte(at) ^ byte(at + 64) ^ byte(at + 120)));
+        let byte = |offset: usize| {
+            self.pages.get(offset / PAGE).and_then(|page| page.get(offset % PAGE)).copied().unwrap_or(0)
+        };
+        std::hint::black_box(
+            offsets[..count].iter().fold(0, |sum, &at| sum ^ byte(at) ^ byte(at + 64) ^ byte(at + 120)),
+        );
     }
 
     #[inline]
@@ -82,7 +87,8 @@ impl Grants {
     #[inline]
     fn at(&self, offset: u32) -> (GrantId, &[u8]) {
         let (head, text) = self.pages[offset as usize / PAGE][offset as usize % PAGE..].split_at(HEAD);
-        let [length, group, place] = [0, 4, 8].map(|at| u32::from_le_bytes([head[at], head[at + 1], head[at + 2], head[at + 3]]));
+        let [length, group, place] =
+            [0, 4, 8].map(|at| u32::from_le_bytes([head[at], head[at + 1], head[at + 2], head[at + 3]]));
         (GrantId { group, place }, &text[..length as usize])
     }
 
@@ -90,7 +96,11 @@ impl Grants {
         let address = syslog::address_of(body)?;
         let hash_of = |&number: &u32| HASHER.hash_one(self.addresses[number as usize]);
         let is_it = |&number: &u32| self.addresses[number as usize] == address;
-        let number = *self.address_numbers.entry(HASHER.hash_one(address), is_it, hash_of).or_insert(self.addresses.len() as u32).get() as usize;
+        let number = *self
+            .address_numbers
+            .entry(HASHER.hash_one(address), is_it, hash_of)
+            .or_insert(self.addresses.len() as u32)
+            .get() as usize;
         if number == self.addresses.len() {
             self.addresses.push(address);
             self.groups.resize_with(number / GROUP + 1, Vec::new);
@@ -101,7 +111,8 @@ impl Grants {
         let (last, group) = (self.pages.len() - 1, &mut self.groups[number / GROUP]);
         let id = GrantId { group: (number / GROUP) as u32, place: group.len() as u32 };
         let offset = (last * PAGE + self.pages[last].len()) as u32;
-        self.pages[last].extend_from_slice([body.len() as u32, id.group, id.place].map(u32::to_le_bytes).as_flattened());
+        self.pages[last]
+            .extend_from_slice([body.len() as u32, id.group, id.place].map(u32::to_le_bytes).as_flattened());
         self.pages[last].extend_from_slice(body);
         group.push((offset, (number % GROUP) as u8));
         self.table.insert_unique(spread(hash), Entry { hash, offset }, |entry| spread(entry.hash));

@@ -92,7 +92,8 @@ mod tests {
     #[test]
     fn any_message_and_tick_come_back() {
         let mut rng = fastrand::Rng::with_seed(1);
-        let mut number = || [0, 1, 0xfffe, 0xffff, 0x10000, 32767, 32768, rng.u32(..40_000), rng.u32(..)][rng.usize(..9)];
+        let mut number =
+            || [0, 1, 0xfffe, 0xffff, 0x10000, 32767, 32768, rng.u32(..40_000), rng.u32(..)][rng.usize(..9)];
         let lines: Vec<(u32, u32)> = (0..10_000).map(|_| (number(), number())).collect();
         let (mut packed, mut unpacked) = (PackedLines::default(), Vec::new());
         lines.iter().for_each(|&(message, tick)| _ = packed.push(message, tick));

@@ -6,20 +6,20 @@
 mod archive_reader;
 mod counting;
 mod draft;
-mod group;
-mod place;
-mod scan;
 mod events;
 mod explain;
 mod fold;
 mod grants;
+mod group;
 mod indexer;
+mod place;
 mod reader;
+mod scan;
 mod window;
 
+pub use archive_reader::ArchiveReader;
 pub use events::{Feed, changes};
 pub use indexer::{Checkpoint, Committed, Indexer, Totals};
-pub use archive_reader::ArchiveReader;
 pub use place::{Pause, next_in_time};
 pub use reader::Reader;
 pub use window::{Limits, ReadTotals, Window};

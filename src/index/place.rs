@@ -39,7 +39,13 @@ impl Place {
 
     /// Takes what is left of `batch`, up to and with the DHCPUSER lines of the second `until`.
     /// Returns how many bytes of `block` that was, and why it stopped if it did not reach the end.
-    pub(super) fn take(&mut self, block: &[u8], batch: &mut Batch, window: &mut Window, until: Time) -> (usize, Option<Pause>) {
+    pub(super) fn take(
+        &mut self,
+        block: &[u8],
+        batch: &mut Batch,
+        window: &mut Window,
+        until: Time,
+    ) -> (usize, Option<Pause>) {
         let now = time::now();
         let (mut bytes, mut warmed, mut dated) = (0, 0, None);
         while let Some(stretch) = batch.stretches.get(batch.taken) {
@@ -50,7 +56,9 @@ impl Place {
                 Some((last, time)) if last == stamp => time,
                 _ => dated.insert((stamp, self.date(stamp, now))).1,
             });
-            if let Some(Ok(time)) = time.filter(|time| time.is_ok_and(|time| time > until) && !stretch.bodies.is_empty()) {
+            if let Some(Ok(time)) =
+                time.filter(|time| time.is_ok_and(|time| time > until) && !stretch.bodies.is_empty())
+            {
                 return (bytes, Some(Pause::Before(time)));
             }
             self.take_stretch(block, batch, stretch, time, &mut warmed, window);
@@ -79,7 +87,9 @@ impl Place {
         window.totals.passed_over += passed_over;
         let time = match time {
             Some(Ok(time)) => time,
-            Some(Err(rejection)) => return batch.bodies[bodies].iter().for_each(|body| self.reject(body.line, rejection, window)),
+            Some(Err(rejection)) => {
+                return batch.bodies[bodies].iter().for_each(|body| self.reject(body.line, rejection, window));
+            }
             None => return,
         };
         let host = window.host(&batch.hosts[stretch.host.start as usize..stretch.host.end as usize]);

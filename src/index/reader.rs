@@ -18,7 +18,12 @@ pub struct Reader<R> {
 
 impl<R: Read> Reader<R> {
     pub fn new(source: R, name: String, dater: Dater) -> Self {
-        Reader { lines: Lines::new(source), place: Place::new(name, dater), scanner: Scanner::default(), batch: Batch::default() }
+        Reader {
+            lines: Lines::new(source),
+            place: Place::new(name, dater),
+            scanner: Scanner::default(),
+            batch: Batch::default(),
+        }
     }
 
     /// Reads lines into `window`, up to and with the DHCPUSER lines of the second `until`.

@@ -61,12 +61,13 @@ impl Batch {
     /// Makes it stand for a line that was too long to be held.
     pub fn set_too_long(&mut self) {
         self.clear();
-        self.open(None, 0..0, Some(Rejection::LongLine)).lines = 1;
+        self.open(None, 0..0, Some(Rejection::LongLine));
+        self.stretches[0].lines = 1;
     }
 
-    fn open(&mut self, stamp: Option<Stamp>, host: Range<u32>, rejection: Option<Rejection>) -> &mut Stretch {
+    fn open(&mut self, stamp: Option<Stamp>, host: Range<u32>, rejection: Option<Rejection>) {
         let bodies = self.bodies.len() as u32;
-        self.stretches.push_mut(Stretch { stamp, host, bodies: bodies..bodies, lines: 0, bytes: 0, rejection })
+        self.stretches.push(Stretch { stamp, host, bodies: bodies..bodies, lines: 0, bytes: 0, rejection });
     }
 }
 
@@ -101,7 +102,8 @@ impl Scanner {
                 rejection = Some(Rejection::NoHeader);
             } else if unended == Some(end) {
                 // It may be cut anywhere, so it is believed only as far as it shows that it is not.
-                rejection = rejection.or(body.filter(|body| !syslog::ends_in_whole_mac(body)).map(|_| Rejection::NoNewline));
+                rejection =
+                    rejection.or(body.filter(|body| !syslog::ends_in_whole_mac(body)).map(|_| Rejection::NoNewline));
                 stamp = stamp.filter(|_| body.is_some());
             }
 
@@ -114,7 +116,12 @@ impl Scanner {
             let stretch = &mut batch.stretches[last];
             if let Some(body) = body.filter(|_| rejection.is_none()) {
                 let start = (body.as_ptr().addr() - block.as_ptr().addr()) as u32;
-                batch.bodies.push(Body { start, end: start + body.len() as u32, hash: grants::hash(body), line: stretch.lines });
+                batch.bodies.push(Body {
+                    start,
+                    end: start + body.len() as u32,
+                    hash: grants::hash(body),
+                    line: stretch.lines,
+                });
                 stretch.bodies.end += 1;
             }
             stretch.lines += 1;
@@ -124,7 +131,12 @@ impl Scanner {
     }
 
     /// Where the host's name stands in `hosts`, and whether the program counts.
-    fn note_sender(&self, programs: &[String], last: Option<(Range<u32>, bool)>, hosts: &mut Vec<u8>) -> (Range<u32>, bool) {
+    fn note_sender(
+        &self,
+        programs: &[String],
+        last: Option<(Range<u32>, bool)>,
+        hosts: &mut Vec<u8>,
+    ) -> (Range<u32>, bool) {
         let sender = self.header.sender();
         let counts = programs.is_empty() || programs.iter().any(|program| program.as_bytes() == sender.program);
         let same = last.map(|(host, _)| host).filter(|host| hosts[host.start as usize..] == sender.host);

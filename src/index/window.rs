@@ -168,7 +168,8 @@ impl Window {
         let last = last.map(|(number, tick)| (number, tick.time, tick.origin, self.origins[tick.origin as usize].0));
         // Not once another second has begun, so that the ticks show whether lines came in order.
         let is_current = self.ticks.last().is_some_and(|newest| newest.time == time) && !self.options.explain;
-        if let Some((number, ..)) = last.filter(|last| is_current && (last.1, last.3.read_since) == (time, read_since)) {
+        if let Some((number, ..)) = last.filter(|last| is_current && (last.1, last.3.read_since) == (time, read_since))
+        {
             return number;
         }
         let origin = Origin { heard_since: self.hear(host, time), host: self.hosts[host as usize].id, read_since };
@@ -212,7 +213,13 @@ impl Window {
             lines.resize_with(count, || Vec::with_capacity(packed.words() / count * 5 / 4));
             packed.for_each(|message, tick| {
                 let Tick { time, origin, .. } = self.ticks[tick as usize];
-                lines[messages[message as usize].0].push(LineId { time, message, tick, origin, cell: cells.of_tick(tick) });
+                lines[messages[message as usize].0].push(LineId {
+                    time,
+                    message,
+                    tick,
+                    origin,
+                    cell: cells.of_tick(tick),
+                });
             });
         }
         if by_time {

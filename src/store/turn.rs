@@ -5,11 +5,11 @@
 //! fair, so a writer goes on without it after a while: its holder may have been killed.
 
 use super::address::Damage;
+use super::changes::Changes;
 use super::command::{Found, Read, Write};
 use super::connection::Store;
 use super::dry_run::DryRun;
 use super::keys;
-use super::changes::Changes;
 use anyhow::Result;
 use redis::{Pipeline, Value};
 use std::io;
