@@ -1,0 +1,99 @@
+//! The counters and events that a log should give, worked out without the product, and those that Redis has.
+
+use crate::support::model::{Line, utc};
+use redis::{ConnectionLike, cmd};
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+const PRECISIONS: [i64; 7] = [1, 5, 60, 300, 3600, 18_000, 86_400];
+const SAMPLES: i64 = 120;
+
+/// Precision, name and the start of a slice, with its count.
+pub type Counters = BTreeMap<(i64, String, i64), u64>;
+
+pub struct Expected {
+    pub counters: Counters,
+    /// As [`event`] writes them, sorted.
+    pub events: Vec<String>,
+    newest: i64,
+}
+
+impl Expected {
+    /// `lines` are in time order, and those of one holder, address and second are alike.
+    pub fn of(lines: &[Line]) -> Self {
+        let newest = lines.last().unwrap().time;
+        let mut expected = Expected { counters: Counters::new(), events: Vec::new(), newest };
+        let mut seen = HashSet::new();
+        // The first line and the stop of each address's latest lease.
+        let mut latest: HashMap<&str, (&Line, i64)> = HashMap::new();
+        for line in lines.iter().filter(|line| seen.insert((line.time, &line.ip, &line.holder))) {
+            let time = line.time;
+            expected.count("lines", time);
+            expected.count(&format!("lines:{}", line.host), time);
+            match latest.get_mut(&*line.ip) {
+                Some((first, stop)) if first.holder == line.holder && time <= *stop => {
+                    expected.count(if line.duration > 0 { "renewed" } else { "released" }, time);
+                    if line.duration == 0 && time < *stop {
+                        expected.send("released", first, time);
+                    }
+                    *stop = time + line.duration;
+                }
+                _ if line.duration == 0 => {}
+                before => {
+                    if let Some((first, _)) = before.filter(|(_, stop)| *stop > time) {
+                        expected.count("handovers", time);
+                        expected.send("replaced", first, time);
+                    }
+                    expected.count("started", time);
+                    expected.send("started", line, time + line.duration);
+                    latest.insert(&line.ip, (line, time + line.duration));
+                }
+            }
+        }
+        expected.events.sort();
+        expected
+    }
+
+    fn count(&mut self, name: &str, time: i64) {
+        for precision in PRECISIONS {
+            if self.keeps(precision, time) {
+                *self.counters.entry((precision, name.into(), time / precision * precision)).or_default() += 1;
+            }
+        }
+    }
+
+    fn keeps(&self, precision: i64, time: i64) -> bool {
+        self.newest / precision - time / precision < SAMPLES
+    }
+
+    fn send(&mut self, kind: &str, first: &Line, stop: i64) {
+        let [circuit, .., mac] = &first.holder;
+        self.events.push(format!("{kind} {} {circuit} {mac} {} {}", first.ip, utc(first.time), utc(stop)));
+    }
+
+    /// Reads with `ZRANGE` and `HGETALL`, and leaves out the samples that only wait for the cleaner.
+    pub fn stored_counters(&self, redis: &mut dyn ConnectionLike) -> Counters {
+        let mut counters = Counters::new();
+        for member in cmd("ZRANGE").arg("known:").arg(0).arg(-1).query::<Vec<String>>(redis).unwrap() {
+            let (precision, name) = member.split_once(':').unwrap();
+            let precision = precision.parse().unwrap();
+            let samples: Vec<(i64, u64)> = cmd("HGETALL").arg(format!("count:{member}")).query(redis).unwrap();
+            let kept = samples.into_iter().filter(|&(start, _)| self.keeps(precision, start));
+            counters.extend(kept.map(|(start, count)| ((precision, name.into(), start), count)));
+        }
+        counters
+    }
+}
+
+pub fn event(json: &str) -> String {
+    let event: serde_json::Value = serde_json::from_str(json).unwrap();
+    ["event", "ip", "circuit", "mac", "start", "stop"].map(|field| event[field].as_str().unwrap()).join(" ")
+}
+
+/// The Stream's events, sorted.
+pub fn stored_events(redis: &mut dyn ConnectionLike) -> Vec<String> {
+    let entries: Vec<redis::Value> = cmd("XRANGE").arg("leasedex:{v1}:feed").arg("-").arg("+").query(redis).unwrap();
+    let fields = |entry| redis::from_redis_value::<(String, Vec<String>)>(entry).unwrap().1;
+    let mut events: Vec<String> = entries.into_iter().map(|entry| event(&fields(entry)[1])).collect();
+    events.sort();
+    events
+}
