@@ -133,7 +133,8 @@ impl Daemon {
             self.service.check_persistence(&health);
         }
         let (mut settle, mut check) = (Every(SETTLE_COUNTS, None), Every(CHECK_POSITION, None));
-        let mut has_counts = false;
+        // A fault may have come between a commit and the settling of its counts.
+        let mut has_counts = live_store.is_some();
         loop {
             if self.token.is_none() {
                 self.restore(&indexer.writer).await?;

@@ -3,16 +3,14 @@
 use super::Options;
 use super::family::{self, FileId, Member, file_id};
 use super::tracked::{FileAt, Fingerprint, Likeness, Tracked};
-use crate::index::Reader;
+use crate::index::{Pause, Reader, Window};
 use crate::input::{self, Anchor};
-use crate::lease::text;
 use crate::syslog::{Dater, Dating};
 use crate::time::Time;
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use std::fs::{File, Metadata};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -29,7 +27,8 @@ pub struct Mark {
     pub offset: u64,
     pub line: u64,
     pub print: Fingerprint,
-    pub modified: Time,
+    /// Set where it is packed, and was reported as damaged.
+    pub is_broken: bool,
     pub dating: Dating,
     pub read_since: Option<Time>,
     /// Set where the offset is inside a line that is too long.
@@ -48,10 +47,13 @@ pub struct Cursor {
     /// As last seen.
     pub metadata: Metadata,
     pub changed: Instant,
+    /// Its modification time when it last proved to hold what was read from it. No copy of it is older.
+    pub modified: Time,
     /// Whether the reader has reached the size last seen.
     pub at_end: bool,
     /// Set where lines before this file's first may be missing.
     pub follows_gap: bool,
+    pub is_broken: bool,
     pub original: Option<u64>,
     pub target: Option<String>,
 }
@@ -78,7 +80,7 @@ impl Cursor {
 
         let mut dater = Dater::new(options.zone.clone(), Anchor::of_stream(options.year).hint());
         dater.state = mark.dating;
-        let mut reader = Reader::new(tracked, text::shown_bytes(member.path.as_os_str().as_bytes()), dater);
+        let mut reader = Reader::new(tracked, family::shown(&member.path), dater);
         (reader.place.number, reader.place.read_since, reader.lines.skipping) =
             (mark.line, mark.read_since, mark.skipping);
         let target = member.is_live.then(|| family::link_target(&member.path)).flatten();
@@ -88,6 +90,8 @@ impl Cursor {
             path: member.path.clone(),
             start: mark.offset,
             changed: Instant::now(),
+            modified: metadata.mtime(),
+            is_broken: mark.is_broken,
             at_end: false,
             follows_gap: false,
             original: Some(metadata.ino()).filter(|&inode| member.is_live || mark.original == Some(inode)),
@@ -103,13 +107,22 @@ impl Cursor {
             offset: self.offset(),
             line: place.number,
             print: lines.source.fingerprint(),
-            modified: self.metadata.mtime(),
+            is_broken: self.is_broken,
             dating: place.dater.state,
             read_since: place.read_since,
             skipping: lines.skipping,
             original: self.original,
             target: self.target.clone(),
         }
+    }
+
+    pub fn pump(&mut self, window: &mut Window, until: Time) -> io::Result<Pause> {
+        let pause = self.reader.pump(window, until)?;
+        // Lines that were waiting in the buffer prove nothing about the file as it is now.
+        if pause == Pause::End && self.has_content() {
+            self.modified = self.metadata.mtime();
+        }
+        Ok(pause)
     }
 
     pub fn offset(&self) -> u64 {

@@ -2,23 +2,25 @@
 
 use super::Options;
 use super::cursor::{Cursor, Mark};
-use super::family::{self, FileId, Member, file_id};
-use super::tracked::{self, Likeness};
+use super::family::{self, FileId, file_id};
+use super::search::Search;
+use super::tracked;
 use super::zone_check::ZoneCheck;
 use crate::index::{Pause, Window};
 use crate::input::Next;
-use crate::lease::text;
 use crate::syslog;
 use crate::time::Time;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use std::os::unix::ffi::OsStrExt;
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 /// How soon a file that could not be read is tried again.
 const RETRY: Duration = Duration::from_millis(500);
+/// A file with more files in use after it has been left by its writer.
+const MOST_LATER: usize = 2;
 
 /// A log's position, as it is stored.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,17 +50,22 @@ pub struct Log {
 
 impl Log {
     pub fn new(path: PathBuf, position: Position) -> Self {
-        let (name, search_at) = (text::shown_bytes(path.as_os_str().as_bytes()), Some(Instant::now()));
+        let (name, search_at) = (family::shown(&path), Some(Instant::now()));
         let zone_check = ZoneCheck::at_start();
         Log { path, name, cursors: Vec::new(), unplaced: position, live: None, search_at, zone_check, problem: None }
     }
 
     pub fn position(&self) -> Position {
-        let marks: Vec<Mark> =
-            self.unplaced.marks.iter().cloned().chain(self.cursors.iter().map(Cursor::mark)).collect();
-        // Until the first search, the stored time stands: it may reach back to files that have no mark.
-        let since = marks.iter().map(|mark| mark.modified).min().filter(|_| !self.cursors.is_empty());
-        Position { since: since.unwrap_or(self.unplaced.since), marks, gaps: self.unplaced.gaps }
+        let marks = self.unplaced.marks.iter().cloned().chain(self.cursors.iter().map(Cursor::mark)).collect();
+        Position { marks, since: self.since(&self.cursors), gaps: self.unplaced.gaps }
+    }
+
+    /// How far back a search must reach to find `cursors` and all that came after them.
+    fn since(&self, cursors: &[Cursor]) -> Time {
+        // While a search is owed, its time stands: it may reach back to files that have no mark.
+        let is_owed = self.search_at.is_some() || !self.unplaced.marks.is_empty();
+        let times = cursors.iter().map(|cursor| cursor.modified);
+        times.chain(is_owed.then_some(self.unplaced.since)).min().unwrap_or(self.unplaced.since)
     }
 
     pub fn gaps(&self) -> u64 {
@@ -110,10 +117,8 @@ impl Log {
 
     /// Reads its files, oldest first, as [`crate::index::Reader::pump`] reads one.
     pub fn pump(&mut self, window: &mut Window, until: Time, options: &Options) -> Result<Pause> {
-        for index in 0..self.cursors.len() {
-            if self.cursors[index].at_end {
-                continue;
-            }
+        self.retire(window);
+        while let Some(index) = self.cursors.iter().position(|cursor| !cursor.at_end) {
             let (earlier, later) = self.cursors.split_at_mut(index);
             let (cursor, mut before) = (&mut later[0], earlier.iter_mut().rfind(|cursor| cursor.has_content()));
             let met = match &mut before {
@@ -123,141 +128,105 @@ impl Log {
             if matches!(met, Ok(true)) {
                 cursor.prepare(before.map(|before| before.mark()).as_ref(), options)?;
             }
-            match met.and_then(|met| if met { cursor.reader.pump(window, until) } else { Ok(Pause::End) }) {
+            match met.and_then(|met| if met { cursor.pump(window, until) } else { Ok(Pause::End) }) {
                 Ok(Pause::End) => cursor.at_end = true,
                 Ok(pause) => return Ok(pause),
                 Err(error) if tracked::is_truncation(&error) => {
-                    self.unplaced.since = self.position().since;
-                    self.unplaced.marks.push(self.cursors.remove(index).mark());
-                    self.search_at = Some(Instant::now());
-                    return Ok(Pause::End);
+                    // As after a restart, the content shows where each file's lines now are.
+                    (self.unplaced, self.search_at) = (self.position(), Some(Instant::now()));
+                    self.cursors.clear();
                 }
                 Err(error) if cursor.is_plain() => {
                     let problem = format!("cannot read {}: {error}. Trying again", cursor.reader.place.name);
                     self.say_once(problem);
-                    return Ok(Pause::End);
+                    break;
                 }
-                Err(error) => {
-                    let place = &cursor.reader.place;
-                    tracing::warn!(
-                        "lines are gone: {} cannot be unpacked past line {}: {error}",
-                        place.name,
-                        place.number
-                    );
-                    cursor.at_end = true;
-                    self.unplaced.gaps += 1;
-                    later[1..].iter_mut().take(1).for_each(|next| next.follows_gap = true);
-                }
+                Err(error) => self.give_up_unpacking(index, &error),
             }
         }
-        self.retire(window);
         Ok(Pause::End)
+    }
+
+    fn give_up_unpacking(&mut self, index: usize, error: &io::Error) {
+        let cursor = &mut self.cursors[index];
+        cursor.at_end = true;
+        if !std::mem::replace(&mut cursor.is_broken, true) {
+            let place = &cursor.reader.place;
+            tracing::warn!("lines are gone: {} cannot be unpacked past line {}: {error}", place.name, place.number);
+            self.unplaced.gaps += 1;
+        }
+        // What is left of its last line must not be joined to the next file's first.
+        if let Some(next) = self.cursors.get_mut(index + 1) {
+            next.follows_gap = true;
+        }
     }
 
     /// Closes the oldest files once their writer has moved on.
     fn retire(&mut self, window: &mut Window) {
-        while let [oldest, later @ ..] = &mut self.cursors[..] {
+        while let [oldest, later @ ..] = &self.cursors[..] {
             let in_use = later.iter().filter(|cursor| cursor.offset() > 0).count();
+            let is_left = oldest.at_end && (in_use > MOST_LATER || (in_use > 0 && oldest.is_abandoned()));
             // Without its mark, a file that a search still finds would be read again.
-            let others = later.iter().map(|cursor| cursor.metadata.mtime());
-            let since = others.chain(self.unplaced.marks.iter().map(|mark| mark.modified)).min();
-            let is_out_of_sight =
-                oldest.metadata.nlink() == 0 || since.is_some_and(|since| oldest.metadata.mtime() < since);
-            if !(is_out_of_sight && (in_use > 2 || (in_use > 0 && oldest.is_abandoned()))) {
+            if !is_left || (oldest.metadata.nlink() > 0 && oldest.metadata.mtime() >= self.since(later)) {
                 break;
             }
-            oldest.reader.finish(window, Time::MAX);
-            self.cursors.remove(0);
+            self.cursors.remove(0).reader.finish(window, Time::MAX);
         }
     }
 
-    /// Works out from their content which files hold the rest of the log.
+    /// Opens the files that hold the rest of the log, and reports what is missing.
     fn search(&mut self, options: &Options) {
         let Position { marks, since, .. } = self.position();
-        let since = if self.unplaced.marks.is_empty() { since } else { since.min(self.unplaced.since) };
-        let targets = marks.iter().filter_map(|mark| mark.target.as_ref().map(PathBuf::from));
-        let targets: Vec<PathBuf> = targets.chain(family::link_target(&self.path)).collect();
-        let members = family::members(&self.path, &targets, since);
-        let is_open =
-            |member: &&Member| self.cursors.iter().any(|cursor| cursor.id == member.id && cursor.has_content());
-        let opened: Vec<_> = members
-            .iter()
-            .filter(|member| !is_open(member))
-            .map(|member| (member, Cursor::open(member, &marks, options)))
-            .collect();
-        let has_moved =
-            opened.iter().any(|(member, opened)| opened.as_ref().is_ok_and(|(cursor, _)| cursor.id != member.id));
-        if has_moved || members != family::members(&self.path, &targets, since) {
-            // A rotation is under way. Reading on now could skip a file, so everything waits.
+        self.unplaced.since = since;
+        let Some(mut search) = Search::of(&self.path, &marks, since, &self.cursors, options) else {
             self.search_at = Some(Instant::now());
             return;
-        }
-        (self.live, self.search_at) = (members.last().filter(|last| last.is_live).map(|live| live.id), None);
-
-        let unplaced = self.unplaced.marks.len();
-        let mut is_found: Vec<bool> = (0..unplaced)
-            .map(|_| false)
-            .chain(self.cursors.iter().map(|cursor| members.iter().any(|member| member.id == cursor.id)))
-            .collect();
-        // An empty file that has left the family is kept, since its writer may not know.
-        let kept = self
-            .cursors
-            .drain(..)
-            .enumerate()
-            .filter(|(_, cursor)| cursor.has_content() || !members.iter().any(|member| member.id == cursor.id));
-        let mut cursors: Vec<(usize, Cursor)> = kept.map(|(index, cursor)| (unplaced + index, cursor)).collect();
-        let mut problem = self.live.is_none().then(|| format!("{} does not exist. Waiting for it", self.name));
-        let (mut has_unread_archive, mut unreadable) = (false, false);
-        for (member, opened) in opened {
-            match opened {
-                Ok((cursor, likeness)) => {
-                    is_found
-                        .iter_mut()
-                        .zip(&likeness)
-                        .for_each(|(found, likeness)| *found |= *likeness != Likeness::Other);
-                    let place = likeness.iter().rposition(|likeness| *likeness != Likeness::Other);
-                    has_unread_archive |= place.is_none() && !member.is_live && cursor.has_content();
-                    cursors.push((place.unwrap_or(usize::MAX), cursor));
-                }
-                Err(error) => {
-                    let name = text::shown_bytes(member.path.as_os_str().as_bytes());
-                    problem = Some(format!("cannot read {name}: {error}. Trying again until it can be read"));
-                    unreadable = true;
-                }
-            }
-        }
-        cursors.sort_by_key(|(place, cursor)| (Some(cursor.id) == self.live, *place));
-        self.cursors = cursors.into_iter().map(|(_, cursor)| cursor).collect();
-
-        let newest = marks.iter().rposition(|mark| mark.print.end.0 > 0).filter(|&newest| !is_found[newest]);
-        let is_gap = newest.is_some_and(|newest| newest < unplaced || has_unread_archive);
-        if unreadable {
-            // The marks wait for the file, and one more keeps the search reaching back to it.
-            let waiting =
-                marks.iter().zip(&is_found).take(unplaced).filter(|(mark, found)| !**found && mark.print.end.0 > 0);
-            let waiting = waiting.map(|(mark, _)| mark.clone());
-            self.unplaced.marks = [Mark { modified: since, ..Mark::default() }].into_iter().chain(waiting).collect();
-            self.search_at = Some(Instant::now() + RETRY);
-        } else {
-            self.unplaced.marks.clear();
-            if let Some(mark) = newest.filter(|_| is_gap).map(|newest| &marks[newest]) {
-                tracing::warn!(
-                    "lines may be gone: {} was read to line {}, and no rotated file carries on from there. \
-                     If the rest is elsewhere, replay it",
-                    self.name,
-                    mark.line
-                );
-                self.unplaced.gaps += 1;
-            }
-        }
-        self.unplaced.since = since;
-        if is_gap || unreadable {
+        };
+        self.live = search.live();
+        let unreadable = search.unreadable.take();
+        let missing = self.missing(&marks, &search);
+        search.add_to(&mut self.cursors);
+        if unreadable.is_some() || !missing.is_empty() {
             self.cursors.iter_mut().filter(|cursor| cursor.offset() == 0).for_each(|cursor| cursor.follows_gap = true);
         }
-        match problem {
-            Some(problem) => self.say_once(problem),
-            None => self.problem = None,
+        self.search_at = unreadable.is_some().then(|| Instant::now() + RETRY);
+        // A mark may yet be answered by a file that cannot be read now, or by a folder that comes back.
+        self.unplaced.marks.retain(|mark| missing.contains(&mark));
+        match (unreadable, self.live) {
+            (Some(problem), _) => self.say_once(format!("{problem}. Trying again until it can be read")),
+            (None, None) => self.say_once(match std::fs::metadata(&self.path) {
+                Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                    format!("cannot read {}: {error}. Waiting for it", self.name)
+                }
+                _ => format!("{} does not exist. Waiting for it", self.name),
+            }),
+            (None, Some(_)) => {
+                (self.problem, self.unplaced.marks) = (None, Vec::new());
+                missing.first().into_iter().for_each(|mark| self.report_gap(mark));
+            }
         }
+    }
+
+    /// The marks of files that may have had more to give, and that the search did not find.
+    fn missing<'a>(&self, marks: &'a [Mark], search: &Search) -> Vec<&'a Mark> {
+        let is_in_hand = |index: usize| {
+            // A file that is still open is read to its end. Only what came after it can be lost.
+            let cursor = index.checked_sub(self.unplaced.marks.len()).map(|index| &self.cursors[index]);
+            cursor.is_some_and(|cursor| search.place(cursor.id).is_some() || !search.has_unread_archive)
+        };
+        let newest_read = marks.iter().rposition(|mark| mark.offset > 0).unwrap_or(0);
+        let unfinished = marks.iter().enumerate().skip(newest_read).filter(|(_, mark)| mark.print.end.0 > 0);
+        unfinished.filter(|&(index, _)| !search.is_found[index] && !is_in_hand(index)).map(|(_, mark)| mark).collect()
+    }
+
+    fn report_gap(&mut self, mark: &Mark) {
+        tracing::warn!(
+            "lines may be gone: {} was read to line {}, and no rotated file carries on from there. \
+             If the rest is elsewhere, replay it",
+            self.name,
+            mark.line
+        );
+        self.unplaced.gaps += 1;
     }
 
     fn say_once(&mut self, problem: String) {
@@ -270,7 +239,7 @@ impl Log {
 
 /// Sees to a line that the file `before` left without its newline, once the file `after` has a
 /// first line. Says whether `after` can be read.
-fn meet(before: &mut Cursor, after: &mut Cursor, window: &mut Window) -> std::io::Result<bool> {
+fn meet(before: &mut Cursor, after: &mut Cursor, window: &mut Window) -> io::Result<bool> {
     if before.reader.lines.rest().is_empty() {
         return Ok(true);
     }

@@ -7,6 +7,7 @@ mod cursor;
 mod family;
 mod files;
 mod log;
+mod search;
 mod stdin;
 mod tracked;
 mod zone_check;
