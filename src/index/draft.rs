@@ -11,7 +11,7 @@ use crate::store::{Changes, Damage, Stored};
 use std::net::IpAddr;
 
 /// How many addresses are folded before the connection gets to send and receive.
-const BETWEEN_YIELDS: usize = 24;
+const BETWEEN_YIELDS: usize = 8;
 
 pub(super) struct Draft<'a> {
     window: &'a Window,

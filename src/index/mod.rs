@@ -12,6 +12,7 @@ mod fold;
 mod grants;
 mod group;
 mod indexer;
+mod job;
 mod place;
 mod reader;
 mod scan;
