@@ -1,9 +1,11 @@
 //! `run`.
 
 use super::Exit;
+use super::serve::{self, Serving};
 use super::settings::{Global, Indexing};
 use crate::daemon::{self, Daemon, Status};
 use crate::follow::{self, Follower};
+use crate::http::Server;
 use crate::time;
 use anyhow::Result;
 use clap::builder::BoolishValueParser;
@@ -17,6 +19,11 @@ pub struct Args {
     /// Index stamps even where they lie a zone's distance from when they were written
     #[arg(long, env = "LEASEDEX_NO_ZONE_CHECK", value_parser = BoolishValueParser::new())]
     no_zone_check: bool,
+    /// Also serve the HTTP API and the page here, except in a dry run. A port alone is on loopback
+    #[arg(long, env = "LEASEDEX_LISTEN", value_name = "HOST:PORT", value_parser = serve::address)]
+    listen: Option<String>,
+    #[command(flatten)]
+    serving: Serving,
     #[command(flatten)]
     indexing: Indexing,
 }
@@ -32,7 +39,11 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     };
     let follower = Follower::new(&args.files, options)?;
     let status = Arc::new(Status::default());
+    let listen = args.listen.as_deref().filter(|_| !indexing.dry_run);
+    let serve = |listen| args.serving.start(listen, &indexing.silence, Some(status.clone()), global);
+    let server = listen.map(serve).transpose()?;
     let daemon = Daemon::new(follower, indexing.options(true), indexing.keeping.options(), status, stop);
-    daemon.run(async || global.writer(indexing.dry_run).await).await?;
-    Ok(Exit::Success)
+    let followed = daemon.run(async || global.writer(indexing.dry_run).await).await;
+    server.map(Server::stop).transpose()?;
+    followed.map(|()| Exit::Success)
 }

@@ -77,10 +77,7 @@ impl Hole {
 
 impl Answer {
     pub(super) fn new(when: When) -> Self {
-        let (at, from, to) = match when {
-            When::At(time) => (Some(Utc(time)), None, None),
-            When::Between(from, to) => (None, from.map(Utc), to.map(Utc)),
-        };
+        let (at, from, to) = when.times();
         Answer { finding: None, leases: Vec::new(), truncated: false, at, from, to, holes: Vec::new() }
     }
 

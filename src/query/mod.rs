@@ -63,8 +63,11 @@ pub async fn ask(store: &Store, question: &Question, options: &Options) -> Resul
                 );
             }
         }
-        answer.sort_and_cut(options.limit);
+        if answer.leases.len() / 2 > options.limit {
+            answer.sort_and_cut(options.limit);
+        }
     }
+    answer.sort_and_cut(options.limit);
     answer.set_holes(&Trust::new(&covered, options.silence).of_all(), span);
     Ok(answer)
 }
@@ -114,9 +117,10 @@ fn about_address(history: &History, when: When, trust: &mut Trust, options: &Opt
     answer
 }
 
-/// The holes in the logs of all hosts together, within `span`.
-pub fn holes(covered: &Covered, span: Span, silence: Time) -> Vec<Hole> {
-    Hole::all(&Trust::new(covered, silence).of_all(), span)
+/// The holes in the logs of one host, or of all together.
+pub fn holes(covered: &Covered, host: Option<&str>, silence: Time) -> Vec<Hole> {
+    let trust = Trust::new(covered, silence);
+    Hole::all(&host.map_or_else(|| trust.of_all(), |host| trust.of_host(host)), Span::ALL)
 }
 
 async fn addresses_in(store: &Store, subnet: IpNet) -> Result<Vec<IpAddr>> {

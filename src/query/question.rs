@@ -1,6 +1,6 @@
 //! What can be asked, and reading it as people paste it.
 
-use crate::lease::{MAX_VALUE, Mac, text};
+use crate::lease::{MAX_VALUE, Mac, Utc, text};
 use crate::time::{self, Span, Time, typed};
 use anyhow::{Result, anyhow, bail, ensure};
 use ipnet::IpNet;
@@ -14,7 +14,7 @@ pub struct Question {
     pub when: When,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Options {
     /// Another holder this near the time makes a verdict ambiguous.
     pub tolerance: Time,
@@ -137,6 +137,14 @@ impl When {
         match self {
             When::At(time) => Span::at(time),
             When::Between(from, to) => Span::between(from, to),
+        }
+    }
+
+    /// At, from and to.
+    pub fn times(self) -> (Option<Utc>, Option<Utc>, Option<Utc>) {
+        match self {
+            When::At(time) => (Some(Utc(time)), None, None),
+            When::Between(from, to) => (None, from.map(Utc), to.map(Utc)),
         }
     }
 

@@ -31,6 +31,10 @@ impl<'a> Trust<'a> {
         self.with_grace_and_imports(self.covered.logs())
     }
 
+    pub fn of_host(&self, name: &str) -> Coverage {
+        self.with_grace_and_imports(self.covered.host(name))
+    }
+
     /// What holds for an address within `span`, stretch by stretch.
     pub fn of_history(&mut self, history: &History, span: Span) -> Coverage {
         let inside = history.runs.iter().map(|run| run.resumed).filter(|&time| time > span.from && time <= span.to);

@@ -1,0 +1,146 @@
+//! The audit log: one JSON object a line for each question, written before its answer leaves.
+
+use super::App;
+use super::failure::Failure;
+use super::gather::Gatherer;
+use crate::lease::{Utc, text};
+use crate::query::When;
+use crate::time;
+use anyhow::{Context, Result};
+use axum::extract::{ConnectInfo, FromRequestParts};
+use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
+use serde::Serialize;
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
+use std::net::{IpAddr, SocketAddr};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+const FORWARDED_BYTES: usize = 200;
+
+/// A file, or standard error.
+pub struct AuditLog {
+    path: Option<PathBuf>,
+    /// The last write failed, and may have left half a line.
+    is_torn: AtomicBool,
+}
+
+impl AuditLog {
+    pub fn new(path: Option<&Path>) -> Result<Self> {
+        if let Some(path) = path {
+            open(path).with_context(|| format!("cannot write the audit log {}", path.display()))?;
+        }
+        Ok(AuditLog { path: path.map(Path::to_owned), is_torn: AtomicBool::new(false) })
+    }
+
+    fn append(&self, mut lines: Vec<u8>) -> io::Result<()> {
+        if self.is_torn.load(Relaxed) {
+            lines.insert(0, b'\n');
+        }
+        // Opened each time, so that rotating it takes no signal.
+        let written = match &self.path {
+            Some(path) => open(path)?.write_all(&lines),
+            None => io::stderr().write_all(&lines),
+        };
+        self.is_torn.store(written.is_err(), Relaxed);
+        written
+    }
+}
+
+fn open(path: &Path) -> io::Result<File> {
+    OpenOptions::new().append(true).create(true).mode(0o600).open(path)
+}
+
+/// Someone with a token. A handler that takes this is closed to all others.
+#[derive(Serialize)]
+pub struct Asker {
+    #[serde(serialize_with = "as_text")]
+    pub user: Arc<str>,
+    client: Option<IpAddr>,
+    /// As the request claims it. Only a proxy that sets it makes it true.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    forwarded_for: Option<String>,
+}
+
+fn as_text<S: serde::Serializer>(text: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(text)
+}
+
+impl FromRequestParts<Arc<App>> for Asker {
+    type Rejection = Failure;
+
+    async fn from_request_parts(request: &mut Parts, app: &Arc<App>) -> Result<Self, Failure> {
+        let client = request.extensions.get::<ConnectInfo<SocketAddr>>().map(|client| client.ip().to_canonical());
+        let refused = |why| Failure::new(StatusCode::UNAUTHORIZED, why);
+        let offered = request.headers.get(header::AUTHORIZATION);
+        let offered = offered.ok_or_else(|| refused("this needs a token. Send `Authorization: Bearer TOKEN`"))?;
+        let Some(user) = app.tokens.owner(offered.as_bytes()) else {
+            tracing::warn!("refused a token from {}", client.map_or("?".into(), |client| client.to_string()));
+            return Err(refused("the token is not one of this server's"));
+        };
+        // A proxy adds what it saw at the end, after whatever the client claimed.
+        let forwarded = request.headers.get_all("x-forwarded-for").iter().next_back().map(|value| value.as_bytes());
+        let forwarded_for =
+            forwarded.map(|value| text::shown_bytes(&value[value.len().saturating_sub(FORWARDED_BYTES)..]));
+        Ok(Asker { user: user.clone(), client, forwarded_for })
+    }
+}
+
+/// What was asked.
+pub struct Asked<'a> {
+    /// `ip`, `circuit`, `mac` or `lookup`.
+    pub kind: &'a str,
+    pub value: String,
+    pub when: When,
+}
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    time: Utc,
+    #[serde(flatten)]
+    asker: &'a Asker,
+    case: Option<&'a str>,
+    question: &'a str,
+    value: &'a str,
+    at: Option<Utc>,
+    from: Option<Utc>,
+    to: Option<Utc>,
+}
+
+pub struct Auditor(Gatherer<Vec<u8>, bool>);
+
+impl Auditor {
+    pub fn new(log: AuditLog) -> Self {
+        let log = Arc::new(log);
+        Auditor(Gatherer::new(move |entries: Vec<Vec<u8>>| {
+            let log = log.clone();
+            async move {
+                let count = entries.len();
+                let written = tokio::task::spawn_blocking(move || log.append(entries.concat())).await;
+                let written = written.unwrap_or_else(|panic| Err(panic.into()));
+                if let Err(error) = &written {
+                    tracing::error!("cannot write the audit log, so no question is answered: {error}");
+                }
+                vec![written.is_ok(); count]
+            }
+        }))
+    }
+
+    pub async fn record(&self, asker: &Asker, case: Option<&str>, questions: &[Asked<'_>]) -> Result<(), Failure> {
+        let (time, mut lines) = (Utc(time::now()), Vec::with_capacity(256));
+        for Asked { kind, value, when } in questions {
+            let (at, from, to) = when.times();
+            let entry = Entry { time, asker, case, question: kind, value, at, from, to };
+            serde_json::to_writer(&mut lines, &entry).map_err(anyhow::Error::new)?;
+            lines.push(b'\n');
+        }
+        match self.0.submit(lines).await {
+            Some(true) => Ok(()),
+            _ => Err(Failure::unavailable("the audit log cannot be written, so no question is answered")),
+        }
+    }
+}

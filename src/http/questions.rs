@@ -1,0 +1,168 @@
+//! Questions about an address, a circuit or a MAC.
+
+use super::audit::{Asked, Asker};
+use super::failure::Failure;
+use super::parameters::Parameters;
+use super::{App, routes};
+use crate::lease::ShownLease;
+use crate::query::{self, Answer, Question, Subject, When};
+use crate::time::{self, typed};
+use crate::table;
+use anyhow::bail;
+use axum::Json;
+use axum::extract::State;
+use axum::http::Uri;
+use axum::response::{IntoResponse, Response};
+use std::sync::Arc;
+use utoipa::{IntoParams, IntoResponses, ToSchema};
+
+/// A subnet with more bits of host than this takes a place among the wide questions.
+const NARROW_BITS: u8 = 8;
+
+#[derive(Clone, Copy, PartialEq, ToSchema)]
+#[schema(rename_all = "lowercase")]
+enum Format {
+    Json,
+    Csv,
+}
+
+#[derive(IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Asking {
+    /// At this time: RFC 3339, Unix seconds, a mail or web log date, or `2h ago`. With no time at all, now.
+    #[param(example = "2011-06-17T06:30:00Z")]
+    at: Option<String>,
+    /// The leases that stop at or after this time, or the start of this date.
+    from: Option<String>,
+    /// The leases that start at or before this time, or the end of this date.
+    to: Option<String>,
+    /// Every lease.
+    #[param(required = false)]
+    history: bool,
+    /// The zone of a time without an offset, such as `Europe/Copenhagen`. By default the server's.
+    #[param(value_type = Option<String>)]
+    tz: jiff::tz::TimeZone,
+    /// The verdict is `ambiguous` if another circuit held the address this near the time, such as `5m`.
+    #[param(value_type = Option<String>)]
+    tolerance: time::Time,
+    /// CSV has the leases alone. The headers `Leasedex-Verdict` and `Leasedex-Truncated` have the rest.
+    #[param(inline, required = false)]
+    format: Format,
+    /// A case reference for the audit log.
+    #[param(max_length = 200)]
+    case: Option<String>,
+}
+
+impl Asking {
+    fn read(uri: &Uri, app: &App) -> Result<Asking, Failure> {
+        let given = Parameters::of(uri, &["at", "from", "to", "history", "tz", "tolerance", "format", "case"])?;
+        let tz = given.zone("tz")?.unwrap_or_else(|| app.zone.clone());
+        let [at, from, to] = ["at", "from", "to"].map(|name| given.time(name, &tz));
+        let format = given.parsed("format", |format| match format {
+            "json" => Ok(Format::Json),
+            "csv" => Ok(Format::Csv),
+            _ => bail!("write json or csv"),
+        });
+        Ok(Asking {
+            // An empty end is an open one.
+            history: given.flag("history")? || from.is_some() || to.is_some(),
+            at,
+            from: from.filter(|from| !from.is_empty()),
+            to: to.filter(|to| !to.is_empty()),
+            tz,
+            tolerance: given.parsed("tolerance", typed::length)?.unwrap_or(app.answering.tolerance),
+            format: format?.unwrap_or(Format::Json),
+            case: given.case()?,
+        })
+    }
+}
+
+/// Only here for the OpenAPI document.
+#[derive(IntoResponses)]
+#[expect(dead_code)]
+pub enum Refusals {
+    /// The request cannot be read.
+    #[response(status = 400)]
+    BadRequest(Failure),
+    /// The token is missing or wrong.
+    #[response(status = 401)]
+    Unauthorized(Failure),
+    /// There is no such path or counter.
+    #[response(status = 404)]
+    NotFound(Failure),
+    /// The URL is too long.
+    #[response(status = 414)]
+    TooLong(Failure),
+    /// A key in Redis is damaged.
+    #[response(status = 500)]
+    Damaged(Failure),
+    /// Redis is down, the audit log cannot be written, or the answer took too long.
+    #[response(status = 503)]
+    Unavailable(Failure),
+}
+
+/// Who holds or held an address, or the addresses of a subnet
+///
+/// For one address at one time, the answer has a verdict.
+#[utoipa::path(get, path = "/api/v1/ip/{address}", security(("token" = [])),
+    params(("address" = String, Path, description = "With or without a port or brackets, or a subnet", example = "198.51.100.44"), Asking),
+    responses((status = 200, description = "The answer", content((Answer = "application/json"), (String = "text/csv"))), Refusals))]
+pub async fn ip(State(app): State<Arc<App>>, asker: Asker, uri: Uri) -> Result<Response, Failure> {
+    answer(&app, &asker, &uri, "ip", |value| Subject::ip(&String::from_utf8_lossy(value))).await
+}
+
+/// What a circuit holds or held
+#[utoipa::path(get, path = "/api/v1/circuit/{circuit}", security(("token" = [])),
+    params(("circuit" = String, Path, description = "As it is logged", example = "CN-123456"), Asking),
+    responses((status = 200, description = "The answer", content((Answer = "application/json"), (String = "text/csv"))), Refusals))]
+pub async fn circuit(State(app): State<Arc<App>>, asker: Asker, uri: Uri) -> Result<Response, Failure> {
+    answer(&app, &asker, &uri, "circuit", Subject::circuit).await
+}
+
+/// What a MAC address holds or held
+#[utoipa::path(get, path = "/api/v1/mac/{mac}", security(("token" = [])),
+    params(("mac" = String, Path, description = "In any usual spelling", example = "01:02:03:04:05:06"), Asking),
+    responses((status = 200, description = "The answer", content((Answer = "application/json"), (String = "text/csv"))), Refusals))]
+pub async fn mac(State(app): State<Arc<App>>, asker: Asker, uri: Uri) -> Result<Response, Failure> {
+    answer(&app, &asker, &uri, "mac", |value| Subject::mac(&String::from_utf8_lossy(value))).await
+}
+
+async fn answer(
+    app: &App,
+    asker: &Asker,
+    uri: &Uri,
+    kind: &str,
+    subject: fn(&[u8]) -> anyhow::Result<Subject>,
+) -> Result<Response, Failure> {
+    let subject = subject(&routes::value_in(uri)).map_err(Failure::bad_request)?;
+    let Asking { at, from, to, history, tz, tolerance, format, case } = Asking::read(uri, app)?;
+    let when = When::parse(at.as_deref(), from.as_deref(), to.as_deref(), history, &tz).map_err(Failure::bad_request)?;
+    app.auditor.record(asker, case.as_deref(), &[Asked { kind, value: subject.to_string(), when }]).await?;
+    let answer = ask(app, &Question { subject, when }, &query::Options { tolerance, ..app.answering }).await?;
+    match format {
+        Format::Json => Ok(Json(answer).into_response()),
+        Format::Csv => Ok(as_csv(&answer)?),
+    }
+}
+
+async fn ask(app: &App, question: &Question, options: &query::Options) -> Result<Answer, Failure> {
+    let _place = match question.subject {
+        Subject::Address(address) if *options == app.answering => {
+            return app.database.ask_about_address(address, question.when).await;
+        }
+        Subject::Subnet(subnet) if subnet.max_prefix_len() - subnet.prefix_len() > NARROW_BITS => {
+            app.wide_questions.acquire().await.ok()
+        }
+        _ => None,
+    };
+    app.database.read(|store| async move { query::ask(&store, question, options).await }).await
+}
+
+fn as_csv(answer: &Answer) -> anyhow::Result<Response> {
+    let mut csv = Vec::new();
+    table::write_csv(&mut csv, &ShownLease::COLUMNS, answer.leases.iter().map(|lease| lease.cells(time::utc)))?;
+    let verdict = answer.finding.as_ref().map(|finding| [("leasedex-verdict", finding.verdict.name())]);
+    let truncated = [("leasedex-truncated", if answer.truncated { "true" } else { "false" })];
+    let name = if answer.truncated { "leases-truncated.csv" } else { "leases.csv" };
+    Ok((verdict, truncated, routes::csv_file(name, csv)).into_response())
+}

@@ -1,0 +1,115 @@
+//! How far the answers can be trusted: lag, coverage and health.
+
+use super::audit::Asker;
+use super::failure::Failure;
+use super::questions::Refusals;
+use super::{App, limits};
+use crate::daemon;
+use crate::lease::{Utc, text};
+use crate::query::{self, Hole};
+use crate::store::Covered;
+use crate::time::{self, Time};
+use axum::Json;
+use axum::extract::State;
+use serde::Serialize;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use utoipa::ToSchema;
+
+#[derive(Serialize, ToSchema)]
+pub struct Status {
+    /// The name that goes with the token.
+    user: String,
+    version: &'static str,
+    /// The zone of a time without an offset.
+    timezone: String,
+    now: Utc,
+    /// Leases that stopped before this time have been removed.
+    kept_from: Option<Utc>,
+    /// What all logs and imports cover together.
+    logs: Logs,
+    /// What each server that sends DHCPUSER lines covers.
+    servers: Vec<Logs>,
+    /// Null unless this process also follows the logs.
+    daemon: Option<Daemon>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Logs {
+    /// Null for all logs together, and empty for lines that name no host.
+    host: Option<String>,
+    newest_line: Option<Utc>,
+    /// The age of the newest line.
+    lag_seconds: Option<Time>,
+    holes: Vec<Hole>,
+    /// Whether there were more holes than are listed. The first then stands for all the older ones.
+    truncated: bool,
+}
+
+/// Counts of lines are since the process started.
+#[derive(Serialize, ToSchema)]
+pub struct Daemon {
+    pub unread_bytes: u64,
+    pub lines_indexed: u64,
+    pub lines_rejected: u64,
+    /// How many times lines were gone before they could be read.
+    pub gaps: u64,
+}
+
+impl Daemon {
+    pub fn of(status: &daemon::Status) -> Self {
+        Daemon {
+            unread_bytes: status.unread_bytes.load(Relaxed),
+            lines_indexed: status.lines_indexed.load(Relaxed),
+            lines_rejected: status.lines_rejected.load(Relaxed),
+            gaps: status.gaps.load(Relaxed),
+        }
+    }
+}
+
+pub async fn covered(app: &App) -> Result<Covered, Failure> {
+    app.database.read(|store| async move { store.covered().await }).await
+}
+
+/// The age of the newest line, and the holes in the logs
+#[utoipa::path(get, path = "/api/v1/status", security(("token" = [])),
+    responses((status = 200, description = "The status", body = Status), Refusals))]
+pub async fn status(State(app): State<Arc<App>>, asker: Asker) -> Result<Json<Status>, Failure> {
+    let (covered, now) = (covered(&app).await?, time::now());
+    let logs = |host: Option<&str>| {
+        let newest = host.map_or_else(|| covered.newest(), |host| covered.host(host).end());
+        let mut holes = query::holes(&covered, host, app.answering.silence);
+        let truncated = holes.drain(..holes.len().saturating_sub(limits::HOLES)).count() > 0;
+        if truncated {
+            holes[0].from = None;
+        }
+        let host = host.map(|host| text::shown(host).into_owned());
+        Logs { host, newest_line: newest.map(Utc), lag_seconds: newest.map(|newest| now - newest), holes, truncated }
+    };
+    Ok(Json(Status {
+        user: asker.user.to_string(),
+        version: env!("CARGO_PKG_VERSION"),
+        timezone: time::zone_name(&app.zone),
+        now: Utc(now),
+        kept_from: covered.kept_from().map(Utc),
+        logs: logs(None),
+        servers: covered.hosts().map(Some).map(logs).collect(),
+        daemon: app.daemon.as_deref().map(Daemon::of),
+    }))
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Health {
+    #[schema(example = "ok")]
+    status: &'static str,
+}
+
+/// Whether Redis answers
+#[utoipa::path(get, path = "/healthz", responses(
+    (status = 200, description = "It does", body = Health),
+    (status = 503, description = "It does not", body = Failure)))]
+pub async fn health(State(app): State<Arc<App>>) -> Result<Json<Health>, Failure> {
+    // Without a token, nobody learns where Redis is.
+    covered(&app).await.map_err(|_| Failure::unavailable("Redis cannot be read. The server's log says why"))?;
+    Ok(Json(Health { status: "ok" }))
+}
