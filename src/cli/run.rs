@@ -40,7 +40,9 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let follower = Follower::new(&args.files, options)?;
     let status = Arc::new(Status::default());
     let listen = args.listen.as_deref().filter(|_| !indexing.dry_run);
-    let serve = |listen| args.serving.start(listen, &indexing.silence, Some(status.clone()), global);
+    let serve = |listen| {
+        args.serving.start(listen, &indexing.silence, &indexing.keeping.counting, Some(status.clone()), global)
+    };
     let server = listen.map(serve).transpose()?;
     let daemon = Daemon::new(follower, indexing.options(true), indexing.keeping.options(), status, stop);
     let followed = daemon.run(async || global.writer(indexing.dry_run).await).await;

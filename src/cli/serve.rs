@@ -1,6 +1,6 @@
 //! `serve`, and the server's settings, which `run` shares.
 
-use super::settings::{Answering, Global, Silence};
+use super::settings::{Answering, Counting, Global, Silence};
 use super::{Exit, output};
 use crate::daemon::{self, Status};
 use crate::http::{self, AuditLog, Server, Tokens};
@@ -19,6 +19,8 @@ pub struct Args {
     serving: Serving,
     #[command(flatten)]
     silence: Silence,
+    #[command(flatten)]
+    counting: Counting,
 }
 
 #[derive(clap::Args)]
@@ -35,7 +37,7 @@ pub struct Serving {
 
 pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let mut stop = daemon::stop_signal()?;
-    let server = args.serving.start(&args.listen, &args.silence, None, global)?;
+    let server = args.serving.start(&args.listen, &args.silence, &args.counting, None, global)?;
     let checked = tokio::select! {
         store = global.store() => store.map(drop),
         _ = stop.wait_for(|&stop| stop) => Ok(()),
@@ -54,7 +56,14 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
 }
 
 impl Serving {
-    pub fn start(&self, listen: &str, silence: &Silence, daemon: Option<Arc<Status>>, global: &Global) -> Result<Server> {
+    pub fn start(
+        &self,
+        listen: &str,
+        silence: &Silence,
+        counting: &Counting,
+        daemon: Option<Arc<Status>>,
+        global: &Global,
+    ) -> Result<Server> {
         let (tokens, made) = match &self.token_file {
             Some(path) => (Tokens::read(path)?, None),
             None => Tokens::for_this_run().map(|(tokens, token)| (tokens, Some(token)))?,
@@ -63,6 +72,7 @@ impl Serving {
             endpoint: global.endpoint()?,
             zone: global.zone()?,
             answering: self.answering.options(silence, usize::MAX),
+            counters: counting.settings(),
             tokens,
             audit_log: AuditLog::new(self.audit_log.as_deref())?,
             daemon,
@@ -85,7 +95,10 @@ impl Serving {
 
 pub fn address(text: &str) -> Result<String> {
     let (host, port) = text.trim().rsplit_once(':').unwrap_or(("", text.trim()));
-    ensure!(port.parse::<u16>().is_ok() && !host.contains('/'), "write HOST:PORT, such as 127.0.0.1:8067 or [::1]:8067");
+    ensure!(
+        port.parse::<u16>().is_ok() && !host.contains('/'),
+        "write HOST:PORT, such as 127.0.0.1:8067 or [::1]:8067"
+    );
     Ok(format!("{}:{port}", if host.is_empty() { "127.0.0.1" } else { host }))
 }
 

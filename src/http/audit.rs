@@ -91,9 +91,9 @@ impl FromRequestParts<Arc<App>> for Asker {
 }
 
 /// What was asked.
-pub struct Asked<'a> {
+pub struct Asked {
     /// `ip`, `circuit`, `mac` or `lookup`.
-    pub kind: &'a str,
+    pub kind: &'static str,
     pub value: String,
     pub when: When,
 }
@@ -130,11 +130,16 @@ impl Auditor {
         }))
     }
 
-    pub async fn record(&self, asker: &Asker, case: Option<&str>, questions: &[Asked<'_>]) -> Result<(), Failure> {
+    pub async fn record(
+        &self,
+        asker: &Asker,
+        case: Option<&str>,
+        questions: impl IntoIterator<Item = Asked>,
+    ) -> Result<(), Failure> {
         let (time, mut lines) = (Utc(time::now()), Vec::with_capacity(256));
         for Asked { kind, value, when } in questions {
             let (at, from, to) = when.times();
-            let entry = Entry { time, asker, case, question: kind, value, at, from, to };
+            let entry = Entry { time, asker, case, question: kind, value: &value, at, from, to };
             serde_json::to_writer(&mut lines, &entry).map_err(anyhow::Error::new)?;
             lines.push(b'\n');
         }

@@ -10,7 +10,8 @@ pub const URL_BYTES: usize = 4096;
 pub const HEADER_BYTES: usize = 32 << 10;
 pub const CASE_BYTES: usize = 200;
 pub const UPLOAD_BYTES: usize = 16 << 20;
-pub const UPLOAD_ROWS: usize = 100_000;
+pub const UPLOAD_ROWS: u64 = 100_000;
+pub const UPLOAD_ANSWER_BYTES: usize = 128 << 20;
 
 /// Below the usual limit of 1,024 open files, so that the indexer can still open its logs.
 pub const CONNECTIONS: usize = 768;

@@ -5,6 +5,7 @@
 
 mod audit;
 mod connections;
+mod counters;
 mod database;
 mod failure;
 mod gather;
@@ -15,11 +16,12 @@ mod questions;
 mod routes;
 mod status;
 mod tokens;
+mod upload;
 
 pub use audit::AuditLog;
 pub use tokens::Tokens;
 
-use crate::store::Endpoint;
+use crate::store::{CounterSettings, Endpoint};
 use crate::{daemon, query};
 use anyhow::{Context, Result, anyhow};
 use jiff::tz::TimeZone;
@@ -34,6 +36,7 @@ pub struct Options {
     pub zone: TimeZone,
     /// The server has its own limit on leases.
     pub answering: query::Options,
+    pub counters: CounterSettings,
     pub tokens: Tokens,
     pub audit_log: AuditLog,
     /// The figures of the daemon in this process, if there is one.
@@ -47,10 +50,11 @@ struct App {
     tokens: Tokens,
     zone: TimeZone,
     answering: query::Options,
+    counters: CounterSettings,
     daemon: Option<Arc<daemon::Status>>,
     metrics: metrics::Requests,
     /// Places for the questions that may read much of the database.
-    wide_questions: Semaphore,
+    wide_questions: Arc<Semaphore>,
 }
 
 impl App {
@@ -62,9 +66,10 @@ impl App {
             tokens: options.tokens,
             zone: options.zone,
             answering,
+            counters: options.counters,
             daemon: options.daemon,
             metrics: metrics::Requests::default(),
-            wide_questions: Semaphore::new(limits::WIDE_QUESTIONS),
+            wide_questions: Arc::new(Semaphore::new(limits::WIDE_QUESTIONS)),
         }
     }
 }

@@ -7,16 +7,29 @@ use crate::time::{self, typed};
 use axum::http::Uri;
 use jiff::tz::TimeZone;
 use percent_encoding::percent_decode_str;
+use utoipa::{IntoParams, ToSchema};
+
+#[derive(Clone, Copy, ToSchema)]
+#[schema(rename_all = "lowercase")]
+pub enum Format {
+    Json,
+    Csv,
+}
+
+/// The parameters that the OpenAPI document lists for `T`.
+pub fn names<T: IntoParams>() -> Vec<String> {
+    T::into_params(|| None).into_iter().map(|parameter| parameter.name).collect()
+}
 
 /// Names and values, still encoded.
 pub struct Parameters<'a>(Vec<(&'a str, &'a str)>);
 
 impl<'a> Parameters<'a> {
-    pub fn of(uri: &'a Uri, known: &[&str]) -> Result<Self, Failure> {
+    pub fn of(uri: &'a Uri, known: &[String]) -> Result<Self, Failure> {
         let mut pairs: Vec<(&str, &str)> = Vec::new();
         for pair in uri.query().unwrap_or_default().split('&').filter(|pair| !pair.is_empty()) {
             let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
-            if !known.contains(&name) {
+            if !known.iter().any(|known| known == name) {
                 let name: String = text::shown(name).chars().take(40).collect();
                 return Err(Failure::bad_request(format!("`{name}` is not a parameter. Use {}", known.join(", "))));
             } else if pairs.iter().any(|(other, _)| *other == name) {
@@ -66,6 +79,14 @@ impl<'a> Parameters<'a> {
     pub fn zone(&self, name: &str) -> Result<Option<TimeZone>, Failure> {
         let signed = self.encoded(name).and_then(around_sign).map(|(before, after)| format!("{before}+{after}"));
         self.parsed(name, |spaced| typed::zone(signed.as_deref().unwrap_or(spaced)))
+    }
+
+    pub fn format(&self) -> Result<Option<Format>, Failure> {
+        self.parsed("format", |format| match format {
+            "json" => Ok(Format::Json),
+            "csv" => Ok(Format::Csv),
+            _ => anyhow::bail!("write json or csv"),
+        })
     }
 
     /// The case reference for the audit log.

@@ -2,29 +2,21 @@
 
 use super::audit::{Asked, Asker};
 use super::failure::Failure;
-use super::parameters::Parameters;
+use super::parameters::{self, Format, Parameters};
 use super::{App, routes};
 use crate::lease::ShownLease;
 use crate::query::{self, Answer, Question, Subject, When};
-use crate::time::{self, typed};
 use crate::table;
-use anyhow::bail;
+use crate::time::{self, typed};
 use axum::Json;
 use axum::extract::State;
 use axum::http::Uri;
 use axum::response::{IntoResponse, Response};
-use std::sync::Arc;
-use utoipa::{IntoParams, IntoResponses, ToSchema};
+use std::sync::{Arc, LazyLock};
+use utoipa::{IntoParams, IntoResponses};
 
 /// A subnet with more bits of host than this takes a place among the wide questions.
 const NARROW_BITS: u8 = 8;
-
-#[derive(Clone, Copy, PartialEq, ToSchema)]
-#[schema(rename_all = "lowercase")]
-enum Format {
-    Json,
-    Csv,
-}
 
 #[derive(IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -55,14 +47,10 @@ struct Asking {
 
 impl Asking {
     fn read(uri: &Uri, app: &App) -> Result<Asking, Failure> {
-        let given = Parameters::of(uri, &["at", "from", "to", "history", "tz", "tolerance", "format", "case"])?;
+        static NAMES: LazyLock<Vec<String>> = LazyLock::new(parameters::names::<Asking>);
+        let given = Parameters::of(uri, &NAMES)?;
         let tz = given.zone("tz")?.unwrap_or_else(|| app.zone.clone());
         let [at, from, to] = ["at", "from", "to"].map(|name| given.time(name, &tz));
-        let format = given.parsed("format", |format| match format {
-            "json" => Ok(Format::Json),
-            "csv" => Ok(Format::Csv),
-            _ => bail!("write json or csv"),
-        });
         Ok(Asking {
             // An empty end is an open one.
             history: given.flag("history")? || from.is_some() || to.is_some(),
@@ -71,7 +59,7 @@ impl Asking {
             to: to.filter(|to| !to.is_empty()),
             tz,
             tolerance: given.parsed("tolerance", typed::length)?.unwrap_or(app.answering.tolerance),
-            format: format?.unwrap_or(Format::Json),
+            format: given.format()?.unwrap_or(Format::Json),
             case: given.case()?,
         })
     }
@@ -131,13 +119,14 @@ async fn answer(
     app: &App,
     asker: &Asker,
     uri: &Uri,
-    kind: &str,
+    kind: &'static str,
     subject: fn(&[u8]) -> anyhow::Result<Subject>,
 ) -> Result<Response, Failure> {
     let subject = subject(&routes::value_in(uri)).map_err(Failure::bad_request)?;
     let Asking { at, from, to, history, tz, tolerance, format, case } = Asking::read(uri, app)?;
-    let when = When::parse(at.as_deref(), from.as_deref(), to.as_deref(), history, &tz).map_err(Failure::bad_request)?;
-    app.auditor.record(asker, case.as_deref(), &[Asked { kind, value: subject.to_string(), when }]).await?;
+    let when =
+        When::parse(at.as_deref(), from.as_deref(), to.as_deref(), history, &tz).map_err(Failure::bad_request)?;
+    app.auditor.record(asker, case.as_deref(), [Asked { kind, value: subject.to_string(), when }]).await?;
     let answer = ask(app, &Question { subject, when }, &query::Options { tolerance, ..app.answering }).await?;
     match format {
         Format::Json => Ok(Json(answer).into_response()),

@@ -1,12 +1,12 @@
 //! The paths, the OpenAPI document, and what holds for every request.
 
 use super::failure::Failure;
-use super::{App, limits, metrics, questions, status};
-use axum::extract::{Request, State};
+use super::{App, counters, limits, metrics, questions, status, upload};
+use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::http::{HeaderName, HeaderValue, StatusCode, Uri, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
+use axum::routing::{get, post};
 use axum::{Json, Router};
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -25,7 +25,17 @@ static SAFE_HEADERS: [(HeaderName, HeaderValue); 4] = [
 ];
 
 #[derive(OpenApi)]
-#[openapi(paths(questions::ip, questions::circuit, questions::mac, status::status, status::health, metrics::metrics))]
+#[openapi(paths(
+    questions::ip,
+    questions::circuit,
+    questions::mac,
+    upload::lookup,
+    counters::counters,
+    counters::counter,
+    status::status,
+    status::health,
+    metrics::metrics
+))]
 struct Api;
 
 pub fn router(app: Arc<App>) -> Router {
@@ -35,6 +45,9 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/api/v1/ip/{*value}", get(questions::ip))
         .route("/api/v1/circuit/{*value}", get(questions::circuit))
         .route("/api/v1/mac/{*value}", get(questions::mac))
+        .route("/api/v1/lookup", post(upload::lookup).layer(DefaultBodyLimit::max(limits::UPLOAD_BYTES)))
+        .route("/api/v1/counters", get(counters::counters))
+        .route("/api/v1/counters/{*name}", get(counters::counter))
         .route("/api/v1/status", get(status::status))
         .route("/healthz", get(status::health))
         .route("/metrics", get(metrics::metrics))
