@@ -8,6 +8,7 @@ mod estimate;
 mod export;
 mod feed;
 mod forget;
+mod generate;
 mod import;
 mod logging;
 mod lookup;
@@ -83,6 +84,9 @@ enum Command {
     Estimate(estimate::Args),
     /// Check the settings, the logs and Redis
     Doctor(doctor::Args),
+    /// Write man pages or shell completions
+    #[command(subcommand)]
+    Generate(generate::What),
 }
 
 pub fn main() -> Exit {
@@ -128,6 +132,7 @@ fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
             Command::Verify(args) => verify::run(args, &global).await,
             Command::Estimate(args) => estimate::run(args, &global).await,
             Command::Doctor(args) => doctor::run(args, &global).await,
+            Command::Generate(what) => generate::run(what),
             Command::Cleanup(args) => cleanup::run(args, &global).await,
             Command::Forget(args) => forget::run(args, &global).await,
         }
