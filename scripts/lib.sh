@@ -86,7 +86,7 @@ END
 # run_each FILE...: runs those that are executable, and stops at the first that fails.
 run_each() {
     for step in "$@"; do
-        [ -f "$step" ] && [ -x "$step" ] || continue
+        [ -x "$step" ] || continue
         echo "== $step" >&2
         "./$step" || exit
     done

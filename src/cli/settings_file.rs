@@ -77,9 +77,11 @@ fn checked(setting: &Arg, value: Value) -> Result<Vec<String>> {
         .value_delimiter(setting.get_value_delimiter());
     for value in &values {
         if let Err(error) = Command::new("").arg(alone.clone()).try_get_matches_from(["", "--", value]) {
-            let cause = std::error::Error::source(&error)
-                .map_or("it is not one of the possible values".into(), ToString::to_string);
-            bail!("{cause}");
+            match (std::error::Error::source(&error), error.get(ContextKind::ValidValue)) {
+                (Some(cause), _) => bail!("{cause}"),
+                (None, Some(ContextValue::Strings(valid))) if !valid.is_empty() => bail!("write one of {}", valid.join(", ")),
+                (None, _) => bail!("it needs a value"),
+            }
         }
     }
     Ok(values)

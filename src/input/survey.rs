@@ -84,7 +84,7 @@ pub fn survey<R: Read + Send + 'static>(
     zone: &TimeZone,
 ) -> io::Result<Survey> {
     let packed = Arc::new(AtomicU64::new(0));
-    let (_, _, quick) = sample(&mut unpack(Counted(open()?, packed.clone()))?.bytes, anchor, zone);
+    let (_, _, quick) = look_at_start(&mut unpack(Counted(open()?, packed.clone()))?.bytes, anchor, zone);
     let times_over = size as f64 / packed.load(Ordering::Relaxed).max(1) as f64;
     match quick {
         // A file that spans most of a year can start on a day just before its date.
@@ -93,9 +93,17 @@ pub fn survey<R: Read + Send + 'static>(
     }
 }
 
-/// Reads the start of `text`, and returns those bytes and the error, if one ended them. If they settle
-/// the year, it also returns the survey, and how many seconds they span where that could upset it.
-pub fn sample(
+/// Reads the start of a stream, and returns those bytes, the error if one ended them, and the survey if they settle it.
+pub fn sample(text: &mut impl Read, anchor: Anchor, zone: &TimeZone) -> (Vec<u8>, Option<io::Error>, Option<Survey>) {
+    let (start, failure, found) = look_at_start(text, anchor, zone);
+    // The clock dates a stream's end. With no size to go by, its start may be a year earlier than it looks.
+    let is_settled = |survey: &Survey| (start.len() as u64) < SAMPLE || !matches!(survey.year.anchor, Anchor::Clock(_));
+    let survey = found.map(|(survey, _)| survey).filter(is_settled);
+    (start, failure, survey)
+}
+
+/// With the survey comes how many seconds the start spans, where that could upset the year.
+fn look_at_start(
     text: &mut impl Read,
     anchor: Anchor,
     zone: &TimeZone,

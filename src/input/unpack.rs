@@ -12,39 +12,62 @@ pub struct Text {
     pub is_plain: bool,
 }
 
+type Bytes = Box<dyn Read + Send>;
+
+/// A rotation that is set up wrongly packs its archives again each time.
+const MOST_LAYERS: usize = 8;
+
+/// What else a log may come as. Read as text, these would seem to hold no lines.
+const UNREAD: [(&[u8], &str); 8] = [
+    (b"PK\x03\x04", "a zip archive: unpack it first"),
+    (b"7z\xbc\xaf", "a 7z archive: unpack it first"),
+    (b"Rar!\x1a", "a RAR archive: unpack it first"),
+    (b"\x04\x22\x4d\x18", "packed with lz4: unpack it first"),
+    (b"LZIP\x01", "packed with lzip: unpack it first"),
+    (b"\x1f\x9d", "packed with compress: unpack it first"),
+    (b"LPKSHH", "a systemd journal: pipe `journalctl -o short-iso` into `leasedex replay -`"),
+    (b"\xff\xfe\0\0", "UTF-32: save it as UTF-8"),
+];
+
 pub fn unpack(file: impl Read + Send + 'static) -> io::Result<Text> {
-    let (magic, file) = first_bytes(file)?;
-    let buffered = |file| BufReader::with_capacity(16 * 1024, file);
-    let (bytes, is_plain): (Box<dyn Read + Send>, _) = match magic[..] {
-        [0x1f, 0x8b, ..] => (Box::new(flate2::bufread::MultiGzDecoder::new(buffered(file))), false),
-        // The second is a skippable frame, with which pzstd begins.
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-            (Box::new(zstd::Decoder::with_buffer(buffered(file))?), false)
-        }
-        [0xfd, b'7', b'z', b'X', b'Z', 0] => {
-            (Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(buffered(file))), false)
-        }
-        [b'B', b'Z', b'h', b'1'..=b'9', ..] => (Box::new(bzip2::bufread::MultiBzDecoder::new(buffered(file))), false),
-        [b'P', b'K', 3, 4, ..] => return Err(io::Error::other("this is a zip archive: unpack it first")),
-        _ => (Box::new(file), true),
-    };
-    let (magic, bytes) = first_bytes(bytes)?;
-    Ok(match magic[..] {
+    let mut bytes: Bytes = Box::new(file);
+    for layer in 0..=MOST_LAYERS {
+        let (magic, whole) = first_bytes(bytes)?;
+        let buffered = |file| BufReader::with_capacity(16 * 1024, file);
+        bytes = match magic[..] {
+            [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(buffered(whole))),
+            // The second is a skippable frame, with which pzstd begins.
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+                Box::new(zstd::Decoder::with_buffer(buffered(whole))?)
+            }
+            [0xfd, b'7', b'z', b'X', b'Z', 0] => Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(buffered(whole))),
+            [b'B', b'Z', b'h', b'1'..=b'9', ..] => Box::new(bzip2::bufread::MultiBzDecoder::new(buffered(whole))),
+            _ => return decode(&magic, whole, layer == 0),
+        };
+    }
+    Err(io::Error::other(format!("it is packed more than {MOST_LAYERS} times over: unpack it first")))
+}
+
+fn decode(magic: &[u8], bytes: Bytes, is_plain: bool) -> io::Result<Text> {
+    if let Some((_, kind)) = UNREAD.iter().find(|(start, _)| magic.starts_with(start)) {
+        return Err(io::Error::other(format!("this is {kind}")));
+    }
+    match magic {
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-            Text { bytes: Box::new(DecodeReaderBytesBuilder::new().build(bytes)), is_plain: false }
+            Ok(Text { bytes: Box::new(DecodeReaderBytesBuilder::new().build(bytes)), is_plain: false })
         }
         [1..=255, 0, 1..=255, 0, 1..=255, 0] | [0, 1..=255, 0, 1..=255, 0, 1..=255] => {
-            return Err(io::Error::other("this looks like UTF-16 without a BOM: save it as UTF-8"));
+            Err(io::Error::other("this looks like UTF-16 without a BOM: save it as UTF-8"))
         }
-        _ => Text { bytes: Box::new(bytes), is_plain },
-    })
+        _ => Ok(Text { bytes, is_plain }),
+    }
 }
 
 /// The first six bytes, and the whole stream again.
-fn first_bytes<R: Read>(mut source: R) -> io::Result<(Vec<u8>, impl Read + use<R>)> {
+fn first_bytes(mut source: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
     let mut magic = Vec::new();
     source.by_ref().take(6).read_to_end(&mut magic)?;
-    Ok((magic.clone(), Cursor::new(magic).chain(source)))
+    Ok((magic.clone(), Box::new(Cursor::new(magic).chain(source))))
 }
 
 /// Adds the bytes that pass through to a shared count.

@@ -33,7 +33,7 @@ pub fn derive(runs: &[Run]) -> Derived {
         if let Some(&around) = open.last() {
             derived.resume(around, runs[around].last, time);
         }
-        derived.fold(index, run, time);
+        derived.fold(runs, index, time);
         if time < run.last {
             open.push(index);
         } else if let Some(place) = open.iter().rposition(|&other| other == index) {
@@ -56,7 +56,9 @@ impl Derived {
         }
     }
 
-    fn fold(&mut self, index: usize, run: &Run, time: Time) {
+    fn fold(&mut self, runs: &[Run], index: usize, time: Time) {
+        let run = &runs[index];
+        let latest_is_imported = self.openers.last().is_some_and(|&opener| runs[opener].source == Source::Import);
         let stop = if time == run.last { run.due } else { run.last };
         let seen = match run.source {
             Source::Log => Some(time),
@@ -80,6 +82,10 @@ impl Derived {
                     latest.last_seen = seen;
                 }
             }
+            // Where rows overlap, the later one has the address to its own stop.
+            (None, Source::Import) if time > run.first && latest_is_imported => {}
+            // The run has no line here, and the lease that it carried on from is gone.
+            (None, _) if time < run.resumed => {}
             // A release opens nothing, unless it ends a run that another holder broke into.
             (None, Source::Log | Source::CutLog) if stop == run.first => {}
             (None, _) => self.insert(index, time, stop, seen),

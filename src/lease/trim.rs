@@ -14,13 +14,18 @@ impl Ledger {
         let runs = runs.into_iter().zip(derived.holders).enumerate().filter_map(|(index, (run, holder))| {
             if (run.last, index) < (start, opener) {
                 None
-            } else if run.first < start {
-                Some(Run { holder, first: start, resumed: run.resumed.max(start), ..run })
+            } else if (run.first, index) < (start, opener) {
+                // A run opens no lease before `resumed`, and only the first lease's own is to open one at the edge.
+                let opens = index == opener && run.last > start;
+                let (first, resumed) = if opens { (start, start) } else { (start - 1, run.resumed.max(start)) };
+                Some(Run { holder, first, resumed, ..run })
             } else {
                 Some(run)
             }
         });
-        self.set_runs(runs.collect());
+        let mut runs: Vec<Run> = runs.collect();
+        runs.sort_by_key(|run| run.first);
+        self.set_runs(runs);
     }
 
     /// Takes out what lines in `span` put in, and says whether there was any.

@@ -5,7 +5,7 @@ use crate::lease::text;
 use crate::time::{DAY, Time};
 use jiff::tz::TimeZone;
 use std::fs::File;
-use std::io::{self, Cursor, Read, Seek};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,8 +17,8 @@ const HALF_A_YEAR: Time = 183 * DAY;
 enum Content {
     /// Opened when its turn comes, so that a year of files needs no more descriptors than a day.
     Path(PathBuf),
-    /// A stream that had to be read twice.
-    Spooled(File),
+    /// A stream that had to be read twice, and the error that ended it.
+    Spooled(File, Option<io::Error>),
     /// A stream, unpacked.
     Stream(Box<dyn Read + Send>),
 }
@@ -73,24 +73,43 @@ impl Archive {
         let mut rest = input::unpack(file)?.bytes;
         let (start, failure, found) = input::sample(&mut rest, anchor, zone);
         let mut whole = Cursor::new(start).chain(Failing(failure)).chain(rest);
-        if let Some((survey, _)) = found {
+        if let Some(survey) = found {
             return Ok(Archive { name, size: None, survey, content: Content::Stream(Box::new(whole)) });
         }
         // Only its last line can settle the year.
-        let mut spool = tempfile::tempfile()?;
-        let size = io::copy(&mut whole, &mut spool)?;
+        let (spool, failure) = spooled(&mut whole).map_err(|error| {
+            io::Error::other(format!("its year needs a copy in a temporary file, which failed: {error}. Give --year"))
+        })?;
+        let size = spool.metadata()?.len();
         let survey = input::survey(|| rewound(&spool), size, anchor, zone)?;
-        Ok(Archive { name, size: Some(size), survey, content: Content::Spooled(spool) })
+        Ok(Archive { name, size: Some(size), survey, content: Content::Spooled(spool, failure) })
     }
 
     /// Its text. The bytes taken from its file are added to `progress`.
     pub(super) fn open(self, progress: &Arc<AtomicU64>) -> io::Result<Box<dyn Read + Send>> {
         let Text { bytes, is_plain } = match self.content {
             Content::Path(path) => input::unpack(Counted(File::open(path)?, progress.clone()))?,
-            Content::Spooled(file) => input::unpack(Counted(rewound(&file)?, progress.clone()))?,
+            Content::Spooled(file, failure) => {
+                let text = input::unpack(Counted(rewound(&file)?, progress.clone()))?;
+                Text { bytes: Box::new(text.bytes.chain(Failing(failure))), ..text }
+            }
             Content::Stream(text) => Text { bytes: Box::new(Counted(text, progress.clone())), is_plain: false },
         };
         Ok(if is_plain { bytes } else { Box::new(ReadAhead::new(bytes, true)) })
+    }
+}
+
+/// Copies `text` to a temporary file, packed, and returns it with the error that ended the reading.
+fn spooled(text: impl Read) -> io::Result<(File, Option<io::Error>)> {
+    let mut spool = zstd::Encoder::new(tempfile::tempfile()?, 1)?;
+    let mut text = BufReader::with_capacity(64 * 1024, text);
+    loop {
+        match text.fill_buf() {
+            Ok([]) => return Ok((spool.finish()?, None)),
+            Ok(bytes) => spool.write_all(bytes)?,
+            Err(error) => return Ok((spool.finish()?, Some(error))),
+        }
+        text.consume(text.buffer().len());
     }
 }
 

@@ -120,14 +120,15 @@ impl<'a> Parts<'a> {
         fn once<T>(slot: &mut Option<T>, value: T) -> Option<()> {
             slot.replace(value).is_none().then_some(())
         }
-        let has_date = self.numbers.len() + usize::from(self.month.is_some()) == 3;
+        // `date` writes the year last: `Jun 17 08:25:00 -05 2011`.
+        let has_date = self.numbers.len() == 3 || (self.month.is_some() && !self.numbers.is_empty());
         if let Ok((rest, clock)) = clock(text) {
             return once(&mut self.clock, clock).map(|()| rest);
         } else if let Ok((rest, (date, clock))) = compact(text) {
             self.numbers.extend([&date[..4], &date[4..6], &date[6..]]);
             return once(&mut self.clock, clock).map(|()| rest);
         } else if let Some((rest, offset)) =
-            numeric_offset(text).ok().filter(|_| self.clock.is_some() && (has_date || self.numbers.len() == 1))
+            numeric_offset(text).ok().filter(|_| self.clock.is_some() && has_date)
         {
             return once(&mut self.offset, offset).map(|()| rest);
         } else if let Ok((rest, number)) = terminated(digit1::<_, ()>, opt(ordinal)).parse(text) {
