@@ -2,6 +2,12 @@
 
 mod expected;
 pub mod fault;
+mod following;
+mod outages;
 pub mod process;
 mod proxied;
+mod rig;
+mod running;
+mod shipped;
 mod syslog;
+mod upkeep;

@@ -1,6 +1,6 @@
 //! The counters and events that a log should give, worked out without the product, and those that Redis has.
 
-use crate::support::model::{Line, utc};
+use crate::support::model::{self, Line, utc};
 use redis::{ConnectionLike, cmd};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -9,6 +9,13 @@ const SAMPLES: i64 = 120;
 
 /// Precision, name and the start of a slice, with its count.
 pub type Counters = BTreeMap<(i64, String, i64), u64>;
+
+/// As [`model::random_lines`], with at most one line for a holder, address and second.
+pub fn distinct_lines(rng: &mut fastrand::Rng, start: i64, count: usize, net: u8, addresses: usize) -> Vec<Line> {
+    let (mut lines, mut seen) = (model::random_lines(rng, start, count, net, addresses), HashSet::new());
+    lines.retain(|line| seen.insert((line.time, line.ip.clone(), line.holder.clone())));
+    lines
+}
 
 pub struct Expected {
     pub counters: Counters,

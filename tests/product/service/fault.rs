@@ -12,7 +12,7 @@ use crate::support::model::{self, Line, START};
 use crate::support::{keys, wait_until};
 use fastrand::Rng;
 use redis::ConnectionLike;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
 use std::thread::{self, sleep};
 use std::time::Duration;
@@ -116,13 +116,11 @@ pub fn survives(deployment: &mut dyn Deployment, seed: u64, faults: u64) {
 fn write_some(log: &Syslog, lines: &mut Vec<Line>, rng: &mut Rng) {
     let count = if rng.u8(..100) == 0 { 1000 } else { rng.usize(1..8) };
     let start = lines.last().map_or(START, |line| line.time + 1);
-    let (mut seen, mut text) = (HashSet::new(), String::new());
-    for mut line in model::random_lines(rng, start, count, 0, 300) {
+    let mut text = String::new();
+    for mut line in expected::distinct_lines(rng, start, count, 0, 300) {
         line.host = format!("bng{}", line.ip.len() % 2);
-        if seen.insert((line.time, line.ip.clone(), line.holder.clone())) {
-            text += &classic(&line).repeat(if rng.u8(..20) == 0 { 2 } else { 1 });
-            lines.push(line);
-        }
+        text += &classic(&line).repeat(if rng.u8(..20) == 0 { 2 } else { 1 });
+        lines.push(line);
     }
     log.write(&text, rng.usize(..text.len()));
 }

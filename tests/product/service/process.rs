@@ -4,6 +4,10 @@ use crate::support::wait_until;
 use std::process::{Child, Command};
 use tempfile::NamedTempFile;
 
+pub fn signal(process: u32, name: &str) {
+    assert!(Command::new("sh").arg("-c").arg(format!("kill -{name} {process}")).status().unwrap().success());
+}
+
 /// Dropping it is a `kill -9`.
 pub struct Process {
     pub child: Child,
@@ -38,8 +42,16 @@ impl Process {
     }
 
     pub fn signal(&self, name: &str) {
-        let kill = Command::new("sh").arg("-c").arg(format!("kill -{name} {}", self.child.id())).status();
-        assert!(kill.unwrap().success());
+        signal(self.child.id(), name);
+    }
+
+    /// Does `work` between two of its steps.
+    pub fn unseen(&self, work: impl FnOnce()) {
+        self.signal("STOP");
+        let state = || std::fs::read_to_string(format!("/proc/{}/stat", self.child.id())).unwrap();
+        wait_until("it has stopped", || state().contains(") T "));
+        work();
+        self.signal("CONT");
     }
 
     pub fn kill(&mut self) {

@@ -19,12 +19,20 @@ pub fn open_to_append(path: &Path) -> File {
     File::options().create(true).append(true).open(path).unwrap()
 }
 
+/// One that may be outside an ordinary user's PATH.
+pub fn system_program(name: &str) -> Command {
+    let mut command = Command::new(name);
+    command.env("PATH", format!("{}:/usr/sbin:/sbin", std::env::var("PATH").unwrap()));
+    command
+}
+
 /// Rotates at once, by these settings, and keeps its own files in `folder`.
 pub fn logrotate(folder: &Path, settings: &str) {
     fs::write(folder.join("logrotate.conf"), settings).unwrap();
-    let mut command = Command::new("logrotate");
-    command.env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin").current_dir(folder);
-    let output = command.args(["--force", "--state", "logrotate.state", "logrotate.conf"]).output();
+    let output = system_program("logrotate")
+        .current_dir(folder)
+        .args(["--force", "--state", "logrotate.state", "logrotate.conf"])
+        .output();
     let output = output.expect("logrotate is installed; ./scripts/test gets it");
     assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
 }

@@ -1,0 +1,84 @@
+//! The files in `systemd/` and `config/`, under the programs that they are for.
+
+use super::process::Process;
+use super::rig::Rig;
+use super::syslog::{logrotate, system_program};
+use crate::support::binary::Outcome;
+use crate::support::model::Line;
+use crate::support::server::Redis;
+use crate::support::wait_until;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::process::Command;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// A shipped file, with what ties it to an installed system replaced.
+fn shipped(name: &str, replacements: &[(&str, &str)]) -> String {
+    let replace = |text: String, &(from, to): &(&str, &str)| {
+        assert!(text.contains(from), "{name} lacks `{from}`");
+        text.replace(from, to)
+    };
+    replacements.iter().fold(fs::read_to_string(format!("{ROOT}/{name}")).unwrap(), replace)
+}
+
+#[test]
+fn the_unit_is_valid_and_hardened() {
+    let rig = Rig::new();
+    let unit = shipped("systemd/leasedex.service", &[("/usr/bin/leasedex", env!("CARGO_BIN_EXE_leasedex"))]);
+    rig.append("leasedex.service", &unit);
+    let analyze = |arguments: &[&str]| {
+        Outcome::of(Command::new("systemd-analyze").args(arguments).arg(rig.path("leasedex.service"))).exits(0)
+    };
+    let verified = analyze(&["verify", "--recursive-errors=no", "--man=no"]);
+    assert!(!verified.stderr.contains("leasedex"), "{}", verified.stderr);
+    analyze(&["security", "--offline=true", "--threshold=20"]);
+}
+
+#[test]
+fn the_units_command_starts_with_no_password() {
+    let (mut rig, redis) = (Rig::new(), Redis::start());
+    let (folder, settings) = (rig.path("").display().to_string(), format!("{ROOT}/config/leasedex.toml"));
+    let replacements = [("${CREDENTIALS_DIRECTORY}", &*folder), ("/etc/leasedex/leasedex.toml", &settings)];
+    let unit = shipped("systemd/leasedex.service", &replacements);
+    assert!(unit.contains("SetCredential=redis-password:\\n"));
+    rig.append("redis-password", "\n");
+    let command = unit.lines().find_map(|line| line.strip_prefix("ExecStart=/usr/bin/leasedex ")).unwrap();
+    rig.log("dhcpuser.log", 20);
+    rig.finish(&redis, rig.start(redis.leasedex(&Vec::from_iter(command.split(' '))).arg("dhcpuser.log")));
+    shipped("config/leasedex.toml", &[("\"/var/log/dhcpuser.log\"", "")]);
+}
+
+#[test]
+fn a_line_from_logger_goes_through_rsyslog_and_logrotate_to_an_answer() {
+    let (rig, redis) = (Rig::new(), Redis::start_with(&["--include", &format!("{ROOT}/config/redis.conf")]));
+    let (folder, socket) = (rig.path("").display().to_string(), rig.path("socket"));
+    let group = format!("fileGroupNum=\"{}\"", fs::metadata(&folder).unwrap().gid());
+    let input = format!("module(load=\"imuxsock\" SysSock.Name=\"{}\")\n", socket.display());
+    let rules = shipped("config/rsyslog.conf", &[("/var/log/", &folder), ("fileGroup=\"adm\"", &group)]);
+    rig.append("rsyslog.conf", &(input + &rules));
+    let mut rsyslogd = system_program("rsyslogd");
+    let rsyslogd = Process::start(rsyslogd.args(["-n", "-iNONE", "-f"]).arg(rig.path("rsyslog.conf")));
+    wait_until("rsyslogd listens", || socket.exists());
+    let mut daemon = rig.start(&mut redis.leasedex(&["run", "dhcpuser.log"]));
+
+    let grant = |subscriber| {
+        let line = Line::new(0, &format!("198.51.100.{subscriber}"), subscriber, 1800);
+        Outcome::of(Command::new("logger").arg("-u").arg(&socket).args(["-t", "radiusd", &line.message()])).exits(0);
+        wait_until("`ip` shows the lease", || {
+            let answer = redis.run(&["ip", &line.ip, "--format", "json"]).json();
+            answer["verdict"] == "held" && answer["leases"][0]["circuit"] == *line.holder[0]
+        });
+    };
+    grant(1);
+    let reopen = format!("kill -HUP {}", rsyslogd.child.id());
+    let replacements = [("/var/log/", &*folder), ("systemctl kill --signal=HUP rsyslog.service", &reopen)];
+    logrotate(&rig.path(""), &shipped("config/logrotate.conf", &replacements));
+    wait_until("rsyslogd writes to the new file", || {
+        grant(2);
+        fs::metadata(rig.path("dhcpuser.log")).unwrap().len() > 0
+    });
+    grant(3);
+    let said = daemon.stop();
+    assert!(!["gone", "rejected", "persistence"].iter().any(|word| said.contains(word)), "{said}");
+}

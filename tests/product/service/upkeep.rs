@@ -1,0 +1,173 @@
+//! `forget`, retention, and several writers at once.
+
+use super::expected::distinct_lines;
+use super::rig::{LOG, Rig, now};
+use super::syslog::classic;
+use crate::support::binary::Outcome;
+use crate::support::model::{self, Line, START, utc};
+use crate::support::server::Redis;
+use crate::support::wait_until;
+use fastrand::Rng;
+use std::collections::{BTreeMap, BTreeSet};
+use std::thread;
+
+const DAY: i64 = 86_400;
+
+fn forget(redis: &Redis, from: i64, to: i64, more: &[&str]) -> Outcome {
+    redis.run(&[&["forget", "--from", &utc(from), "--to", &utc(to)], more].concat())
+}
+
+/// Every key that has to do with an address, a circuit or a MAC.
+fn lease_keys(redis: &Redis) -> BTreeSet<String> {
+    let is_shared =
+        |key: &String| ["count:", "known:", "leasedex:{", "leasedex:format"].iter().any(|kind| key.starts_with(kind));
+    redis.command::<Vec<String>>(&["KEYS", "*"]).into_iter().filter(|key| !is_shared(key)).collect()
+}
+
+#[test]
+fn forgetting_a_span_and_replaying_it_gives_the_models_leases() {
+    let (mut rng, redis) = (Rng::with_seed(1), Redis::start());
+    let lines = model::random_lines(&mut rng, START, 2000, 0, 30);
+    redis.replay(&model::text(&lines));
+    for round in 0..10 {
+        let from = START + rng.i64(0..2000);
+        let span = from..=from + rng.i64(1..600);
+        forget(&redis, from, *span.end(), &["--yes"]).exits(0);
+        let starts = redis.leases().into_iter().map(|row| row.split(' ').nth(2).unwrap().parse().unwrap());
+        assert_eq!(starts.filter(|start: &i64| span.contains(start)).count(), 0);
+        let again = lines.iter().filter(|line| round % 2 == 0 || span.contains(&line.time));
+        redis.replay(&again.map(Line::text).collect::<String>());
+        assert_eq!(redis.leases(), model::rows(&lines), "round {round}, {span:?}");
+    }
+}
+
+#[test]
+fn forget_undoes_a_replay_in_the_wrong_zone_and_needs_yes() {
+    let (lines, redis) = (model::random_lines(&mut Rng::with_seed(2), START, 500, 0, 20), Redis::start());
+    let file = redis.file(LOG, lines.iter().map(classic).collect::<String>());
+    redis.run(&["replay", "--year", "2011", "--timezone", "+02:00", &file]).exits(0);
+    let (wrong, from, to) = (redis.leases(), START - 7200, START - 3600);
+    let shown = forget(&redis, from, to, &[]).exits(2).says("--yes").stdout;
+    assert!(shown.contains(&format!("{} leases of 20 addresses", wrong.len())), "{shown}");
+    assert_eq!(redis.leases(), wrong);
+
+    assert_eq!(forget(&redis, from, to, &["--yes", "--format", "json"]).exits(0).json()["leases"], wrong.len());
+    assert_eq!(lease_keys(&redis), BTreeSet::new());
+    redis.run(&["replay", "--year", "2011", &file]).exits(0);
+    assert_eq!(redis.leases(), model::rows(&lines));
+    let answer = redis.run(&["ip", "10.0.0.1", "--at", &utc(from + 400), "--format", "json"]).exits(1).json();
+    assert_eq!(answer["verdict"], "no-data");
+}
+
+#[test]
+fn leases_past_retention_leave_every_key() {
+    let (mut rng, redis) = (Rng::with_seed(3), Redis::start());
+    let mut old = model::random_lines(&mut rng, START, 3000, 0, 100);
+    old.push(Line::new(START + 9000, "192.0.2.1", 999, 0));
+    let recent = model::random_lines(&mut rng, START + 400 * DAY, 1000, 0, 30);
+    let both = [old, recent.clone()].concat();
+    redis.replay(&model::text(&both));
+    redis.run(&["cleanup"]).exits(0);
+    let cleanup = |more: &[&str]| redis.run(&[&["cleanup", "--retention", "365d", "--format", "json"], more].concat());
+    let past = model::rows(&both).len() - model::rows(&recent).len();
+    assert_eq!(cleanup(&["--dry-run"]).exits(0).json()["leases"], past);
+    assert_eq!(redis.leases(), model::rows(&both));
+
+    assert_eq!(cleanup(&[]).exits(0).json()["leases"], past);
+    assert_eq!(redis.leases(), model::rows(&recent));
+    let fresh = Redis::start();
+    fresh.replay(&model::text(&recent));
+    assert_eq!(lease_keys(&redis), lease_keys(&fresh));
+    for key in lease_keys(&fresh).iter().filter(|key| key.starts_with("leasedex:")) {
+        assert_eq!(redis.command::<u64>(&["STRLEN", key]), fresh.command::<u64>(&["STRLEN", key]), "{key}");
+    }
+    let answer = redis.run(&["ip", "10.0.0.1", "--at", &utc(START + 1000), "--format", "json"]).exits(1).json();
+    assert_eq!(answer["verdict"], "no-data");
+}
+
+#[test]
+fn retention_cuts_between_leases_and_indexing_goes_on() {
+    let (lines, redis) = (model::random_lines(&mut Rng::with_seed(4), START, 4000, 0, 30), Redis::start());
+    redis.replay(&model::text(&lines[..3000]));
+    redis.run(&["cleanup", "--retention", "1000s"]).exits(0);
+    redis.replay(&model::text(&lines[2900..]));
+    let kept = model::leases(&lines).into_iter().filter(|lease| lease.stop >= lines[2999].time - 1000);
+    assert_eq!(BTreeSet::from_iter(redis.leases()), kept.map(|lease| lease.row()).collect());
+}
+
+#[test]
+fn a_line_from_the_future_does_not_move_the_cutoff() {
+    let lines = [Line::new(now() - 600, "192.0.2.1", 1, 60), Line::new(now() + 20 * 3600, "192.0.2.2", 2, 60)];
+    let redis = Redis::start();
+    redis.replay(&model::text(&lines));
+    redis.run(&["cleanup", "--retention", "1h"]).exits(0);
+    assert_eq!(redis.leases(), model::rows(&lines));
+}
+
+#[test]
+fn the_daemon_cleans_up_by_itself() {
+    let (mut rig, redis) = (Rig::new(), Redis::start());
+    redis.replay(&model::text(&model::random_lines(&mut Rng::with_seed(5), START - 400 * DAY, 1000, 1, 200)));
+    rig.log(LOG, 50);
+    let daemon = rig.start(&mut redis.leasedex(&["run", "--retention", "365d", LOG]));
+    wait_until("the old leases are gone", || redis.command::<Vec<String>>(&["KEYS", "*:10.1.*"]).is_empty());
+    rig.stop(&redis, daemon);
+}
+
+/// A reader that remembers each lease it has seen under each name.
+#[derive(Default)]
+struct Witness(BTreeMap<String, BTreeSet<String>>);
+
+impl Witness {
+    fn sees(&mut self, name: &str, leases: Vec<String>) {
+        let distinct = BTreeSet::from_iter(leases.clone());
+        assert_eq!(distinct.len(), leases.len(), "{name} shows a lease twice");
+        let before = self.0.insert(name.into(), distinct.clone()).unwrap_or_default();
+        assert_eq!(before.difference(&distinct).next(), None, "{name} misses a lease");
+    }
+
+    fn reads_keys(&mut self, redis: &Redis, address: &str) {
+        let values: Vec<Option<String>> = redis.command(&["MGET", &format!("hip:{address}"), &format!("ip:{address}")]);
+        let without_stop = |record: &str| [0, 1, 5].map(|field| record.split(' ').nth(field).unwrap()).join(" ");
+        self.sees(address, values.iter().flatten().flat_map(|value| value.lines()).map(without_stop).collect());
+    }
+
+    fn asks(&mut self, redis: &Redis, circuit: &str) {
+        let answer = redis.run(&["circuit", circuit, "--from", &utc(START), "--format", "json"]).json();
+        let name = |lease: &serde_json::Value| format!("{} {} {}", lease["ip"], lease["start"], lease["mac"]);
+        self.sees(circuit, answer["leases"].as_array().unwrap().iter().map(name).collect());
+    }
+}
+
+#[test]
+fn two_daemons_a_replay_and_a_cleanup_share_circuits_before_a_reader() {
+    let (mut rng, rig, redis) = (Rng::with_seed(6), Rig::new(), Redis::start());
+    redis.replay(&model::text(&model::random_lines(&mut rng, START - 400 * DAY, 6000, 0, 300)));
+    let logs = [1, 2, 3].map(|net| distinct_lines(&mut rng, START, 3000, net, 10));
+    let daemons = ["a.log", "b.log"].map(|name| rig.start(&mut redis.leasedex(&["run", name])));
+    let cleanup = || redis.run(&["cleanup", "--retention", "365d"]).exits(0);
+    let mut witness = Witness::default();
+    thread::scope(|scope| {
+        let writer = scope.spawn(|| {
+            for part in 0..20 {
+                let text = |log: usize| model::text(logs[log].chunks(150).nth(part).unwrap_or_default());
+                rig.append("a.log", &text(0));
+                rig.append("b.log", &text(1));
+                thread::scope(|scope| {
+                    scope.spawn(cleanup);
+                    redis.replay(&text(2));
+                });
+            }
+        });
+        while !writer.is_finished() {
+            witness.asks(&redis, "CN-3");
+            (1..=3).for_each(|net| witness.reads_keys(&redis, &format!("10.{net}.0.3")));
+        }
+    });
+    assert!(witness.0.values().all(|seen| seen.len() > 1));
+    let lines = logs.concat();
+    let counted = || redis.command::<Option<usize>>(&["HGET", "count:86400:lines", &START.to_string()]);
+    wait_until("every line is counted", || counted() == Some(lines.len()));
+    daemons.into_iter().for_each(|mut daemon| _ = daemon.stop());
+    assert_eq!(redis.leases(), model::rows(&lines));
+}
