@@ -1,6 +1,6 @@
 //! The daemon and the upkeep.
 
-mod expected;
+pub mod expected;
 pub mod fault;
 mod following;
 mod outages;
