@@ -1,12 +1,88 @@
 //! `estimate`.
 
 use super::Exit;
-use super::settings::Global;
-use anyhow::{Result, bail};
+use super::output::{self, Format};
+use super::settings::{Global, Keeping, NoCircuit};
+use crate::checks::estimate::{Estimate, Sample, Workload};
+use crate::checks::size;
+use crate::replay;
+use crate::syslog::Dater;
+use crate::time::DAY;
+use anyhow::{Context, Result, ensure};
+use clap::value_parser;
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Sample logs, best of a whole day; `-` is standard input. Without --retention, the estimate is for them alone
+    #[arg(value_name = "FILE", required_unless_present = "addresses", conflicts_with_all = ["addresses", "churn"])]
+    samples: Vec<PathBuf>,
+    /// How many addresses are leased out
+    #[arg(long, value_name = "N", requires = "churn", value_parser = value_parser!(u64).range(1..=u64::from(u32::MAX)))]
+    addresses: Option<u64>,
+    /// How many new leases an address gets in a day, renewals not counted, as in 0.5
+    #[arg(long, value_name = "N", requires = "addresses", value_parser = churn)]
+    churn: Option<f64>,
+    /// The usual length of a circuit, with three for each space
+    #[arg(long, value_name = "BYTES", default_value_t = 10, conflicts_with = "samples")]
+    circuit_length: u8,
+    /// The year of each file's first line, where stamps have none
+    #[arg(long, env = "LEASEDEX_YEAR", value_parser = value_parser!(i16).range(1970..=9998))]
+    year: Option<i16>,
+    #[command(flatten)]
+    no_circuit: NoCircuit,
+    #[command(flatten)]
+    keeping: Keeping,
+}
 
-pub async fn run(_: Args, _: &Global) -> Result<Exit> {
-    bail!("this command is not built yet")
+fn churn(text: &str) -> Result<f64> {
+    let churn = text.parse().ok().filter(|churn| (0.0..=DAY as f64).contains(churn));
+    churn.context("write a number from 0 to 86400, such as 0.5")
+}
+
+pub async fn run(args: Args, global: &Global) -> Result<Exit> {
+    let keeping = args.keeping.options();
+    let workload = match args.addresses.zip(args.churn) {
+        Some((addresses, churn)) => {
+            ensure!(keeping.retention.is_some(), "say how long leases are kept, as in --retention 365d");
+            Workload::of_numbers(addresses, churn, args.circuit_length.into())
+        }
+        None => sample(&args, global)?,
+    };
+    let estimate = workload.estimate(keeping.retention, keeping.feed_keep);
+    let Estimate { addresses, leases, new_leases_a_day, seconds, bytes, running_bytes } = estimate;
+    match global.format() {
+        Format::Json => output::json(&estimate)?,
+        Format::Csv => {
+            let names = ["addresses", "leases", "new_leases_a_day", "seconds", "bytes", "running_bytes"];
+            let row = [addresses, leases, new_leases_a_day, seconds as u64, bytes, running_bytes];
+            output::rows(Format::Csv, &names, [row.map(|number| Some(number.to_string()))])?;
+        }
+        Format::Table => output::line(format_args!(
+            "History: {leases} leases of {addresses} addresses in {:.1} days, at {new_leases_a_day} new leases a day\n\
+             Memory:  {} after an import, a replay or a restart of Redis\n\
+             Running: up to {}, with the feed and the room that growing histories reserve. Allow this in maxmemory",
+            seconds as f64 / DAY as f64,
+            size(bytes),
+            size(running_bytes)
+        ))?,
+    }
+    Ok(Exit::Success)
+}
+
+fn sample(args: &Args, global: &Global) -> Result<Workload> {
+    let zone = global.zone()?;
+    // A year in doubt moves the sample, and changes nothing in it.
+    let (archives, _) = replay::survey_all(&args.samples, args.year, &zone);
+    ensure!(archives.len() == args.samples.len(), "not every sample could be read");
+    let mut sample = Sample::default();
+    for archive in archives {
+        let (name, dater) = (archive.name.clone(), Dater::new(zone.clone(), archive.survey.year.hint));
+        let read = archive.open(&Default::default()).and_then(|text| sample.read(text, dater, &args.no_circuit.no_circuit));
+        read.with_context(|| format!("cannot read {name}"))?;
+    }
+    if sample.rejected > 0 {
+        tracing::warn!("{} lines were rejected. `replay --dry-run` says why", sample.rejected);
+    }
+    sample.workload()
 }

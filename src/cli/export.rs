@@ -1,12 +1,32 @@
 //! `export`.
 
 use super::Exit;
+use super::lookup::tables::{self, Within};
+use super::output::Format;
 use super::settings::Global;
-use anyhow::{Result, bail};
+use crate::sql;
+use crate::table::Csv;
+use anyhow::{Result, ensure};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    within: Within,
+    /// Write circuits and types byte for byte, for a database. A spreadsheet could run such a cell
+    #[arg(long)]
+    raw: bool,
+    /// The separator of the CSV: , ; | or tab
+    #[arg(long, value_name = "CHARACTER", default_value = ",", value_parser = tables::separator)]
+    separator: u8,
+}
 
-pub async fn run(_: Args, _: &Global) -> Result<Exit> {
-    bail!("this command is not built yet")
+pub async fn run(args: Args, global: &Global) -> Result<Exit> {
+    let span = args.within.span(global)?;
+    let mut out = match global.format_or(Format::Csv) {
+        Format::Csv if args.raw => Box::new(Csv::new(std::io::stdout(), args.separator).raw()),
+        format => tables::sink(format, args.separator),
+    };
+    let (rows, damaged) = sql::export(&global.store().await?, span, args.raw, &mut *out).await?;
+    ensure!(damaged == 0, "the export lacks {damaged} addresses with damaged keys");
+    Ok(Exit::success_if(rows > 0))
 }

@@ -4,7 +4,7 @@ mod columns;
 mod moment;
 
 use crate::lease::text;
-use crate::query::{self, Answer, Subject, Verdict, When};
+use crate::query::{self, Answer, Verdict, When};
 use crate::store::Store;
 use crate::table::{BadTable, Quoting, Row, Sink, Start, Table, words};
 use crate::time::{self, Time};
@@ -116,7 +116,7 @@ impl Lookup {
         let mut cause = None;
         for (separator, row) in &rows {
             let own_width = own_width(row);
-            let has_address = (0..row.width()).any(|column| Subject::address(&row.text(column)).is_ok());
+            let has_address = (0..row.width()).any(|column| row.address(column).is_ok());
             let is_header = !has_address && row.width() <= MAX_COLUMNS;
             let columns = match is_header.then(|| Columns::by_name(row, own_width, &options)) {
                 Some(Ok(columns)) => Some(columns),
@@ -215,11 +215,7 @@ impl Lookup {
             row.width(),
             self.width
         );
-        let address = row.text(self.columns.address);
-        ensure!(!address.is_empty(), "the address is empty");
-        let address =
-            address.parse().map(|address: IpAddr| address.to_canonical()).or_else(|_| Subject::address(&address))?;
-        Ok((address, moment::of_row(row, &self.columns, &self.options, now)?))
+        Ok((row.address(self.columns.address)?, moment::of_row(row, &self.columns, &self.options, now)?))
     }
 
     fn write(&self, row: &Row, added: &[String], out: &mut dyn Sink) -> Result<()> {

@@ -4,6 +4,6 @@ mod read;
 mod sink;
 mod write;
 
-pub use read::{BadTable, Quoting, Row, Start, Table, words};
+pub use read::{BadTable, Quoting, Row, Start, Table, trimmed, words};
 pub use sink::{Csv, Json, Sink};
 pub use write::{as_text, write_csv};

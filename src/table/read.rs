@@ -1,10 +1,12 @@
 //! Reading a table a row at a time, whatever its separator and whatever stands above its header.
 
 use crate::input;
+use crate::query::Subject;
 use csv::{ByteRecord, ReaderBuilder};
 use std::borrow::Cow;
 use std::fmt;
 use std::io::{self, Cursor, Read};
+use std::net::IpAddr;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The header must lie within this many bytes and rows.
@@ -53,6 +55,13 @@ impl Row {
         }
     }
 
+    /// A cell as an address, in any way that one is pasted.
+    pub fn address(&self, column: usize) -> anyhow::Result<IpAddr> {
+        let text = self.text(column);
+        anyhow::ensure!(!text.is_empty(), "the address is empty");
+        text.parse().map(|plain: IpAddr| plain.to_canonical()).or_else(|_| Subject::address(&text))
+    }
+
     /// The number of cells, less the empty ones at the end.
     pub fn width(&self) -> usize {
         (0..self.cells.len()).rfind(|&column| !self.text(column).is_empty()).map_or(0, |last| last + 1)
@@ -62,7 +71,7 @@ impl Row {
     fn is_filler(&self) -> bool {
         let is_count = |cell: &[u8]| cell.starts_with(b"(") && (cell.ends_with(b" rows)") || cell == b"(1 row)");
         let bytes = self.cells.as_slice();
-        bytes.iter().all(|byte| b" \t-+=:\0\x1a".contains(byte)) || is_count(bytes)
+        bytes.iter().all(|byte| b" \t-+=:`\0\x1a".contains(byte)) || is_count(bytes)
     }
 
     fn is_same(&self, other: &Row) -> bool {
@@ -71,7 +80,8 @@ impl Row {
     }
 }
 
-fn trimmed(text: &str) -> &str {
+/// Without white space, seen or unseen, at either end.
+pub fn trimmed(text: &str) -> &str {
     text.trim_matches(|letter: char| letter.is_whitespace() || matches!(letter, '\u{feff}' | '\u{200b}'))
 }
 
@@ -110,10 +120,6 @@ impl Start {
             return Err(BadTable("this is a workbook: save it as CSV".into()));
         }
         Ok(Start { sample, rest })
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.sample.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.sample).trim_ascii().is_empty()
     }
 
     /// The first rows as each separator would split them, earliest first, and then widest first.

@@ -3,6 +3,9 @@
 use crate::cli::output::{self, Format};
 use crate::lease::text;
 use crate::table::{Csv, Json, Sink};
+use crate::cli::settings::Global;
+use crate::query::When;
+use crate::time::Span;
 use anyhow::{Context, Result, bail};
 use std::fs::File;
 use std::io::{self, Read};
@@ -11,6 +14,22 @@ use std::path::Path;
 
 /// Aligning needs the widest cell, so a long table comes in pages of this many rows.
 const PAGE: usize = 1000;
+
+#[derive(clap::Args)]
+pub struct Within {
+    /// Only leases that stop at or after this time, or the start of this date
+    #[arg(long, value_name = "TIME")]
+    from: Option<String>,
+    /// Only leases that start at or before this time, or the end of this date
+    #[arg(long, value_name = "TIME")]
+    to: Option<String>,
+}
+
+impl Within {
+    pub fn span(&self, global: &Global) -> Result<Span> {
+        Ok(When::parse(None, self.from.as_deref(), self.to.as_deref(), true, &global.zone()?)?.span())
+    }
+}
 
 /// A file's name as people see it, and its bytes. `-` is standard input.
 pub fn open(path: &Path) -> Result<(String, Box<dyn Read + Send>)> {

@@ -1,0 +1,101 @@
+//! Text from logs in a cell of the table, in such a way that it comes back as it was.
+//!
+//! Most text stands as it is. Text that a spreadsheet would run, that a terminal would act on, or
+//! that would be read back as something else is *guarded*: a `'`, then the text with `%XX` for `%`
+//! and for odd bytes.
+
+use crate::lease::text;
+use crate::table::as_text;
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode, percent_encode};
+use std::borrow::Cow;
+
+const ENCODED: &AsciiSet = &CONTROLS.add(b'%').add(b'\\').add(b' ');
+
+/// How databases write a missing value.
+pub(super) fn is_null(cell: &[u8]) -> bool {
+    matches!(cell, b"\\N" | b"NULL")
+}
+
+/// A long number as a spreadsheet rounds it: `1.23457E+11`.
+pub(super) fn is_rounded(cell: &str) -> bool {
+    cell.split_once("E+").is_some_and(|(digits, power)| {
+        digits.replace(',', ".").parse::<f64>().is_ok_and(|digits| (1.0..10.0).contains(&digits))
+            && power.parse::<u8>().is_ok()
+    })
+}
+
+pub(super) fn guarded(raw: &[u8]) -> Cow<'_, [u8]> {
+    if needs_guard(raw) { format!("'{}", percent_encode(raw, ENCODED)).into_bytes().into() } else { raw.into() }
+}
+
+/// The text behind a cell that [`guarded`] changed.
+pub(super) fn unguarded(cell: &[u8]) -> Option<Vec<u8>> {
+    Some(percent_decode(cell.strip_prefix(b"'")?).collect::<Vec<u8>>()).filter(|raw| needs_guard(raw))
+}
+
+fn needs_guard(raw: &[u8]) -> bool {
+    let Ok(plain) = str::from_utf8(raw) else { return true };
+    let is_ordinary = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_/:.".contains(byte);
+    if raw.first().is_none_or(u8::is_ascii_alphanumeric) && raw.iter().all(is_ordinary) {
+        return is_null(raw);
+    }
+    is_null(raw)
+        || is_rounded(plain)
+        || crate::table::trimmed(plain) != plain
+        || as_text(plain) != plain
+        || text::shown_bytes(raw) != plain
+        || unguarded(raw).is_some()
+}
+
+/// Undoes the backslashes of `COPY`'s text format and of mysql. One that neither would write stays.
+pub(super) fn unescaped(cell: &[u8]) -> Cow<'_, [u8]> {
+    if !cell.contains(&b'\\') {
+        return cell.into();
+    }
+    let (mut raw, mut bytes) = (Vec::with_capacity(cell.len()), cell.iter().copied());
+    while let Some(byte) = bytes.next() {
+        if byte != b'\\' {
+            raw.push(byte);
+            continue;
+        }
+        match bytes.next() {
+            Some(b'0') => raw.push(0),
+            Some(b'b') => raw.push(8),
+            Some(b't') => raw.push(b'\t'),
+            Some(b'n') => raw.push(b'\n'),
+            Some(b'v') => raw.push(11),
+            Some(b'f') => raw.push(12),
+            Some(b'r') => raw.push(b'\r'),
+            Some(same @ (b'\\' | b'\t' | b',' | b';' | b'|')) => raw.push(same),
+            other => raw.extend([b'\\'].into_iter().chain(other)),
+        }
+    }
+    raw.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_text_comes_back_and_none_is_a_formula() {
+        let pieces: [&[u8]; 14] =
+            [b"'", b"=", b"%", b"25", b"%FF", b"\xff", b" ", b"a", b"NULL", b"\\N", b"\x1b", b"-", "\u{a0}".as_bytes(), b"1E+11"];
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let raw: Vec<u8> = (0..rng.usize(1..5)).flat_map(|_| pieces[rng.usize(..pieces.len())]).copied().collect();
+            let cell = String::from_utf8(guarded(&raw).into_owned()).unwrap();
+            assert_eq!(as_text(&cell), cell);
+            assert!(!cell.contains(char::is_control) && cell.trim() == cell && !is_null(cell.as_bytes()), "{cell}");
+            assert_eq!(unguarded(cell.as_bytes()).unwrap_or(cell.into()), raw);
+        }
+    }
+
+    #[test]
+    fn ordinary_text_stands_as_it_is() {
+        for plain in ["olt1 eth 1/1/03/04:835", "Zürich", "50%", "a%FFb", "'quoted'", "a\\b"] {
+            assert_eq!(guarded(plain.as_bytes()), plain.as_bytes());
+        }
+        assert_eq!(guarded(b"=1+1"), &b"'=1+1"[..]);
+    }
+}

@@ -1,0 +1,199 @@
+//! An address's leases against its runs, and against the index of MACs.
+
+use super::circuits::Expected;
+use super::{Audit, BATCH, Fault, in_order};
+use crate::lease::{Lease, Ledger, Mac, Run, Source, derive};
+use crate::store::command::{Found, Read};
+use crate::store::{Damage, Depth, Stored, Turn, keys};
+use anyhow::Result;
+use hashbrown::HashSet;
+use std::net::IpAddr;
+
+impl Audit<'_> {
+    /// Checks every address. Returns their names, and what their circuits' keys should hold.
+    pub(super) async fn addresses(&mut self) -> Result<(Vec<String>, Expected)> {
+        let latest = self.store.names_of(keys::LATEST).await?;
+        let mut names = latest.clone();
+        for kind in [keys::HISTORY, keys::TIP, keys::RUNS] {
+            names = in_order([names, self.store.names_of(kind).await?].concat());
+        }
+        let mut addresses = Vec::with_capacity(names.len());
+        for name in &names {
+            match name.parse::<IpAddr>().map(|address| address.to_canonical()) {
+                Ok(address) if address.to_string() == *name => addresses.push((address, name)),
+                Ok(address) => {
+                    let problem = format!("no question finds it, as the address is written {address}. Rename its keys");
+                    self.note(&Fault { key: keys::of(keys::LATEST, name), problem, can_be_repaired: false })?;
+                }
+                // Another program's key.
+                Err(_) => {}
+            }
+        }
+        let (mut expected, macs_indexed) = (Expected::default(), self.store.covered().await?.macs_indexed());
+        let after_loss = self.store.loss_warning().await?.is_some();
+        for batch in addresses.chunks(BATCH) {
+            let addresses: Vec<IpAddr> = batch.iter().map(|(address, _)| *address).collect();
+            let (mut suspects, mut macs) = (Vec::new(), Vec::new());
+            for (&(address, name), loaded) in batch.iter().zip(self.store.load(&addresses).await?.1) {
+                let mut stored = match loaded {
+                    Ok(stored) => stored,
+                    Err(damage) => {
+                        self.note(&damage.into())?;
+                        continue;
+                    }
+                };
+                if mend(&mut stored, latest.binary_search(name).is_ok(), after_loss).is_some() {
+                    suspects.push(address);
+                }
+                // A repair may bring leases back, and with them entries that their circuits have already.
+                let leases = if self.repairs && suspects.last() == Some(&address) { stored.ledger.leases() } else { stored.stored_leases() };
+                expected.add(name, leases);
+                self.counts.addresses += 1;
+                self.counts.leases += leases.len() as u64;
+                macs.extend(leases.iter().filter_map(|lease| Some((lease.holder.mac()?, address))));
+            }
+            if !suspects.is_empty() {
+                self.confirm(async |turn, repairs| examine(turn, &suspects, repairs, after_loss).await).await?;
+            }
+            if macs_indexed || self.repairs {
+                self.macs(&in_order(macs), macs_indexed).await?;
+            }
+        }
+        Ok((names, expected))
+    }
+
+    /// Another indexer keeps no index of MACs, so until a repair has made one, a gap in it is no fault.
+    async fn macs(&mut self, pairs: &[(Mac, IpAddr)], is_fault: bool) -> Result<()> {
+        for pairs in pairs.chunks(4 * BATCH) {
+            let found = self.store.fetch(&mac_reads(pairs)).await?;
+            let suspects: Vec<_> = pairs.iter().zip(found).filter(|((_, address), list)| lists(list, *address) != Some(true)).map(|(pair, _)| *pair).collect();
+            if !suspects.is_empty() {
+                self.confirm(async |turn, repairs| {
+                    let mut faults = examine_macs(turn, &suspects, repairs).await?;
+                    faults.retain(|fault| is_fault || !fault.can_be_repaired);
+                    Ok(faults)
+                })
+                .await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+async fn examine(turn: &mut Turn<'_>, addresses: &[IpAddr], repairs: bool, after_loss: bool) -> Result<Vec<Fault>> {
+    let latest = |address: &IpAddr| Read::Length(keys::of(keys::LATEST, &address.to_string()));
+    let lengths = turn.fetch(&addresses.iter().map(latest).collect::<Vec<_>>()).await?;
+    let mut faults = Vec::new();
+    for (length, loaded) in lengths.into_iter().zip(turn.load(addresses, Depth::Whole).await?) {
+        match loaded {
+            Ok(mut stored) => {
+                let fault = mend(&mut stored, matches!(length, Found::Length(1..)), after_loss);
+                if repairs && fault.as_ref().is_some_and(|fault| fault.can_be_repaired) {
+                    turn.save(stored);
+                }
+                faults.extend(fault);
+            }
+            Err(damage) => faults.push(damage.into()),
+        }
+    }
+    Ok(faults)
+}
+
+/// Finds where the leases and the runs disagree. If that can be repaired, the ledger is left with
+/// all that either of them knows.
+fn mend(stored: &mut Stored, has_latest: bool, after_loss: bool) -> Option<Fault> {
+    let address = stored.address;
+    let key = |kind| keys::of(kind, &address.to_string());
+    let had_twins = drop_twins(&mut stored.ledger);
+    let derived = derive(stored.ledger.runs()).leases;
+    let lost = Lease::lacking(&derived, stored.stored_leases()).count();
+    let unknown: Vec<Lease> = Lease::lacking(stored.stored_leases(), &derived).cloned().collect();
+    let has_imports = stored.ledger.runs().iter().any(|run| run.source == Source::Import);
+    let (kind, problem) = match (lost, unknown.len()) {
+        _ if !has_latest && !derived.is_empty() => (keys::LATEST, "it is missing, though the address has leases".into()),
+        _ if had_twins => (keys::RUNS, "it repeats runs, as Redis has lost a write".into()),
+        (0, 0) => return None,
+        (_, 0) => (keys::HISTORY, format!("it lacks {lost} of the address's leases")),
+        // Another indexer's leases may overlap, which those that follow from runs never do.
+        _ if has_imports && !after_loss && overlap(stored.stored_leases()) => return None,
+        _ if stored.is_foreign => {
+            let is_same = stored.ledger.leases().iter().map(Lease::span).eq(stored.stored_leases().iter().map(Lease::span));
+            if is_same {
+                return None;
+            }
+            (keys::LATEST, "it was changed from outside, and lacks what was indexed".into())
+        }
+        (0, count) => (keys::RUNS, format!("it lacks the runs of {count} leases, which a repair takes as imported")),
+        _ if after_loss => (keys::HISTORY, "it differs from the runs, as Redis has lost a write".into()),
+        _ => {
+            let problem = "it differs from what was indexed. Rename or delete it, and a repair rebuilds it".into();
+            return Some(Fault { key: key(keys::HISTORY), problem, can_be_repaired: false });
+        }
+    };
+    // Loading has already adopted the leases that came from outside.
+    if !stored.is_foreign && !unknown.is_empty() {
+        stored.ledger.adopt(&unknown);
+    }
+    stored.ledger.rederive();
+    Some(Fault::repairable(key(kind), problem))
+}
+
+/// A tip that is older than the runs before it repeats some of them. Keeps the longer of each such pair.
+fn drop_twins(ledger: &mut Ledger) -> bool {
+    let is_twin = |a: &Run, b: &Run| a.source != Source::Import && (a.resumed, a.source, &a.holder) == (b.resumed, b.source, &b.holder);
+    let mut sorted = ledger.runs().to_vec();
+    sorted.sort_by_key(|run| run.first);
+    let mut runs: Vec<Run> = Vec::with_capacity(sorted.len());
+    for run in sorted {
+        match runs.iter_mut().rev().take_while(|kept| kept.first == run.first).find(|kept| is_twin(kept, &run)) {
+            Some(kept) if (kept.last, kept.due) < (run.last, run.due) => *kept = run,
+            Some(_) => {}
+            None => runs.push(run),
+        }
+    }
+    let differs = runs != ledger.runs();
+    if differs {
+        *ledger = Ledger::whole(runs, ledger.leases().to_vec());
+    }
+    differs
+}
+
+fn overlap(leases: &[Lease]) -> bool {
+    leases.windows(2).any(|pair| pair[1].start < pair[0].stop)
+}
+
+fn mac_reads(pairs: &[(Mac, IpAddr)]) -> Vec<Read> {
+    pairs.iter().map(|&(mac, _)| Read::Get(keys::of_mac(mac))).collect()
+}
+
+/// `None` for a key of another type.
+fn lists(list: &Found, address: IpAddr) -> Option<bool> {
+    let name = address.to_string();
+    match list {
+        Found::Bytes(list) => Some(list.split(|&byte| byte == b'\n').any(|listed| listed == name.as_bytes())),
+        Found::Missing => Some(false),
+        _ => None,
+    }
+}
+
+async fn examine_macs(turn: &mut Turn<'_>, pairs: &[(Mac, IpAddr)], repairs: bool) -> Result<Vec<Fault>> {
+    let addresses = in_order(pairs.iter().map(|&(_, address)| address).collect());
+    let mut held = HashSet::new();
+    for stored in turn.load(&addresses, Depth::Whole).await?.into_iter().flatten() {
+        held.extend(stored.stored_leases().iter().filter_map(|lease| Some((lease.holder.mac()?, stored.address))));
+    }
+    let mut faults = Vec::new();
+    for (&(mac, address), list) in pairs.iter().zip(turn.fetch(&mac_reads(pairs)).await?) {
+        match lists(&list, address) {
+            Some(false) if held.contains(&(mac, address)) => {
+                faults.push(Fault::repairable(keys::of_mac(mac), format!("it lacks {address}")));
+                if repairs {
+                    turn.index_mac(mac, &address.to_string());
+                }
+            }
+            Some(_) => {}
+            None => faults.push(Damage::wrong_type(&keys::of_mac(mac)).into()),
+        }
+    }
+    Ok(faults)
+}

@@ -1,0 +1,154 @@
+//! How much memory Redis takes for the keys: each allocation, as Redis 7.0 makes it with jemalloc.
+//! Later versions and Valkey need somewhat less for a small key.
+
+use crate::lease::{Lease, Ledger, Line, Origin, ShownLease};
+use crate::store::{keys, packed, record};
+use std::net::IpAddr;
+
+/// An empty server, with a few connections and the counters.
+const BASE: f64 = 1_200_000.0;
+const ENTRY: usize = 24;
+const OBJECT: usize = 16;
+const SLOT: f64 = 8.0;
+/// A string up to this long shares its object's allocation.
+const EMBEDDED: usize = 44;
+/// A set's own table, with its first four slots.
+const SET: f64 = 64.0 + 32.0;
+/// `APPEND` doubles a string that is full, so one that has just been rewritten takes twice its size.
+const APPEND_SLACK: f64 = 2.0;
+/// What a stream adds to an event's JSON, and the event's own fields to its lease's.
+const EVENT: usize = 70;
+
+/// How many there are of each thing.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Population {
+    pub addresses: f64,
+    pub leases: f64,
+    pub circuits: f64,
+    /// Those that an address's latest lease names.
+    pub latest_circuits: f64,
+    pub macs: f64,
+    /// The pairs of a MAC and an address that it has held.
+    pub mac_pairs: f64,
+    pub events: f64,
+}
+
+/// In bytes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Footprint {
+    /// Each key written in one piece, as after an import or a restart of Redis.
+    pub packed: f64,
+    /// The most room that histories which grow a lease at a time hold in reserve.
+    pub slack: f64,
+    pub feed: f64,
+}
+
+/// The mean over `examples`, which stand for the lengths of addresses, circuits and types.
+pub fn footprint(population: &Population, examples: &[(IpAddr, Lease)]) -> Footprint {
+    let share = 1.0 / examples.len() as f64;
+    examples.iter().fold(Footprint::default(), |sum, (address, lease)| {
+        let one = if_all_like(population, *address, lease);
+        Footprint {
+            packed: sum.packed + one.packed * share,
+            slack: sum.slack + one.slack * share,
+            feed: sum.feed + one.feed * share,
+        }
+    })
+}
+
+fn if_all_like(all: &Population, address: IpAddr, lease: &Lease) -> Footprint {
+    let (name, circuit) = (address.to_string(), lease.holder.circuit().unwrap_or_default());
+    let latest = record::join(std::slice::from_ref(lease));
+    let mut by_circuit = Vec::new();
+    record::push(&mut by_circuit, &name, lease);
+    let (run, tip) = run_and_tip(lease, &latest);
+    let earlier = (all.leases - all.addresses).max(0.0);
+
+    let mut sum = Sum::default();
+    sum.keys(all.addresses, keys::LATEST.len() + name.len(), string(latest.len()));
+    sum.keys(all.addresses, keys::TIP.len() + name.len(), string(tip));
+    let before_lists = sum.values;
+    sum.lists(all.addresses, keys::HISTORY.len() + name.len(), earlier, latest.len() + 1);
+    sum.lists(all.addresses, keys::RUNS.len() + name.len(), earlier, run);
+    if !circuit.is_empty() {
+        sum.lists(all.circuits, keys::CIRCUIT_HISTORY.len() + circuit.len(), earlier, by_circuit.len() + 1);
+    }
+    let slack = (sum.values - before_lists) * (APPEND_SLACK - 1.0);
+    if !circuit.is_empty() {
+        sum.keys(all.latest_circuits, keys::CIRCUIT.len() + circuit.len(), allocated(OBJECT) + SET);
+        sum.values += all.addresses * (allocated(ENTRY) + text(name.len()));
+    }
+    if let Some(mac) = lease.holder.mac() {
+        let more = (all.mac_pairs / all.macs.max(1.0) - 1.0).max(0.0);
+        sum.keys(all.macs, keys::of_mac(mac).len(), poisson_mean(more, |more| string((more + 1) * (name.len() + 1) - 1)));
+    }
+    let table = (sum.count as u64).next_power_of_two() as f64 * SLOT;
+    let event = serde_json::to_vec(&ShownLease::new(address, lease)).map_or(0, |json| json.len()) + EVENT;
+    Footprint { packed: BASE + table + sum.names + sum.values, slack, feed: all.events * event as f64 }
+}
+
+/// The sizes of the side keys for a lease, from the code that packs them.
+fn run_and_tip(lease: &Lease, latest_record: &[u8]) -> (usize, usize) {
+    let mut ledger = Ledger::whole(Vec::new(), Vec::new());
+    for time in [lease.start, lease.stop] {
+        let duration = (lease.stop - lease.start).clamp(1, u32::MAX.into()) as u32;
+        let _ = ledger.add(&Line { holder: &lease.holder, duration, time, origin: Origin::default() });
+    }
+    let latest = ledger.leases().last().cloned();
+    (packed::pack(ledger.runs()).len(), packed::pack_tip(latest.as_ref(), latest_record, ledger.runs()).len())
+}
+
+#[derive(Default)]
+struct Sum {
+    count: f64,
+    names: f64,
+    values: f64,
+}
+
+impl Sum {
+    fn keys(&mut self, count: f64, name: usize, value: f64) {
+        self.count += count;
+        self.names += count * (allocated(ENTRY) + text(name));
+        self.values += count * value;
+    }
+
+    /// Records that fall at random on `owners`. An owner that gets none has no key.
+    fn lists(&mut self, owners: f64, name: usize, records: f64, size: usize) {
+        let mean = records / owners.max(1.0);
+        self.keys(owners * (1.0 - (-mean).exp()), name, 0.0);
+        self.values += owners * poisson_mean(mean, |count| if count == 0 { 0.0 } else { string(count * size) });
+    }
+}
+
+fn poisson_mean(mean: f64, value: impl Fn(usize) -> f64) -> f64 {
+    if mean > 500.0 {
+        let spread = [-1.2, -0.4, 0.4, 1.2].map(|deviations| value((mean + deviations * mean.sqrt()) as usize));
+        return spread.iter().sum::<f64>() / 4.0;
+    }
+    let chances = (0..2 * mean as usize + 20).scan((-mean).exp(), |chance, count| {
+        Some((count, std::mem::replace(chance, *chance * mean / (count + 1) as f64)))
+    });
+    chances.map(|(count, chance)| chance * value(count)).sum()
+}
+
+/// A string value with its object.
+fn string(length: usize) -> f64 {
+    if length <= EMBEDDED { allocated(OBJECT + 3 + length + 1) } else { allocated(OBJECT) + text(length) }
+}
+
+/// Bytes with a header that holds their length, and a NUL.
+fn text(length: usize) -> f64 {
+    let header = match length {
+        ..32 => 1,
+        32..256 => 3,
+        256..65536 => 5,
+        _ => 9,
+    };
+    allocated(header + length + 1)
+}
+
+/// jemalloc has four sizes for each doubling, at least 16 bytes apart.
+fn allocated(size: usize) -> f64 {
+    let size = size.min(1 << 48);
+    size.next_multiple_of((size.next_power_of_two() / 8).max(16)) as f64
+}
