@@ -21,7 +21,8 @@ pub struct Global {
     /// The settings file [default: /etc/leasedex/leasedex.toml, if it exists]
     #[arg(long, global = true, env = "LEASEDEX_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
-    /// redis://[USER:PASSWORD@]HOST[:PORT][/DB], rediss://… or unix:///PATH [default: redis://127.0.0.1:6379]
+    /// redis://[USER:PASSWORD@]HOST[:PORT][/DB], rediss://…, redis+sentinel://HOST,…/NAME or unix:///PATH
+    /// [default: redis://127.0.0.1:6379]
     #[arg(
         long,
         global = true,
@@ -34,6 +35,18 @@ pub struct Global {
     /// A file whose first line is the Redis password
     #[arg(long, global = true, env = "LEASEDEX_REDIS_PASSWORD_FILE", value_name = "FILE")]
     redis_password_file: Option<PathBuf>,
+    /// The same for the Sentinels, if they have a password of their own
+    #[arg(long, global = true, env = "LEASEDEX_REDIS_SENTINEL_PASSWORD_FILE", value_name = "FILE")]
+    redis_sentinel_password_file: Option<PathBuf>,
+    /// The CA that signed Redis's TLS certificate, in PEM form [default: the system's CAs]
+    #[arg(long, global = true, env = "LEASEDEX_REDIS_CA_FILE", value_name = "FILE")]
+    redis_ca_file: Option<PathBuf>,
+    /// A TLS client certificate, in PEM form
+    #[arg(long, global = true, env = "LEASEDEX_REDIS_CERT_FILE", value_name = "FILE")]
+    redis_cert_file: Option<PathBuf>,
+    /// Its private key [default: in the certificate's file]
+    #[arg(long, global = true, env = "LEASEDEX_REDIS_KEY_FILE", value_name = "FILE")]
+    redis_key_file: Option<PathBuf>,
     /// The zone of stamps and typed times that have no offset [default: the system's]
     #[arg(long, global = true, env = "LEASEDEX_TIMEZONE", value_name = "ZONE", value_parser = typed::zone, allow_hyphen_values = true)]
     timezone: Option<TimeZone>,
@@ -44,7 +57,11 @@ pub struct Global {
 
 impl Global {
     pub fn endpoint(&self) -> Result<Endpoint> {
-        Endpoint::new(self.redis.as_deref().unwrap_or(DEFAULT_REDIS), self.redis_password_file.as_deref())
+        let (certificate, key) = (self.redis_cert_file.as_deref(), self.redis_key_file.as_deref());
+        ensure!(certificate.is_some() || key.is_none(), "--redis-key-file needs --redis-cert-file");
+        Endpoint::new(self.redis.as_deref().unwrap_or(DEFAULT_REDIS), self.redis_password_file.as_deref())?
+            .with_sentinel_password(self.redis_sentinel_password_file.as_deref())?
+            .with_certificates(self.redis_ca_file.as_deref(), certificate.zip(key.or(certificate)))
     }
 
     pub async fn store(&self) -> Result<Store> {

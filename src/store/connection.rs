@@ -1,104 +1,118 @@
 //! Reaching Redis, and reading from it.
 
+pub(super) mod cluster;
+mod endpoint;
+mod sentinel;
+
+pub(super) use endpoint::RESPONSE_TIMEOUT;
+pub use endpoint::{Endpoint, Unavailable};
+
 use super::command::{Found, Read};
 use super::keys;
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, bail, ensure};
+use cluster::Cluster;
 use redis::aio::MultiplexedConnection;
-use redis::{AsyncConnectionConfig, Client, Cmd, IntoConnectionInfo, Pipeline, RedisError, Value};
-use std::fmt;
-use std::path::Path;
-use std::time::Duration;
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
-const RESPONSE_TIMEOUT: Duration = Duration::from_secs(10);
-
-/// Redis could not be reached or would not serve. Waiting may help, unlike with other errors.
-#[derive(Debug)]
-pub struct Unavailable {
-    message: String,
-    /// It was reached, and did not accept the user and password.
-    pub is_login: bool,
-}
-
-impl fmt::Display for Unavailable {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Unavailable {}
-
-/// Where Redis is. It shows as its address alone, never with a password.
-#[derive(Clone)]
-pub struct Endpoint {
-    client: Client,
-}
-
-impl Endpoint {
-    pub fn new(url: &str, password_file: Option<&Path>) -> Result<Self> {
-        // The library's own message may quote the URL, password and all.
-        let mut info = url.into_connection_info().map_err(|_| {
-            anyhow!(
-                "--redis is not a Redis URL. Write redis://[USER:PASSWORD@]HOST[:PORT][/DB], rediss://… or unix:///PATH, \
-                 with any / ? # @ in the password as %XX"
-            )
-        })?;
-        if let Some(path) = password_file {
-            let text = std::fs::read_to_string(path)
-                .with_context(|| format!("cannot read the Redis password from {}", path.display()))?;
-            if let Some(password) = text.trim_start_matches('\u{feff}').lines().next().filter(|line| !line.is_empty()) {
-                let settings = info.redis_settings().clone().set_password(password);
-                info = info.set_redis_settings(settings);
-            }
-        }
-        let settings = info.tcp_settings().clone().set_nodelay(true);
-        Ok(Endpoint { client: Client::open(info.set_tcp_settings(settings))? })
-    }
-
-    pub(super) fn unavailable(&self, error: &RedisError) -> anyhow::Error {
-        let said = error.to_string();
-        let refuses_login = error.kind() == redis::ErrorKind::AuthenticationFailed;
-        let (what, advice) = match error.code() {
-            _ if refuses_login => {
-                ("refused the login", "Check the user and password in --redis or --redis-password-file")
-            }
-            Some("NOAUTH") => ("wants a password", "Give it in --redis or --redis-password-file"),
-            Some("NOPERM") => ("denied a command", "Give the Redis user the rights that the manual lists"),
-            Some("LOADING") => ("is still loading its data", "Wait for it"),
-            Some("READONLY") => ("is a read-only replica", "Point --redis at the master"),
-            Some("OOM") => ("is out of memory", "Raise its maxmemory. After that, a shorter --retention frees some"),
-            Some("MISCONF") => ("cannot save to its disk", "See its log"),
-            Some(_) => ("refused a command", "See its log"),
-            None if error.is_timeout() => ("does not answer", "Check that it is not hung or overloaded"),
-            None => ("cannot be reached", "Check that it is running, and that --redis names it"),
-        };
-        let message = format!("Redis at {self} {what} ({}). {advice}", said.trim_end_matches('.'));
-        Unavailable { message, is_login: refuses_login || error.code() == Some("NOAUTH") }.into()
-    }
-}
-
-impl fmt::Display for Endpoint {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.client.get_connection_info().addr().fmt(out)
-    }
-}
+use redis::{Cmd, ConnectionAddr, FromRedisValue, Pipeline, Value};
+use sentinel::{Sentinels, Successor};
+use std::collections::HashMap;
+use std::sync::Arc;
 
 /// One connection, which clones share. After an [`Unavailable`] error, connect again.
 #[derive(Clone)]
 pub struct Store {
     endpoint: Endpoint,
+    link: Link,
+}
+
+#[derive(Clone)]
+enum Link {
+    Server(Server),
+    Cluster(Arc<Cluster>),
+}
+
+#[derive(Clone)]
+struct Server {
+    address: Arc<ConnectionAddr>,
     connection: MultiplexedConnection,
+    successor: Successor,
+}
+
+impl Server {
+    /// Also returns what `HELLO` says, which every user may ask.
+    async fn dial(endpoint: &Endpoint, address: &ConnectionAddr) -> Result<(Server, HashMap<String, String>)> {
+        let mut connection = endpoint.dial(address).await?;
+        let hello: HashMap<String, Value> = match redis::cmd("HELLO").query_async(&mut connection).await {
+            // A proxy may not know it.
+            Err(error) if error.to_string().contains("unknown command") => HashMap::new(),
+            reply => reply.map_err(|error| Unavailable::at(address, &error))?,
+        };
+        let hello = hello.into_iter().filter_map(|(field, value)| Some((field, String::from_redis_value(value).ok()?)));
+        Ok((Server { address: Arc::new(address.clone()), connection, successor: Successor::default() }, hello.collect()))
+    }
+
+    fn connection(&self) -> Result<MultiplexedConnection> {
+        match self.successor.get() {
+            None => Ok(self.connection.clone()),
+            Some(successor) => Err(Unavailable::because(format!(
+                "Redis at {} is no longer the master: the Sentinels now name {successor}. \
+                 Its last writes may be lost, so a command that stops here has to be run again",
+                self.address
+            ))),
+        }
+    }
+}
+
+impl Link {
+    async fn through_sentinels(endpoint: &Endpoint, name: &str) -> Result<Link> {
+        let mut sentinels = Sentinels::new(endpoint, name);
+        let (epoch, master) = sentinels.master().await?;
+        let (server, hello) = Server::dial(endpoint, &master).await?;
+        if hello.get("role").is_some_and(|role| role != "master") {
+            return Err(Unavailable::because(format!(
+                "Redis at {master} is a replica, though the Sentinels name it as the master. Wait for the failover"
+            )));
+        }
+        Ok(Link::Server(Server { successor: sentinels.watch(epoch, master), ..server }))
+    }
+
+    async fn to(endpoint: &Endpoint, address: &ConnectionAddr) -> Result<Link> {
+        let (server, hello) = Server::dial(endpoint, address).await?;
+        match hello.get("mode").map(String::as_str) {
+            Some("cluster") => {
+                Ok(Link::Cluster(Arc::new(Cluster::new(endpoint, address.clone(), server.connection).await?)))
+            }
+            Some("sentinel") => bail!("Redis at {address} is a Sentinel. Write redis+sentinel://{endpoint}/NAME"),
+            _ => {
+                ensure!(endpoint.hosts().len() == 1, "--redis lists several hosts, but {address} is not in a Cluster");
+                Ok(Link::Server(server))
+            }
+        }
+    }
+
+    async fn to_any(endpoint: &Endpoint) -> Result<Link> {
+        let mut link = Link::to(endpoint, &endpoint.hosts()[0]).await;
+        for address in &endpoint.hosts()[1..] {
+            if link.as_ref().is_err_and(|error| error.is::<Unavailable>()) {
+                link = Link::to(endpoint, address).await;
+            }
+        }
+        link
+    }
 }
 
 impl Store {
     pub async fn connect(endpoint: &Endpoint) -> Result<Store> {
-        let config = AsyncConnectionConfig::new()
-            .set_connection_timeout(Some(CONNECT_TIMEOUT))
-            .set_response_timeout(Some(RESPONSE_TIMEOUT));
-        let connection = endpoint.client.get_multiplexed_async_connection_with_config(&config).await;
-        let store = Store { endpoint: endpoint.clone(), connection: connection.map_err(|e| endpoint.unavailable(&e))? };
+        let link = match endpoint.master_name() {
+            Some(name) => Link::through_sentinels(endpoint, name).await?,
+            None => Link::to_any(endpoint).await?,
+        };
+        let store = Store { endpoint: endpoint.clone(), link };
         store.has_format().await?;
         Ok(store)
+    }
+
+    pub(super) fn cluster(&self) -> Option<&Arc<Cluster>> {
+        if let Link::Cluster(cluster) = &self.link { Some(cluster) } else { None }
     }
 
     pub fn endpoint(&self) -> &Endpoint {
@@ -126,25 +140,35 @@ impl Store {
         if commands.is_empty() {
             return Ok(Vec::new());
         }
-        let replies = self.connection.clone().send_packed_commands(commands, 0, commands.len()).await;
-        let replies = replies.map_err(|error| self.endpoint.unavailable(&error))?;
+        let server = match &self.link {
+            Link::Server(server) => server,
+            Link::Cluster(cluster) => return cluster.send(commands).await,
+        };
+        let replies = server.connection()?.send_packed_commands(commands, 0, commands.len()).await;
+        let replies = replies.map_err(|error| Unavailable::at(&server.address, &error))?;
         for reply in &replies {
             if let Value::ServerError(error) = reply
                 && error.code() != "WRONGTYPE"
             {
-                return Err(self.endpoint.unavailable(&error.clone().into()));
+                return Err(Unavailable::at(&server.address, &error.clone().into()));
             }
         }
         Ok(replies)
     }
 
-    pub(super) async fn query<T: redis::FromRedisValue>(&self, command: &Cmd) -> Result<T> {
-        command.query_async(&mut self.connection.clone()).await.map_err(|error| self.endpoint.unavailable(&error))
+    pub(super) async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Result<T> {
+        let reply = self.send(Pipeline::new().add_command(command.clone())).await?.pop().unwrap_or(Value::Nil);
+        let value = reply.extract_error().and_then(|reply| Ok(T::from_redis_value(reply)?));
+        value.map_err(|error| Unavailable::at(&self.endpoint, &error))
     }
 
     /// Reads in one round trip: first what is not a [`Read::Get`], in order, then all of those at one instant.
+    /// On a Cluster, the `{v1}` keys come first, and each address or circuit has an instant of its own.
     pub(super) async fn fetch(&self, reads: &[Read]) -> Result<Vec<Found>> {
-        self.fetch_after(Pipeline::new(), reads).await
+        match &self.link {
+            Link::Server(_) => self.fetch_after(Pipeline::new(), reads).await,
+            Link::Cluster(cluster) => cluster.fetch(reads).await,
+        }
     }
 
     pub(super) async fn fetch_array<const N: usize>(&self, reads: [Read; N]) -> Result<[Found; N]> {
@@ -152,6 +176,7 @@ impl Store {
         Ok([(); N].map(|()| found.next().unwrap_or_default()))
     }
 
+    /// For a single server only.
     pub(super) async fn fetch_after(&self, mut commands: Pipeline, reads: &[Read]) -> Result<Vec<Found>> {
         let skipped = commands.len();
         let mut strings = Vec::new();

@@ -3,6 +3,7 @@
 use super::address::{Damage, Depth, Stored};
 use super::command::Read;
 use super::connection::Store;
+use super::connection::cluster::Walk;
 use super::coverage::Covered;
 use super::{keys, record};
 use crate::lease::Mac;
@@ -22,17 +23,23 @@ pub struct Scan {
     kinds: Vec<&'static str>,
     pattern: String,
     cursor: Option<u64>,
+    walk: Walk,
 }
 
 impl Scan {
+    /// The keys of `kinds`, which must all match `pattern`.
+    pub(super) fn new(kinds: &[&'static str], pattern: &str) -> Scan {
+        Scan { kinds: kinds.into(), pattern: pattern.into(), cursor: Some(0), walk: Walk::default() }
+    }
+
     /// Every address that has a latest lease.
     pub fn leased() -> Scan {
-        Scan { kinds: vec![keys::LATEST], pattern: keys::of(keys::LATEST, "*"), cursor: Some(0) }
+        Scan::new(&[keys::LATEST], &keys::of(keys::LATEST, "*"))
     }
 
     /// Every address that has a latest lease or runs. One with both comes twice.
     pub fn addresses() -> Scan {
-        Scan { kinds: vec![keys::LATEST, keys::TIP], pattern: "*ip:*".into(), cursor: Some(0) }
+        Scan::new(&[keys::LATEST, keys::TIP], "*ip:*")
     }
 }
 
@@ -40,10 +47,18 @@ impl Store {
     /// The next names of a walk, each after its kind, or `None` at its end.
     pub(super) async fn scan_names(&self, scan: &mut Scan) -> Result<Option<Vec<(&'static str, String)>>> {
         let Some(cursor) = scan.cursor else { return Ok(None) };
-        let mut command = redis::cmd("SCAN");
-        command.arg(cursor).arg("MATCH").arg(&scan.pattern).arg("COUNT").arg(SCAN_STEP);
-        let (next, found): (u64, Vec<Vec<u8>>) = self.query(&command).await?;
-        scan.cursor = (next != 0).then_some(next);
+        let pattern = &scan.pattern;
+        let command =
+            |cursor: u64| redis::cmd("SCAN").arg(cursor).arg("MATCH").arg(pattern).arg("COUNT").arg(SCAN_STEP).clone();
+        let found = if let Some(cluster) = self.cluster() {
+            let found = cluster.walk(&mut scan.walk, command).await?;
+            scan.cursor = found.as_ref().map(|_| 0);
+            found.unwrap_or_default()
+        } else {
+            let (next, found): (u64, Vec<Vec<u8>>) = self.query(&command(cursor)).await?;
+            scan.cursor = (next != 0).then_some(next);
+            found
+        };
         let name = |key: &Vec<u8>| {
             let key = str::from_utf8(key).ok()?;
             scan.kinds.iter().find_map(|&kind| Some((kind, key.strip_prefix(kind)?.to_owned())))

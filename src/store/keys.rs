@@ -36,6 +36,29 @@ pub const FEED_TRIMMED: &str = "leasedex:{v1}:feed-trimmed";
 pub const FEED_CONSUMERS: &str = "leasedex:{v1}:feed-consumers";
 pub const FEED_CHANNEL: &str = "leasedex:feed:";
 
+/// On a Cluster: the writes of the turn that is being applied, and the numbers of the last that began and ended.
+pub const JOURNAL: &str = "leasedex:{v1}:journal";
+pub const BEGUN: &str = "leasedex:{v1}:journal-begun";
+pub const FINISHED: &str = "leasedex:{v1}:journal-finished";
+/// The last step of a journal that was applied to a slot, before a hash tag for that slot.
+pub const STAMP: &str = "leasedex:v1:stamp:";
+/// What those should be: eight bytes a slot.
+pub const EXPECTED_STAMPS: &str = "leasedex:{v1}:expected-stamps";
+/// What is left to do since a shard lost writes.
+pub const LOSS: &str = "leasedex:{v1}:loss";
+
+const COUNTER: &str = "count:";
+
+pub fn is_tagged(key: &str) -> bool {
+    key.starts_with("leasedex:{v1}:")
+}
+
+/// What the keys that must be read at one instant have in common.
+pub fn family(key: &str) -> &str {
+    let name = [LATEST, HISTORY, TIP, RUNS, CIRCUIT, CIRCUIT_HISTORY].iter().find_map(|kind| key.strip_prefix(kind));
+    name.unwrap_or(if key.starts_with(COUNTER) { COUNTER } else { key })
+}
+
 pub fn of(kind: &str, name: &str) -> String {
     [kind, name].concat()
 }
@@ -45,5 +68,5 @@ pub fn of_mac(mac: Mac) -> String {
 }
 
 pub fn counter(member: &str) -> String {
-    of("count:", member)
+    of(COUNTER, member)
 }

@@ -3,14 +3,20 @@
 //! A turn waits for a token, watches the commit counter, fetches, and commits its writes in one
 //! transaction that also raises the counter. The watch makes that safe. The token only makes it
 //! fair, so a writer goes on without it after a while: its holder may have been killed.
+//! On a Cluster, a [`journal`] takes the place of the watch and the transaction.
+
+pub(super) mod journal;
+mod loss;
 
 use super::address::Damage;
 use super::changes::Changes;
 use super::command::{Found, Read, Write};
 use super::connection::Store;
+use super::connection::cluster::Cluster;
 use super::dry_run::DryRun;
 use super::keys;
 use anyhow::Result;
+use journal::Opening;
 use redis::{Pipeline, Value};
 use std::io;
 
@@ -44,18 +50,26 @@ impl Writer {
 
     async fn open(target: Target) -> Result<Writer> {
         let mut writer = Writer { target, damage: Vec::new() };
-        let is_empty = match writer.store() {
-            Some(store) if store.has_format().await? => return Ok(writer),
-            Some(store) => !store.has_leases().await?,
-            None => true,
-        };
-        let mut turn = writer.turn();
-        turn.write(Write::Set(keys::FORMAT.into(), keys::FORMAT_VERSION.to_string().into()));
-        if is_empty {
-            turn.set_macs_indexed();
+        loop {
+            let is_empty = match writer.store() {
+                Some(store) if store.has_format().await? => return Ok(writer),
+                Some(store) => !store.has_leases().await?,
+                None => true,
+            };
+            let mut turn = writer.turn();
+            // Another first writer may have come since, and then what it found stands.
+            let [format] = turn.fetch_array([Read::Get(keys::FORMAT.into())]).await?;
+            let is_first = format.bytes().is_some_and(|format| format.is_empty());
+            if is_first {
+                turn.write(Write::Set(keys::FORMAT.into(), keys::FORMAT_VERSION.to_string().into()));
+            }
+            if is_first && is_empty {
+                turn.set_macs_indexed();
+            }
+            if turn.commit().await? && (is_first || writer.is_dry_run()) {
+                return Ok(writer);
+            }
         }
-        turn.commit().await?;
-        Ok(writer)
     }
 
     /// For reading between turns. A dry run's own writes do not show there.
@@ -91,6 +105,7 @@ impl Writer {
         Turn {
             writer: self,
             begun: false,
+            opening: None,
             wanted: Vec::new(),
             early: Vec::new(),
             writes: Vec::new(),
@@ -104,6 +119,8 @@ impl Writer {
 pub struct Turn<'a> {
     writer: &'a mut Writer,
     begun: bool,
+    /// What a Cluster has in place of the watch.
+    opening: Option<Opening>,
     /// Reads that go with the next fetch, and what they found, to save round trips.
     wanted: Vec<Read>,
     early: Vec<(Read, Found)>,
@@ -135,11 +152,22 @@ impl Turn<'_> {
             Target::DryRun(dry_run) => return dry_run.fetch(reads).await,
             Target::Redis(store) => store,
         };
+        if let Some(cluster) = store.cluster().cloned() {
+            self.open(&cluster).await?;
+            return cluster.read(&Vec::from_iter(reads)).await;
+        }
         let mut first = Pipeline::new();
         if !std::mem::replace(&mut self.begun, true) {
             first.cmd("BLPOP").arg(keys::TOKEN).arg(TOKEN_WAIT_SECONDS).cmd("WATCH").arg(keys::COMMITS);
         }
         store.fetch_after(first, reads).await
+    }
+
+    async fn open(&mut self, cluster: &Cluster) -> Result<Opening> {
+        match self.opening {
+            Some(opening) => Ok(opening),
+            None => Ok(*self.opening.insert(cluster.begin(&mut self.writer.damage).await?)),
+        }
     }
 
     pub(super) async fn fetch_array<const N: usize>(&mut self, reads: [Read; N]) -> Result<[Found; N]> {
@@ -161,7 +189,10 @@ impl Turn<'_> {
         self.write_lists().await?;
         let committed = match &mut self.writer.target {
             Target::DryRun(dry_run) => dry_run.apply(self.writes).map(|()| true)?,
-            Target::Redis(store) => transact(store, &self.writes, &mut self.damage).await?,
+            Target::Redis(store) => match store.cluster().cloned() {
+                None => transact(store, &self.writes, &mut self.damage).await?,
+                Some(cluster) => cluster.commit(self.open(&cluster).await?, &self.writes, &mut self.damage).await?,
+            },
         };
         if committed {
             self.writer.damage.append(&mut self.damage);
@@ -190,10 +221,14 @@ async fn transact(store: &Store, writes: &[Write], damage: &mut Vec<Damage>) -> 
     if !writes.is_empty() {
         commands.cmd("INCR").arg(keys::COMMITS);
     }
-    commands.cmd("LTRIM").arg(keys::TOKEN).arg(1).arg(0).cmd("RPUSH").arg(keys::TOKEN).arg(1).cmd("EXEC");
+    give_token(&mut commands).cmd("EXEC");
     let Some(Value::Array(replies)) = store.send(&commands).await?.pop() else { return Ok(false) };
     // EXEC goes on past a key of the wrong type, and leaves it as it is.
     let failed = others.into_iter().zip(replies).filter(|(_, reply)| matches!(reply, Value::ServerError(_)));
     damage.extend(failed.map(|(key, _)| Damage::wrong_type(key)));
     Ok(true)
+}
+
+fn give_token(commands: &mut Pipeline) -> &mut Pipeline {
+    commands.cmd("LTRIM").arg(keys::TOKEN).arg(1).arg(0).cmd("RPUSH").arg(keys::TOKEN).arg(1)
 }
