@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benches import logs
 from benches.bench import Bench
-from benches.groups import daemon, memory, replay, variants
+from benches.groups import commands, daemon, memory, questions, replay, tables, variants
 from benches.process import BenchError, output, proc_field
 
 GROUPS: dict[str, Callable[[Bench], None]] = {
@@ -32,6 +32,12 @@ GROUPS: dict[str, Callable[[Bench], None]] = {
     "redis-memory": memory.redis_memory,
     "daemon": daemon.daemon,
     "flood": daemon.flood,
+    "busy": questions.busy,
+    "http": questions.http,
+    "lookup": tables.lookup,
+    "import": tables.import_rows,
+    "estimate": tables.estimate,
+    "commands": commands.commands,
 }
 
 

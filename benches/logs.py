@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import random
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -58,8 +59,13 @@ class Lease(NamedTuple):
         return Lease(ip, circuit, int(start), int(stop), service_type, access_type, mac)
 
     @property
-    def middle(self) -> int:
-        return (self.start + self.stop) // 2
+    def moment(self) -> int:
+        """A time at which this is the address's only lease, and which the log covers."""
+        return self.start + 30
+
+    @property
+    def subnet(self) -> str:
+        return f"{self.ip.rpartition('.')[0]}.0/24"
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,9 @@ class Log:
 
     def rows(self) -> list[str]:
         return self.table.read_text().splitlines()
+
+    def sample(self, count: int, seed: int) -> list[Lease]:
+        return [Lease.parse(row) for row in random.Random(seed).choices(self.rows(), k=count)]
 
 
 def warm(*files: Path) -> None:
