@@ -49,7 +49,15 @@ impl Workload {
         let holder = Holder::new(&vec![b'c'; circuit_length], b"Internet", b"DSL", Some(Mac([2; 6])));
         let lease = Lease { holder, start: time::now() - DAY, stop: time::now(), last_seen: Some(time::now()) };
         let all = addresses as f64;
-        let seen = Population { addresses: all, leases: all, circuits: all, latest_circuits: all, macs: all, mac_pairs: all, events: 0.0 };
+        let seen = Population {
+            addresses: all,
+            leases: all,
+            circuits: all,
+            latest_circuits: all,
+            macs: all,
+            mac_pairs: all,
+            events: 0.0,
+        };
         let examples = vec![(Ipv4Addr::new(198, 51, 100, 44).into(), lease)];
         Workload { seen, seconds: 0, new_leases: all * churn / DAY as f64, new_macs: 0.1, new_pairs: 0.8, examples }
     }
@@ -125,7 +133,8 @@ impl Sample {
         self.leases += 1;
         self.changes += u64::from(is_change);
         if self.pairs.len() < MOST_PAIRS {
-            let (is_new_mac, is_new_pair) = mac.map_or((false, false), |mac| (self.macs.insert(mac), self.pairs.insert((mac, address))));
+            let (is_new_mac, is_new_pair) =
+                mac.map_or((false, false), |mac| (self.macs.insert(mac), self.pairs.insert((mac, address))));
             self.counted += u64::from(is_change);
             self.new_macs += u64::from(is_change && is_new_mac);
             self.new_pairs += u64::from(is_change && is_new_pair);
@@ -139,13 +148,15 @@ impl Sample {
             tracing::warn!("the sample spans under an hour, so it may lack addresses, and says little of the churn");
         }
         let share = |count: u64| count as f64 / self.counted.max(1) as f64;
-        let (new_macs, new_pairs, uncounted) = (share(self.new_macs), share(self.new_pairs), (self.changes - self.counted) as f64);
-        let latest_circuits: HashSet<&str> = self.latest.values().filter_map(|lease| lease.holder.circuit()).collect();
+        let (new_macs, new_pairs, uncounted) =
+            (share(self.new_macs), share(self.new_pairs), (self.changes - self.counted) as f64);
+        let latest_circuits =
+            self.latest.values().filter_map(|lease| lease.holder.circuit()).collect::<HashSet<_>>().len();
         let seen = Population {
             addresses: self.latest.len() as f64,
             leases: self.leases as f64,
             circuits: self.circuits.len() as f64,
-            latest_circuits: latest_circuits.len() as f64,
+            latest_circuits: latest_circuits as f64,
             macs: self.macs.len() as f64 + uncounted * new_macs,
             mac_pairs: self.pairs.len() as f64 + uncounted * new_pairs,
             events: 0.0,

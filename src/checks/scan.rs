@@ -28,7 +28,9 @@ pub(super) fn scan(
         match (dater.date(&stamp, now), grant) {
             (Err(_), None) => None,
             (Err(why), _) | (_, Some(Err(why))) => Some(Err(why)),
-            (Ok(time), grant) => Some(Ok(Seen { time, has_offset: stamp.offset.is_some(), grant: grant.and_then(Result::ok) })),
+            (Ok(time), grant) => {
+                Some(Ok(Seen { time, has_offset: stamp.offset.is_some(), grant: grant.and_then(Result::ok) }))
+            }
         }
     };
     loop {

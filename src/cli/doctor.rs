@@ -34,7 +34,9 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     match global.format() {
         Format::Json => output::json(&findings)?,
         Format::Csv => {
-            let row = |it: &Finding| [Some(it.state.name().into()), Some(it.check.into()), Some(it.finding.clone()), it.advice.clone()];
+            let row = |it: &Finding| {
+                [Some(it.state.name().into()), Some(it.check.into()), Some(it.finding.clone()), it.advice.clone()]
+            };
             output::rows(Format::Csv, &["state", "check", "finding", "advice"], findings.iter().map(row))?;
         }
         Format::Table => {

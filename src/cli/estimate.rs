@@ -78,7 +78,8 @@ fn sample(args: &Args, global: &Global) -> Result<Workload> {
     let mut sample = Sample::default();
     for archive in archives {
         let (name, dater) = (archive.name.clone(), Dater::new(zone.clone(), archive.survey.year.hint));
-        let read = archive.open(&Default::default()).and_then(|text| sample.read(text, dater, &args.no_circuit.no_circuit));
+        let read =
+            archive.open(&Default::default()).and_then(|text| sample.read(text, dater, &args.no_circuit.no_circuit));
         read.with_context(|| format!("cannot read {name}"))?;
     }
     if sample.rejected > 0 {

@@ -48,7 +48,8 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     if !args.dry_run {
         global.store().await?;
     }
-    let export = Export::read(&name, file, &args.reading, &args.no_circuit.no_circuit).context("nothing was written")?;
+    let export =
+        Export::read(&name, file, &args.reading, &args.no_circuit.no_circuit).context("nothing was written")?;
     let dates = export.span;
     let options = ImportOptions { covers, retention: args.keeping.retention, feed: args.feed };
     let done = sql::import(export, &mut global.writer(args.dry_run).await?, options).await;
@@ -58,7 +59,9 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let spelled = |span: Span| format!("{} to {}", time::local(span.from, &zone), time::local(span.to, &zone));
     let left_out = if skipped > 0 { format!(", {skipped} left out for a damaged key") } else { String::new() };
     let read = imported + known + rejected + skipped;
-    output::remark(format_args!("Rows:      {read} read, {imported} imported, {known} already known, {rejected} rejected{left_out}"));
+    output::remark(format_args!(
+        "Rows:      {read} read, {imported} imported, {known} already known, {rejected} rejected{left_out}"
+    ));
     output::remark(format_args!("Dates:     {}", dates.map_or("none".into(), spelled)));
     output::remark(match covers {
         Some(span) if done.covered => format!("Covers:    {}", spelled(span)),
@@ -66,15 +69,22 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
         None => "Covers:    no span, so a time without a row has no-data (see --covers-from)".into(),
     });
     if conflicts > 0 {
-        output::remark(format_args!("Conflicts: {conflicts} overlaps between holders. Between circuits, the verdict is ambiguous"));
+        output::remark(format_args!(
+            "Conflicts: {conflicts} overlaps between holders. Between circuits, the verdict is ambiguous"
+        ));
     }
     if past_retention > 0 {
-        output::remark(format_args!("Retention: {past_retention} rows are already past it, and the next cleanup removes them"));
+        output::remark(format_args!(
+            "Retention: {past_retention} rows are already past it, and the next cleanup removes them"
+        ));
     }
     if global.format() == Format::Json && !args.dry_run {
         output::json(&done)?;
     }
     ensure!(done.damaged_keys == 0, "damaged keys kept some leases from being written");
-    ensure!(done.covered || covers.is_none(), "the span was not recorded. Correct or remove the rejected rows, and import again");
+    ensure!(
+        done.covered || covers.is_none(),
+        "the span was not recorded. Correct or remove the rejected rows, and import again"
+    );
     Ok(Exit::success_if(!args.strict || rejected + conflicts == 0))
 }

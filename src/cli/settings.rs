@@ -111,6 +111,13 @@ pub struct Silence {
 }
 
 #[derive(Args)]
+pub struct NoCircuit {
+    /// Circuits that stand for no circuit
+    #[arg(long, env = "LEASEDEX_NO_CIRCUIT", value_name = "NAME", value_delimiter = ',', default_values = ["unknown", "none"])]
+    pub no_circuit: Vec<String>,
+}
+
+#[derive(Args)]
 pub struct Answering {
     /// Call a verdict ambiguous if another circuit held the address this near the time
     #[arg(long, env = "LEASEDEX_TOLERANCE", value_name = "LENGTH", default_value = "0", value_parser = typed::length)]
@@ -131,9 +138,8 @@ pub struct Indexing {
     /// Take DHCPUSER lines from these programs only
     #[arg(long, env = "LEASEDEX_PROGRAM", value_name = "NAME", value_delimiter = ',')]
     program: Vec<String>,
-    /// Circuits that stand for no circuit
-    #[arg(long, env = "LEASEDEX_NO_CIRCUIT", value_name = "NAME", value_delimiter = ',', default_values = ["unknown", "none"])]
-    no_circuit: Vec<String>,
+    #[command(flatten)]
+    no_circuit: NoCircuit,
     /// Also send an event for each renewal
     #[arg(long, env = "LEASEDEX_FEED_RENEWALS", value_parser = BoolishValueParser::new())]
     feed_renewals: bool,
@@ -158,7 +164,7 @@ impl Indexing {
         };
         index::Options {
             programs: self.program.iter().filter(|name| !name.is_empty()).cloned().collect(),
-            no_circuit: self.no_circuit.clone(),
+            no_circuit: self.no_circuit.no_circuit.clone(),
             silence: self.silence.silence,
             counters: self.keeping.counting.settings(),
             feed,

@@ -79,7 +79,9 @@ fn checked(setting: &Arg, value: Value) -> Result<Vec<String>> {
         if let Err(error) = Command::new("").arg(alone.clone()).try_get_matches_from(["", "--", value]) {
             match (std::error::Error::source(&error), error.get(ContextKind::ValidValue)) {
                 (Some(cause), _) => bail!("{cause}"),
-                (None, Some(ContextValue::Strings(valid))) if !valid.is_empty() => bail!("write one of {}", valid.join(", ")),
+                (None, Some(ContextValue::Strings(valid))) if !valid.is_empty() => {
+                    bail!("write one of {}", valid.join(", "))
+                }
                 (None, _) => bail!("it needs a value"),
             }
         }

@@ -54,7 +54,9 @@ async fn against_file(path: &Path, args: &Args, global: &Global) -> Result<Exit>
     let compared = sql::compare(export, &store, span, args.tolerance.unwrap_or(0), &mut *out).await?;
     let Compared { same, missing, extra, different, damaged } = compared;
     output::remark(format_args!("Rows:     {rows} read, {rejected} rejected"));
-    output::remark(format_args!("Holdings: {same} the same, {missing} missing from Redis, {extra} extra in Redis, {different} different"));
+    output::remark(format_args!(
+        "Holdings: {same} the same, {missing} missing from Redis, {extra} extra in Redis, {different} different"
+    ));
     ensure!(damaged == 0, "{damaged} addresses with damaged keys were not compared");
     Ok(Exit::success_if(rejected + missing + extra + different == 0))
 }
@@ -76,6 +78,8 @@ async fn keys(repairs: bool, global: &Global) -> Result<Exit> {
     out.finish()?;
     let Audited { addresses, leases, repairable, others } = audited?;
     let state = if repairs { "repaired" } else { "that --repair can mend" };
-    output::remark(format_args!("Checked {leases} leases of {addresses} addresses: {repairable} faults {state}, {others} damaged keys"));
+    output::remark(format_args!(
+        "Checked {leases} leases of {addresses} addresses: {repairable} faults {state}, {others} damaged keys"
+    ));
     Ok(Exit::success_if(others == 0 && (repairs || repairable == 0)))
 }

@@ -40,7 +40,9 @@ pub fn unpack(file: impl Read + Send + 'static) -> io::Result<Text> {
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
                 Box::new(zstd::Decoder::with_buffer(buffered(whole))?)
             }
-            [0xfd, b'7', b'z', b'X', b'Z', 0] => Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(buffered(whole))),
+            [0xfd, b'7', b'z', b'X', b'Z', 0] => {
+                Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(buffered(whole)))
+            }
             [b'B', b'Z', b'h', b'1'..=b'9', ..] => Box::new(bzip2::bufread::MultiBzDecoder::new(buffered(whole))),
             _ => return decode(&magic, whole, layer == 0),
         };

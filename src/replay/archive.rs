@@ -86,7 +86,7 @@ impl Archive {
     }
 
     /// Its text. The bytes taken from its file are added to `progress`.
-    pub(super) fn open(self, progress: &Arc<AtomicU64>) -> io::Result<Box<dyn Read + Send>> {
+    pub fn open(self, progress: &Arc<AtomicU64>) -> io::Result<Box<dyn Read + Send>> {
         let Text { bytes, is_plain } = match self.content {
             Content::Path(path) => input::unpack(Counted(File::open(path)?, progress.clone()))?,
             Content::Spooled(file, failure) => {

@@ -62,7 +62,8 @@ impl ByAddress {
         self.held += held.len() - before;
         if self.held > self.most_held {
             let folder = std::env::temp_dir();
-            self.spill().with_context(|| format!("cannot write to {}. Name another folder in TMPDIR", folder.display()))?;
+            self.spill()
+                .with_context(|| format!("cannot write to {}. Name another folder in TMPDIR", folder.display()))?;
         }
         Ok(())
     }

@@ -79,8 +79,22 @@ mod tests {
 
     #[test]
     fn any_text_comes_back_and_none_is_a_formula() {
-        let pieces: [&[u8]; 14] =
-            [b"'", b"=", b"%", b"25", b"%FF", b"\xff", b" ", b"a", b"NULL", b"\\N", b"\x1b", b"-", "\u{a0}".as_bytes(), b"1E+11"];
+        let pieces: [&[u8]; 14] = [
+            b"'",
+            b"=",
+            b"%",
+            b"25",
+            b"%FF",
+            b"\xff",
+            b" ",
+            b"a",
+            b"NULL",
+            b"\\N",
+            b"\x1b",
+            b"-",
+            "\u{a0}".as_bytes(),
+            b"1E+11",
+        ];
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..20_000 {
             let raw: Vec<u8> = (0..rng.usize(1..5)).flat_map(|_| pieces[rng.usize(..pieces.len())]).copied().collect();

@@ -12,7 +12,8 @@ use crate::time::{self, Span, Time};
 use anyhow::Result;
 use std::net::IpAddr;
 
-const COLUMNS: [&str; 8] = ["difference", "ip", "circuit", "file_start", "file_stop", "redis_start", "redis_stop", "detail"];
+const COLUMNS: [&str; 8] =
+    ["difference", "ip", "circuit", "file_start", "file_stop", "redis_start", "redis_stop", "detail"];
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Compared {
@@ -40,7 +41,13 @@ struct Comparison<'a> {
 }
 
 /// Writes a row for each difference within `span`. Times that are at most `tolerance` apart agree.
-pub async fn compare(mut export: Export, store: &Store, span: Span, tolerance: Time, out: &mut dyn Sink) -> Result<Compared> {
+pub async fn compare(
+    mut export: Export,
+    store: &Store,
+    span: Span,
+    tolerance: Time,
+    out: &mut dyn Sink,
+) -> Result<Compared> {
     let leased = store.leased_addresses().await?;
     let mut is_in_file = vec![false; leased.len()];
     out.header(&COLUMNS.map(str::as_bytes))?;
@@ -48,9 +55,12 @@ pub async fn compare(mut export: Export, store: &Store, span: Span, tolerance: T
     while let Some(batch) = export.rows.next_batch()? {
         let addresses: Vec<IpAddr> = batch.iter().map(|(address, _)| *address).collect();
         addresses.iter().filter_map(|address| leased.binary_search(address).ok()).for_each(|at| is_in_file[at] = true);
-        damaged += each_address(store, &addresses, |at, stored| comparison.address(addresses[at], &batch[at].1, stored)).await?;
+        damaged +=
+            each_address(store, &addresses, |at, stored| comparison.address(addresses[at], &batch[at].1, stored))
+                .await?;
     }
-    let others: Vec<IpAddr> = leased.into_iter().zip(is_in_file).filter(|(_, is)| !is).map(|(address, _)| address).collect();
+    let others: Vec<IpAddr> =
+        leased.into_iter().zip(is_in_file).filter(|(_, is)| !is).map(|(address, _)| address).collect();
     damaged += each_address(store, &others, |at, stored| comparison.address(others[at], &[], stored)).await?;
     comparison.out.finish()?;
     Ok(Compared { damaged, ..comparison.counts })
@@ -58,7 +68,8 @@ pub async fn compare(mut export: Export, store: &Store, span: Span, tolerance: T
 
 impl Comparison<'_> {
     fn address(&mut self, address: IpAddr, rows: &[Lease], stored: &[Lease]) -> Result<()> {
-        let (mut file, mut redis) = (self.holdings(rows).into_iter().peekable(), self.holdings(stored).into_iter().peekable());
+        let (mut file, mut redis) =
+            (self.holdings(rows).into_iter().peekable(), self.holdings(stored).into_iter().peekable());
         let mut pairs = Vec::new();
         loop {
             pairs.push(match (file.peek(), redis.peek()) {
@@ -106,7 +117,8 @@ impl Comparison<'_> {
         };
         *count += 1;
         let Some(kind) = kind else { return Ok(()) };
-        let times = |holding: Option<&Holding>| holding.map(|it| [it.span.from, it.span.to].map(time::utc)).unwrap_or_default();
+        let times =
+            |holding: Option<&Holding>| holding.map(|it| [it.span.from, it.span.to].map(time::utc)).unwrap_or_default();
         let ([file_start, file_stop], [redis_start, redis_stop]) = (times(file), times(redis));
         let circuit = either.leases[0].holder.circuit().map(text::shown).unwrap_or_default();
         let cells = [kind, &address.to_string(), &circuit, &file_start, &file_stop, &redis_start, &redis_stop, &detail];

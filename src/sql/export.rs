@@ -21,8 +21,10 @@ pub async fn export(store: &Store, span: Span, is_raw: bool, out: &mut dyn Sink)
     let damaged = each_address(store, &addresses, |place, leases| {
         let address = addresses[place].to_string();
         for lease in leases.iter().filter(|lease| lease.span().overlaps(span)) {
-            let raw = lease.holder.fields().map(|field| if field == MISSING { Cow::default() } else { text::raw(field) });
-            let [circuit, service, access, mac] = raw.each_ref().map(|raw| if is_raw { Cow::from(&**raw) } else { cell::guarded(raw) });
+            let raw =
+                lease.holder.fields().map(|field| if field == MISSING { Cow::default() } else { text::raw(field) });
+            let [circuit, service, access, mac] =
+                raw.each_ref().map(|raw| if is_raw { Cow::from(&**raw) } else { cell::guarded(raw) });
             let (mut start, mut stop) = (itoa::Buffer::new(), itoa::Buffer::new());
             let (start, stop) = (start.format(lease.start).as_bytes(), stop.format(lease.stop).as_bytes());
             out.row(&[address.as_bytes(), &circuit, start, stop, &service, &access, &mac])?;

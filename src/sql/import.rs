@@ -59,7 +59,8 @@ pub async fn import(mut export: Export, writer: &mut Writer, options: ImportOpti
             };
             let group;
             (group, rest) = rest.split_at(rest.iter().take(ADDRESSES_PER_TURN).take_while(fits).count().max(1));
-            let (after, conflicts) = writer.take_turn(async |turn| adopt(turn, group, &done, options.feed).await).await?;
+            let (after, conflicts) =
+                writer.take_turn(async |turn| adopt(turn, group, &done, options.feed).await).await?;
             conflicts.iter().for_each(|conflict| tracing::warn!("{conflict}"));
             done = Imported { damaged_keys: after.damaged_keys + writer.report_damage(), ..after };
         }
@@ -132,7 +133,8 @@ fn unknown(rows: &[Lease], stored: &mut Stored) -> (Vec<Lease>, usize) {
 
 /// The runs that begin inside another holder's, where one of the two is among `rows`.
 fn conflicts<'a>(ledger: &'a mut Ledger, rows: &[Lease]) -> Vec<(&'a Run, &'a Run)> {
-    let is_row = |run: &Run| run.source == Source::Import && rows.binary_search_by_key(&run.first, |row| row.start).is_ok();
+    let is_row =
+        |run: &Run| run.source == Source::Import && rows.binary_search_by_key(&run.first, |row| row.start).is_ok();
     let (mut conflicts, mut furthest) = (Vec::new(), None::<&Run>);
     for run in ledger.runs() {
         if let Some(around) = furthest.filter(|around| run.first < around.last && (is_row(run) || is_row(around)))

@@ -113,7 +113,9 @@ impl<'a> Layout<'a> {
             if let Some(place) = named.iter().position(Option::is_none).filter(|_| is_header) {
                 lacking = Some(format!("the header has no column `{}`", COLUMNS[place]));
                 break;
-            } else if is_header && names.iter().filter(|name| named.iter().flatten().any(|&at| names[at] == **name)).count() > 7 {
+            } else if is_header
+                && names.iter().filter(|name| named.iter().flatten().any(|&at| names[at] == **name)).count() > 7
+            {
                 lacking = Some("the header names a column twice".into());
                 break;
             } else if !is_header && (row.cells.len() < 4 || row.address(0).is_err()) {
@@ -187,7 +189,9 @@ impl<'a> Layout<'a> {
         match text.parse::<Time>() {
             Ok(time @ 100_000_000..10_000_000_000) => Ok(time),
             _ if text.is_empty() || cell::is_null(text.as_bytes()) => bail!("the {column} is missing"),
-            _ if text.to_uppercase().contains("E+") => bail!("a spreadsheet has rounded the {column} to `{}`", shown(text)),
+            _ if text.to_uppercase().contains("E+") => {
+                bail!("a spreadsheet has rounded the {column} to `{}`", shown(text))
+            }
             _ if groups().eq([1, 3, 3, 3]) => self.time(&text.replace(is_grouping, ""), column),
             _ => {
                 let is_fraction = text.split_once(',').is_some_and(|(whole, _)| whole.parse::<Time>().is_ok());
@@ -201,7 +205,8 @@ impl<'a> Layout<'a> {
     fn name<'r>(&self, row: &'r Row, column: usize) -> Result<Cow<'r, [u8]>> {
         let (mut bytes, column) = (&row.cells[self.places[column]], COLUMNS[column]);
         if !self.is_raw {
-            let advice = || format!("the {column} is not UTF-8. Save the file as UTF-8, or add --raw to keep the bytes");
+            let advice =
+                || format!("the {column} is not UTF-8. Save the file as UTF-8, or add --raw to keep the bytes");
             let text = trimmed(str::from_utf8(bytes).ok().with_context(advice)?);
             ensure!(!cell::is_rounded(text), "a spreadsheet has rounded the {column} to `{text}`");
             bytes = text.as_bytes();
@@ -210,7 +215,9 @@ impl<'a> Layout<'a> {
             return Ok(Cow::default());
         }
         let (is_in_doubt, raw) = match self.dialect {
-            Dialect::Text => (bytes.len() > 1 && bytes.starts_with(b"\"") && bytes.ends_with(b"\""), cell::unescaped(bytes)),
+            Dialect::Text => {
+                (bytes.len() > 1 && bytes.starts_with(b"\"") && bytes.ends_with(b"\""), cell::unescaped(bytes))
+            }
             _ => (bytes.windows(2).any(|pair| pair == b"\\\\"), bytes.into()),
         };
         ensure!(

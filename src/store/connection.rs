@@ -47,7 +47,10 @@ impl Server {
             reply => reply.map_err(|error| Unavailable::at(address, &error))?,
         };
         let hello = hello.into_iter().filter_map(|(field, value)| Some((field, String::from_redis_value(value).ok()?)));
-        Ok((Server { address: Arc::new(address.clone()), connection, successor: Successor::default() }, hello.collect()))
+        Ok((
+            Server { address: Arc::new(address.clone()), connection, successor: Successor::default() },
+            hello.collect(),
+        ))
     }
 
     fn connection(&self) -> Result<MultiplexedConnection> {

@@ -28,13 +28,17 @@ pub struct Scan {
 
 impl Scan {
     /// The keys of `kinds`, which must all match `pattern`.
-    pub(super) fn new(kinds: &[&'static str], pattern: &str) -> Scan {
+    fn new(kinds: &[&'static str], pattern: &str) -> Scan {
         Scan { kinds: kinds.into(), pattern: pattern.into(), cursor: Some(0), walk: Walk::default() }
+    }
+
+    pub(super) fn of(kind: &'static str) -> Scan {
+        Scan::new(&[kind], &keys::of(kind, "*"))
     }
 
     /// Every address that has a latest lease.
     pub fn leased() -> Scan {
-        Scan::new(&[keys::LATEST], &keys::of(keys::LATEST, "*"))
+        Scan::of(keys::LATEST)
     }
 
     /// Every address that has a latest lease or runs. One with both comes twice.

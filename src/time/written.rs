@@ -127,9 +127,7 @@ impl<'a> Parts<'a> {
         } else if let Ok((rest, (date, clock))) = compact(text) {
             self.numbers.extend([&date[..4], &date[4..6], &date[6..]]);
             return once(&mut self.clock, clock).map(|()| rest);
-        } else if let Some((rest, offset)) =
-            numeric_offset(text).ok().filter(|_| self.clock.is_some() && has_date)
-        {
+        } else if let Some((rest, offset)) = numeric_offset(text).ok().filter(|_| self.clock.is_some() && has_date) {
             return once(&mut self.offset, offset).map(|()| rest);
         } else if let Ok((rest, number)) = terminated(digit1::<_, ()>, opt(ordinal)).parse(text) {
             self.numbers.push(number);

@@ -19,7 +19,9 @@ fn for_logs(has_missing_fields: bool, check: impl Fn(&mut Rng, &[Line])) {
         fn drop(&mut self) {
             if std::thread::panicking() {
                 eprintln!("seed {}:", self.0);
-                self.1.iter().for_each(|line| eprintln!("{} {} for {}", line.time, line.holder.join(" "), line.duration));
+                self.1
+                    .iter()
+                    .for_each(|line| eprintln!("{} {} for {}", line.time, line.holder.join(" "), line.duration));
             }
         }
     }
@@ -151,7 +153,12 @@ fn overlapping_files_invent_no_holding_and_can_be_repeated() {
         kept.change(|ledger| ledger.drop_before(cutoff));
         let left: Vec<Row> = got.into_iter().filter(|row| row.stop >= cutoff).collect();
         assert_eq!(kept.rows(), left);
-        assert_eq!(records(rows(&derive(&kept.runs).leases)), records(left), "before {cutoff} dropped from {story}: {:?}", kept.runs);
+        assert_eq!(
+            records(rows(&derive(&kept.runs).leases)),
+            records(left),
+            "before {cutoff} dropped from {story}: {:?}",
+            kept.runs
+        );
     });
 }
 
@@ -174,7 +181,12 @@ fn adopted_leases_that_overlap_lose_no_second() {
     for_logs(false, |_, lines| {
         let mut lines = lines.to_vec();
         lines.dedup_by_key(|line| line.time);
-        let lease = |line: &Line| Lease { holder: holder(line), start: line.time, stop: line.time + line.duration, last_seen: None };
+        let lease = |line: &Line| Lease {
+            holder: holder(line),
+            start: line.time,
+            stop: line.time + line.duration,
+            last_seen: None,
+        };
         let mut kept = Kept::default();
         kept.adopt(&lines.iter().map(lease).collect::<Vec<_>>());
         let got = kept.rows();
@@ -182,7 +194,10 @@ fn adopted_leases_that_overlap_lose_no_second() {
             let had = |line: &&Line| (line.time..=line.time + line.duration).contains(&time);
             let has = |row: &&Row| (row.start..=row.stop).contains(&time);
             assert_eq!(got.iter().any(|row| has(&row)), lines.iter().any(|line| had(&line)), "at {time}: {got:?}");
-            assert!(got.iter().filter(has).all(|row| lines.iter().filter(had).any(|line| row.is_of(line))), "at {time}: {got:?}");
+            assert!(
+                got.iter().filter(has).all(|row| lines.iter().filter(had).any(|line| row.is_of(line))),
+                "at {time}: {got:?}"
+            );
         }
     });
 }
@@ -249,10 +264,16 @@ fn forgetting_a_span_and_replaying_it_restores_the_leases() {
         let left = kept.rows();
         assert!(left.iter().all(|row| !span.contains(row.start)), "{span:?}: {left:?}");
         assert!(left.iter().all(|row| row.last_seen.is_none_or(|seen| !span.contains(seen))), "{span:?}: {left:?}");
-        let (inside, cut): (Vec<Line>, _) = (lines.iter().filter(|line| span.contains(line.time)).cloned().collect(), kept.runs.clone());
+        let (inside, cut): (Vec<Line>, _) =
+            (lines.iter().filter(|line| span.contains(line.time)).cloned().collect(), kept.runs.clone());
         let is_whole_log = rng.bool();
         kept.replay(rng, if is_whole_log { lines } else { &inside });
-        assert_eq!(records(kept.rows()), records(want(lines)), "{span:?}, whole log: {is_whole_log}, {cut:?} then {:?}", kept.runs);
+        assert_eq!(
+            records(kept.rows()),
+            records(want(lines)),
+            "{span:?}, whole log: {is_whole_log}, {cut:?} then {:?}",
+            kept.runs
+        );
     });
 }
 

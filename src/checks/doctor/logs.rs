@@ -36,7 +36,8 @@ pub(super) fn examine(setup: &Setup, findings: &mut Findings) -> Option<Time> {
     }
     let mut newest = None;
     for pattern in setup.files.iter().filter(|pattern| *pattern != "-") {
-        let mut paths: Vec<PathBuf> = glob::glob(pattern).into_iter().flatten().flatten().filter(|path| !path.is_dir()).collect();
+        let mut paths: Vec<PathBuf> =
+            glob::glob(pattern).into_iter().flatten().flatten().filter(|path| !path.is_dir()).collect();
         if paths.is_empty() || Path::new(pattern).exists() {
             paths = vec![pattern.into()];
         }
@@ -53,7 +54,9 @@ pub(super) fn examine(setup: &Setup, findings: &mut Findings) -> Option<Time> {
                 }
                 Err(error) => {
                     let advice = match error.kind() {
-                        io::ErrorKind::PermissionDenied => "Add the daemon's user to the log's group, which is often `adm`",
+                        io::ErrorKind::PermissionDenied => {
+                            "Add the daemon's user to the log's group, which is often `adm`"
+                        }
                         _ => "Check the path, and that the syslog daemon writes there",
                     };
                     findings.problem("logs", format!("cannot read {name}: {error}"), advice);
@@ -96,7 +99,9 @@ fn judge(name: &str, tail: &Tail, setup: &Setup, findings: &mut Findings) {
     let Tail { grants, rejected, .. } = *tail;
     let look = "`leasedex replay --dry-run` names each. Correct the server's log format";
     match tail.rejection {
-        Some(why) if grants == 0 => findings.problem("logs", format!("{name}: its last lines are all rejected: {why}"), look),
+        Some(why) if grants == 0 => {
+            findings.problem("logs", format!("{name}: its last lines are all rejected: {why}"), look)
+        }
         Some(why) => {
             let finding = format!("{name}: {rejected} of its last {} lines are rejected: {why}", grants + rejected);
             findings.warning("logs", finding, look);
@@ -122,6 +127,8 @@ fn judge(name: &str, tail: &Tail, setup: &Setup, findings: &mut Findings) {
             let advice = "Set `timezone` to the zone of the stamps, or have syslog write RFC 3339 stamps";
             findings.problem("zone", format!("{name}: read in {zone}, {apart}"), advice);
         }
-        _ => findings.warning("zone", format!("{name}: {apart}"), "Unless the file is a copy, check the sender's clock"),
+        _ => {
+            findings.warning("zone", format!("{name}: {apart}"), "Unless the file is a copy, check the sender's clock")
+        }
     }
 }

@@ -51,16 +51,22 @@ fn version(name: &str, health: &Health, findings: &mut Findings) {
 }
 
 fn persistence(name: &str, health: &Health, findings: &mut Findings) {
-    let has_failed = ["aof_last_write_status", "rdb_last_bgsave_status"].iter().any(|&status| health.get(status) == Some("err"));
+    let has_failed =
+        ["aof_last_write_status", "rdb_last_bgsave_status"].iter().any(|&status| health.get(status) == Some("err"));
     let advice = "Set `appendonly yes` there";
     if has_failed {
-        findings.problem("persistence", format!("{name} failed to save to its disk"), "Read its log, and check its disk");
+        findings.problem(
+            "persistence",
+            format!("{name} failed to save to its disk"),
+            "Read its log, and check its disk",
+        );
     } else if health.lacks_persistence() {
         findings.problem("persistence", format!("{name} saves nothing, so a restart loses every lease"), advice);
     } else if health.get("aof_enabled") == Some("1") {
         findings.ok("persistence", format!("{name} keeps an append-only file"));
     } else {
-        let finding = format!("{name} keeps no append-only file, so after a crash the logs since its last snapshot are needed");
+        let finding =
+            format!("{name} keeps no append-only file, so after a crash the logs since its last snapshot are needed");
         findings.warning("persistence", finding, advice);
     }
 }
@@ -70,7 +76,11 @@ fn memory(name: &str, health: &Health, findings: &mut Findings) {
     let limit = number("maxmemory").map(|limit| (limit, "its maxmemory"));
     let limit = limit.into_iter().chain(number("total_system_memory").map(|limit| (limit, "its machine"))).min();
     let Some((used, (limit, whose))) = number("used_memory").zip(limit) else {
-        return findings.warning("memory", format!("{name} does not say how much memory it may use"), "Set its maxmemory");
+        return findings.warning(
+            "memory",
+            format!("{name} does not say how much memory it may use"),
+            "Set its maxmemory",
+        );
     };
     let finding = format!("{name} uses {} of the {} of {whose}", size(used), size(limit));
     let advice = "Give it more, or shorten `retention`. `leasedex estimate` says how much it will need";

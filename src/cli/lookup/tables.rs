@@ -1,10 +1,10 @@
 //! Where the commands that handle tables read them from, and write them to.
 
 use crate::cli::output::{self, Format};
-use crate::lease::text;
-use crate::table::{Csv, Json, Sink};
 use crate::cli::settings::Global;
+use crate::lease::text;
 use crate::query::When;
+use crate::table::{Csv, Json, Sink};
 use crate::time::Span;
 use anyhow::{Context, Result, bail};
 use std::fs::File;

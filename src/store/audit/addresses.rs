@@ -46,7 +46,11 @@ impl Audit<'_> {
                     suspects.push(address);
                 }
                 // A repair may bring leases back, and with them entries that their circuits have already.
-                let leases = if self.repairs && suspects.last() == Some(&address) { stored.ledger.leases() } else { stored.stored_leases() };
+                let leases = if self.repairs && suspects.last() == Some(&address) {
+                    stored.ledger.leases()
+                } else {
+                    stored.stored_leases()
+                };
                 expected.add(name, leases);
                 self.counts.addresses += 1;
                 self.counts.leases += leases.len() as u64;
@@ -66,7 +70,12 @@ impl Audit<'_> {
     async fn macs(&mut self, pairs: &[(Mac, IpAddr)], is_fault: bool) -> Result<()> {
         for pairs in pairs.chunks(4 * BATCH) {
             let found = self.store.fetch(&mac_reads(pairs)).await?;
-            let suspects: Vec<_> = pairs.iter().zip(found).filter(|((_, address), list)| lists(list, *address) != Some(true)).map(|(pair, _)| *pair).collect();
+            let suspects: Vec<_> = pairs
+                .iter()
+                .zip(found)
+                .filter(|((_, address), list)| lists(list, *address) != Some(true))
+                .map(|(pair, _)| *pair)
+                .collect();
             if !suspects.is_empty() {
                 self.confirm(async |turn, repairs| {
                     let mut faults = examine_macs(turn, &suspects, repairs).await?;
@@ -110,14 +119,17 @@ fn mend(stored: &mut Stored, has_latest: bool, after_loss: bool) -> Option<Fault
     let unknown: Vec<Lease> = Lease::lacking(stored.stored_leases(), &derived).cloned().collect();
     let has_imports = stored.ledger.runs().iter().any(|run| run.source == Source::Import);
     let (kind, problem) = match (lost, unknown.len()) {
-        _ if !has_latest && !derived.is_empty() => (keys::LATEST, "it is missing, though the address has leases".into()),
+        _ if !has_latest && !derived.is_empty() => {
+            (keys::LATEST, "it is missing, though the address has leases".into())
+        }
         _ if had_twins => (keys::RUNS, "it repeats runs, as Redis has lost a write".into()),
         (0, 0) => return None,
         (_, 0) => (keys::HISTORY, format!("it lacks {lost} of the address's leases")),
         // Another indexer's leases may overlap, which those that follow from runs never do.
         _ if has_imports && !after_loss && overlap(stored.stored_leases()) => return None,
         _ if stored.is_foreign => {
-            let is_same = stored.ledger.leases().iter().map(Lease::span).eq(stored.stored_leases().iter().map(Lease::span));
+            let is_same =
+                stored.ledger.leases().iter().map(Lease::span).eq(stored.stored_leases().iter().map(Lease::span));
             if is_same {
                 return None;
             }
@@ -140,7 +152,9 @@ fn mend(stored: &mut Stored, has_latest: bool, after_loss: bool) -> Option<Fault
 
 /// A tip that is older than the runs before it repeats some of them. Keeps the longer of each such pair.
 fn drop_twins(ledger: &mut Ledger) -> bool {
-    let is_twin = |a: &Run, b: &Run| a.source != Source::Import && (a.resumed, a.source, &a.holder) == (b.resumed, b.source, &b.holder);
+    let is_twin = |a: &Run, b: &Run| {
+        a.source != Source::Import && (a.resumed, a.source, &a.holder) == (b.resumed, b.source, &b.holder)
+    };
     let mut sorted = ledger.runs().to_vec();
     sorted.sort_by_key(|run| run.first);
     let mut runs: Vec<Run> = Vec::with_capacity(sorted.len());

@@ -111,7 +111,9 @@ impl Audit<'_> {
                 let mut holders = in_order(holders.into_iter().collect()).into_iter().peekable();
                 while holders.peek().is_some() {
                     let (mut circuits, mut wanted) = (Vec::new(), Vec::new());
-                    while let Some((circuit, places)) = holders.next_if(|_| circuits.len().max(wanted.len()) < 2 * BATCH) {
+                    while let Some((circuit, places)) =
+                        holders.next_if(|_| circuits.len().max(wanted.len()) < 2 * BATCH)
+                    {
                         circuits.push(circuit);
                         wanted.extend(places.into_iter().map(|place: u32| names[place as usize].clone()));
                     }
@@ -127,7 +129,8 @@ impl Audit<'_> {
         for circuits in self.store.names_of(kind.keys().0).await?.chunks(2 * BATCH) {
             let reads = kind.reads(circuits.iter());
             for ((circuit, read), found) in circuits.iter().zip(&reads).zip(self.store.fetch(&reads).await?) {
-                let sum = kind.entries(read, found).map(|all| all.iter().fold(Sum::default(), |sum, entry| sum.plus(entry)));
+                let sum =
+                    kind.entries(read, found).map(|all| all.iter().fold(Sum::default(), |sum, entry| sum.plus(entry)));
                 if sum == Ok(*expected.entry_ref(circuit).or_default()) {
                     expected.remove(circuit);
                 }
@@ -137,7 +140,12 @@ impl Audit<'_> {
     }
 
     /// Gives each of `circuits` the places among `names` of the addresses that name it.
-    async fn find_addresses(&self, kind: Kind, names: &[String], circuits: &mut HashMap<String, Vec<u32>>) -> Result<()> {
+    async fn find_addresses(
+        &self,
+        kind: Kind,
+        names: &[String],
+        circuits: &mut HashMap<String, Vec<u32>>,
+    ) -> Result<()> {
         let mut places = 0..;
         for names in names.chunks(2 * BATCH) {
             for (found, place) in self.store.fetch(&kind.source_reads(names)).await?.into_iter().zip(&mut places) {
@@ -154,7 +162,13 @@ impl Audit<'_> {
 
 /// `wanted` are the addresses that named the circuits during the walk. Whichever has come to since
 /// is in the circuit's key, where its writer put it.
-async fn examine(turn: &mut Turn<'_>, kind: Kind, circuits: &[String], wanted: &[String], repairs: bool) -> Result<Vec<Fault>> {
+async fn examine(
+    turn: &mut Turn<'_>,
+    kind: Kind,
+    circuits: &[String],
+    wanted: &[String],
+    repairs: bool,
+) -> Result<Vec<Fault>> {
     let reads = kind.reads(circuits.iter());
     let found = reads.iter().zip(turn.fetch(&reads).await?);
     let actual: Vec<_> = found.map(|(read, found)| kind.entries(read, found)).collect();
@@ -211,6 +225,7 @@ async fn examine(turn: &mut Turn<'_>, kind: Kind, circuits: &[String], wanted: &
 fn less<'a>(entries: &'a [Vec<u8>], others: &[Vec<u8>]) -> Vec<&'a Vec<u8>> {
     let mut counts: HashMap<&[u8], usize> = HashMap::new();
     others.iter().for_each(|other| *counts.entry(other).or_default() += 1);
-    let is_left = |entry: &&Vec<u8>| counts.get_mut(&entry[..]).filter(|count| **count > 0).map(|count| *count -= 1).is_none();
+    let is_left =
+        |entry: &&Vec<u8>| counts.get_mut(&entry[..]).filter(|count| **count > 0).map(|count| *count -= 1).is_none();
     entries.iter().filter(is_left).collect()
 }

@@ -80,7 +80,11 @@ fn if_all_like(all: &Population, address: IpAddr, lease: &Lease) -> Footprint {
     }
     if let Some(mac) = lease.holder.mac() {
         let more = (all.mac_pairs / all.macs.max(1.0) - 1.0).max(0.0);
-        sum.keys(all.macs, keys::of_mac(mac).len(), poisson_mean(more, |more| string((more + 1) * (name.len() + 1) - 1)));
+        sum.keys(
+            all.macs,
+            keys::of_mac(mac).len(),
+            poisson_mean(more, |more| string((more + 1) * (name.len() + 1) - 1)),
+        );
     }
     let table = (sum.count as u64).next_power_of_two() as f64 * SLOT;
     let event = serde_json::to_vec(&ShownLease::new(address, lease)).map_or(0, |json| json.len()) + EVENT;

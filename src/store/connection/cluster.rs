@@ -98,7 +98,9 @@ impl Cluster {
     /// A node leaves out a host that is the same as its own.
     fn named_by(&self, node: &ConnectionAddr, host: &str, port: u16) -> ConnectionAddr {
         match (host, node) {
-            ("", ConnectionAddr::Tcp(host, _) | ConnectionAddr::TcpTls { host, .. }) => self.endpoint.address(host, port),
+            ("", ConnectionAddr::Tcp(host, _) | ConnectionAddr::TcpTls { host, .. }) => {
+                self.endpoint.address(host, port)
+            }
             ("", _) => node.clone(),
             _ => self.endpoint.address(host, port),
         }

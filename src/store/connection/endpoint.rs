@@ -179,7 +179,11 @@ impl Endpoint {
         }
     }
 
-    async fn dial_as(&self, address: &ConnectionAddr, login: RedisConnectionInfo) -> RedisResult<MultiplexedConnection> {
+    async fn dial_as(
+        &self,
+        address: &ConnectionAddr,
+        login: RedisConnectionInfo,
+    ) -> RedisResult<MultiplexedConnection> {
         let client = self.client(self.0.info.clone().set_addr(address.clone()).set_redis_settings(login))?;
         let config = AsyncConnectionConfig::new()
             .set_connection_timeout(Some(CONNECT_TIMEOUT))
@@ -191,8 +195,6 @@ impl Endpoint {
         if !self.is_tls() {
             return Client::open(info);
         }
-        // It fails only where there is one already.
-        let _ = rustls::crypto::ring::default_provider().install_default();
         Client::build_with_tls(info, self.0.certificates.clone())
     }
 }
@@ -248,6 +250,11 @@ fn read_password(path: Option<&Path>) -> Result<Option<String>> {
 
 fn read_pem(path: &Path, label: &str) -> Result<Vec<u8>> {
     let text = read_text(path).with_context(|| format!("cannot read {} as a PEM file", path.display()))?;
-    ensure!(text.contains(&format!("{label}-----")), "{} holds no {} in PEM form", path.display(), label.to_lowercase());
+    ensure!(
+        text.contains(&format!("{label}-----")),
+        "{} holds no {} in PEM form",
+        path.display(),
+        label.to_lowercase()
+    );
     Ok(text.into())
 }

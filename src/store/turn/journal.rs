@@ -243,7 +243,8 @@ impl Cluster {
     /// Runs calls of the script, and returns the stamp that each found.
     async fn run(&self, calls: &Pipeline, damage: &mut Vec<Damage>) -> Result<Vec<u64>> {
         let result = |reply: Value| {
-            let result = Vec::<String>::from_redis_value(reply).context("a stamp of the Cluster's journal is damaged")?;
+            let result =
+                Vec::<String>::from_redis_value(reply).context("a stamp of the Cluster's journal is damaged")?;
             damage.extend(result[1..].iter().map(|key| Damage::wrong_type(key)));
             Ok(result[0].parse()?)
         };

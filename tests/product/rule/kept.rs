@@ -24,13 +24,23 @@ pub fn holder(line: &Line) -> Holder {
 }
 
 pub fn rows(leases: &[Lease]) -> Vec<Row> {
-    let row = |&Lease { ref holder, start, stop, last_seen }| Row { holder: holder.fields().join(" "), start, stop, last_seen };
+    let row = |&Lease { ref holder, start, stop, last_seen }| Row {
+        holder: holder.fields().join(" "),
+        start,
+        stop,
+        last_seen,
+    };
     leases.iter().map(row).collect()
 }
 
 /// What the model makes of `lines`.
 pub fn want(lines: &[Line]) -> Vec<Row> {
-    let row = |model::Lease { holder, start, stop, last_seen, .. }| Row { holder: holder.join(" "), start, stop, last_seen: Some(last_seen) };
+    let row = |model::Lease { holder, start, stop, last_seen, .. }| Row {
+        holder: holder.join(" "),
+        start,
+        stop,
+        last_seen: Some(last_seen),
+    };
     model::leases(lines).into_iter().map(row).collect()
 }
 
@@ -91,7 +101,9 @@ impl Kept {
         let mut added = Vec::new();
         self.change(|ledger| added = fold(ledger, window).expect("a whole ledger has its history"));
         match from_tip {
-            Ok(from_tip) => assert_eq!(from_tip, (added.clone(), self.leases.clone(), self.runs.clone()), "tip against whole"),
+            Ok(from_tip) => {
+                assert_eq!(from_tip, (added.clone(), self.leases.clone(), self.runs.clone()), "tip against whole")
+            }
             Err(NeedsHistory) => self.whole_loads += 1,
         }
         added
