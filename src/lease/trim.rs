@@ -13,7 +13,8 @@ impl Ledger {
         let (start, opener) = kept.map_or((cutoff, 0), |kept| (derived.leases[kept].start, derived.openers[kept]));
         let runs = runs.into_iter().zip(derived.holders).enumerate().filter_map(|(index, (run, holder))| {
             if (run.last, index) < (start, opener) {
-                None
+                // A release within retention stays, for a backfill may yet bring its lease.
+                (run.first >= cutoff).then_some(run)
             } else if (run.first, index) < (start, opener) {
                 // A run opens no lease before `resumed`, and only the first lease's own is to open one at the edge.
                 let opens = index == opener && run.last > start;

@@ -96,6 +96,26 @@ fn retention_cuts_between_leases_and_indexing_goes_on() {
 }
 
 #[test]
+fn a_release_within_retention_waits_for_the_backfill_of_its_lease() {
+    let line = |time, subscriber, duration| Line::new(START + time, "192.0.2.1", subscriber, duration);
+    let lines = [line(-400 * DAY, 1, 60), line(0, 2, 600), line(100, 2, 0), line(900, 3, 600)];
+    let redis = Redis::start();
+    redis.replay(&[0, 2, 3].map(|index| lines[index].text()).concat());
+    redis.run(&["cleanup", "--retention", "365d"]).exits(0);
+    redis.replay(&lines[1].text());
+    assert_eq!(redis.leases(), model::rows(&lines[1..]));
+}
+
+#[test]
+fn replay_and_import_say_how_much_is_already_past_retention() {
+    let (redis, days) = (Redis::start(), [-401, -400, 0]);
+    let log = redis.file(LOG, days.map(|day| Line::new(START + day * DAY, "192.0.2.1", 1, 60).text()).concat());
+    redis.run(&["replay", "--retention", "365d", &log]).exits(0).says("Retention: about 2 of these lines");
+    let table = redis.file("leases.csv", redis.run(&["export"]).exits(0).stdout);
+    Redis::start().run(&["import", "--retention", "365d", &table]).exits(0).says("Retention: 2 rows");
+}
+
+#[test]
 fn a_line_from_the_future_does_not_move_the_cutoff() {
     let lines = [Line::new(now() - 600, "192.0.2.1", 1, 60), Line::new(now() + 20 * 3600, "192.0.2.2", 2, 60)];
     let redis = Redis::start();
@@ -126,6 +146,11 @@ impl Witness {
         assert_eq!(before.difference(&distinct).next(), None, "{name} misses a lease");
     }
 
+    fn looks(&mut self, redis: &Redis) {
+        self.asks(redis, "CN-3");
+        (1..=3).for_each(|net| self.reads_keys(redis, &format!("10.{net}.0.3")));
+    }
+
     fn reads_keys(&mut self, redis: &Redis, address: &str) {
         let values: Vec<Option<String>> = redis.command(&["MGET", &format!("hip:{address}"), &format!("ip:{address}")]);
         let without_stop = |record: &str| [0, 1, 5].map(|field| record.split(' ').nth(field).unwrap()).join(" ");
@@ -146,7 +171,8 @@ fn two_daemons_a_replay_and_a_cleanup_share_circuits_before_a_reader() {
     let logs = [1, 2, 3].map(|net| distinct_lines(&mut rng, START, 3000, net, 10));
     let daemons = ["a.log", "b.log"].map(|name| rig.start(&mut redis.leasedex(&["run", name])));
     let cleanup = || redis.run(&["cleanup", "--retention", "365d"]).exits(0);
-    let mut witness = Witness::default();
+    let (mut witness, lines) = (Witness::default(), logs.concat());
+    let counted = || redis.command::<Option<usize>>(&["HGET", "count:86400:lines", &START.to_string()]);
     thread::scope(|scope| {
         let writer = scope.spawn(|| {
             for part in 0..20 {
@@ -160,14 +186,15 @@ fn two_daemons_a_replay_and_a_cleanup_share_circuits_before_a_reader() {
             }
         });
         while !writer.is_finished() {
-            witness.asks(&redis, "CN-3");
-            (1..=3).for_each(|net| witness.reads_keys(&redis, &format!("10.{net}.0.3")));
+            witness.looks(&redis);
         }
     });
+    wait_until("every line is counted", || {
+        let is_counted = counted() == Some(lines.len());
+        witness.looks(&redis);
+        is_counted
+    });
     assert!(witness.0.values().all(|seen| seen.len() > 1));
-    let lines = logs.concat();
-    let counted = || redis.command::<Option<usize>>(&["HGET", "count:86400:lines", &START.to_string()]);
-    wait_until("every line is counted", || counted() == Some(lines.len()));
     daemons.into_iter().for_each(|mut daemon| _ = daemon.stop());
     assert_eq!(redis.leases(), model::rows(&lines));
 }
