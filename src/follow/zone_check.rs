@@ -19,7 +19,8 @@ const STEADY: Time = 10;
 const JITTER: Time = 2;
 
 struct Suspicion {
-    distance: Time,
+    /// The lowest and highest distance so far. A backlog keeps leaving them; senders whose clocks differ do not.
+    distances: (Time, Time),
     written: Time,
     since: Instant,
     is_reported: bool,
@@ -59,11 +60,13 @@ impl ZoneCheck {
             *self = ZoneCheck::later();
             return Ok(false);
         };
-        if self.suspicion.take_if(|suspicion| (suspicion.distance - distance).abs() > JITTER).is_some() {
-            self.is_start = false;
+        let (low, high) = self.suspicion.as_ref().map_or((distance, distance), |suspicion| suspicion.distances);
+        if !(low - JITTER..=high + JITTER).contains(&distance) {
+            *self = ZoneCheck::later();
         }
+        let distances = (low.min(distance), high.max(distance));
         let suspicion =
-            self.suspicion.get_or_insert(Suspicion { distance, written, since: Instant::now(), is_reported: false });
+            self.suspicion.get_or_insert(Suspicion { distances, written, since: Instant::now(), is_reported: false });
         let has_lasted = suspicion.since.elapsed() >= STEADY_AT_START;
         let finding = || {
             let minutes = (distance.abs() + 30) / MINUTE;
@@ -92,4 +95,31 @@ fn is_like_a_zone(distance: Time) -> bool {
     let off = |step: Time| (distance.abs() % step).min(step - distance.abs() % step);
     (28 * MINUTE..=26 * HOUR).contains(&distance.abs())
         && (distance > 0 || off(HOUR) <= 2 * MINUTE || off(15 * MINUTE) <= 20)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Checks a line each second for a minute, each stamped `distance(second)` after it was written.
+    fn watch(distance: impl Fn(Time) -> Time) -> Result<Vec<bool>> {
+        let (mut check, start) = (ZoneCheck::later(), 1_308_268_800);
+        let holds = |second| {
+            let stamp = jiff::Timestamp::from_second(start + second + distance(second))?.strftime("%b %e %T");
+            check.holds(format!("\n{stamp} bng1 radiusd: hello\n").as_bytes(), start + second, "log", &TimeZone::UTC)
+        };
+        (0..60).map(holds).collect()
+    }
+
+    #[test]
+    fn a_wrong_zone_is_found_though_the_senders_clocks_differ() {
+        let error = watch(|second| -HOUR + second % 3 * 7).unwrap_err();
+        assert!(error.to_string().contains("1:00 h before"), "{error}");
+    }
+
+    #[test]
+    fn a_backlog_is_held_only_while_it_drains_past_a_whole_hour() {
+        let held = watch(|second| -HOUR - 150 + second * 5).unwrap();
+        assert_eq!(held, [&[false; 6][..], &[true; 49], &[false; 5]].concat());
+    }
 }
