@@ -6,7 +6,7 @@ use crate::index::{Pause, Window, next_in_time};
 use crate::time::Time;
 use anyhow::{Context, Result};
 use glob::Pattern;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -37,7 +37,7 @@ impl Files {
     pub fn new(patterns: &[String], options: Options) -> Result<Self> {
         let (mut paths, mut globs) = (Vec::new(), Vec::new());
         for pattern in patterns {
-            let path = std::path::absolute(pattern).with_context(|| format!("`{pattern}` is not a path"))?;
+            let path = std::path::absolute(pattern).with_context(|| format!("cannot tell where `{pattern}` is"))?;
             if Pattern::escape(pattern) == *pattern || path.exists() {
                 paths.push(path);
             } else {
@@ -130,19 +130,24 @@ impl Files {
     fn discover(&mut self) {
         let matched =
             self.globs.iter().flat_map(|pattern| glob::glob(pattern.as_str()).into_iter().flatten().flatten());
-        let found: Vec<PathBuf> = self.paths.iter().cloned().chain(matched.filter(|path| !path.is_dir())).collect();
+        let found: BTreeSet<PathBuf> =
+            self.paths.iter().cloned().chain(matched.filter(|path| !path.is_dir())).collect();
         if found.is_empty() && self.slow_look.is_none() {
             tracing::warn!("no file matches {} yet. Waiting for one", self.name());
         }
-        for path in &found {
+        let (mut new, mut with_archives) = (Vec::new(), BTreeSet::new());
+        for path in found.iter().filter(|&path| !self.logs.contains_key(path)) {
             let base = family::rotated_from(path);
-            let is_rotated = base != *path && (found.contains(&base) || self.logs.contains_key(&base));
-            if !is_rotated && !self.logs.contains_key(path) {
-                // Rotated files are read as part of their log: all of them, where they were asked for.
-                let wants_archives = found.iter().any(|other| other != path && family::rotated_from(other) == *path);
-                let since = if wants_archives { 0 } else { self.options.started };
-                self.follow(path.clone(), Position { since, ..Position::default() }, None);
+            if base != *path && (found.contains(&base) || self.logs.contains_key(&base)) {
+                with_archives.insert(base);
+            } else {
+                new.push(path);
             }
+        }
+        for path in new {
+            // Rotated files are read as part of their log: all of them, where they were asked for.
+            let since = if with_archives.contains(path) { 0 } else { self.options.started };
+            self.follow(path.clone(), Position { since, ..Position::default() }, None);
         }
         let over = self.logs.extract_if(.., |path, followed| followed.log.is_over() && !found.contains(path));
         self.dropped.extend(over.map(|(path, _)| path));
