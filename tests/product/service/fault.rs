@@ -48,7 +48,9 @@ pub fn survives(deployment: &mut dyn Deployment, seed: u64, faults: u64) {
     let packing = ["nocompress", "compress", "compress\ndelaycompress"][seed as usize % 3];
     let log = Syslog::new(format!("{naming}\n{packing}"));
     let (url, path) = (deployment.url(), log.path.display().to_string());
-    let start_daemon = || Process::start(&mut leasedex(&["run", "--redis", &url, "--year", "2011", &path]));
+    // On the stamps' own day of the year, they could lie a zone's distance from the clock.
+    let run = ["run", "--redis", &url, "--year", "2011", "--no-zone-check", &path];
+    let start_daemon = || Process::start(&mut leasedex(&run));
     let mut daemon = start_daemon();
     daemon.says("following");
     let mut consumer = Consumer::start(&url);

@@ -355,6 +355,6 @@ fn the_year_turns_over_across_a_restart_and_a_rotation() {
         }
         rig.lines.push(Line::new(time, &format!("10.9.0.{number}"), 1, 60));
         rig.append(LOG, &classic(&rig.lines[number]));
-        rig.finish(&redis, rig.start(&mut redis.leasedex(&["run", "--year", "2011", LOG])));
+        rig.finish(&redis, rig.start(&mut redis.leasedex(&["run", "--year", "2011", "--no-zone-check", LOG])));
     }
 }

@@ -96,9 +96,9 @@ fn back_with_older_data_while_the_log_is_quiet() {
 
 #[test]
 fn sigterm_ends_the_wait_for_redis() {
-    let server = Proxied::down();
-    let mut daemon = follow(&Rig::new(), &server);
-    daemon.says("Waiting");
+    let (rig, server) = (Rig::new(), Proxied::down());
+    let mut daemon = follow(&rig, &server);
+    daemon.says("cannot be reached");
     daemon.stop();
 }
 
