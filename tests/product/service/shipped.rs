@@ -4,7 +4,7 @@ use super::process::Process;
 use super::rig::Rig;
 use super::syslog::{logrotate, system_program};
 use crate::support::binary::Outcome;
-use crate::support::model::Line;
+use crate::support::model::{self, Line};
 use crate::support::server::Redis;
 use crate::support::wait_until;
 use std::fs;
@@ -81,4 +81,24 @@ fn a_line_from_logger_goes_through_rsyslog_and_logrotate_to_an_answer() {
     grant(3);
     let said = daemon.stop();
     assert!(!["gone", "rejected", "persistence"].iter().any(|word| said.contains(word)), "{said}");
+}
+
+#[test]
+fn a_backup_is_restored_as_the_manual_says_and_the_daemon_catches_up() {
+    let (mut rig, redis) = (Rig::new(), Redis::start_with(&["--repl-diskless-sync-delay", "0"]));
+    rig.log("radius.log", 50);
+    let daemon = rig.follow(&redis);
+    rig.caught_up(&redis);
+    let (mut back_up, backed_up) = (Command::new("redis-cli"), rig.lines.len());
+    Outcome::of(back_up.arg("-s").arg(redis.path("redis.sock")).arg("--rdb").arg(rig.path("appendonly.aof"))).exits(0);
+    rig.log("radius.log", 50);
+    rig.rename("radius.log", "radius.log.1");
+    rig.log("radius.log", 50);
+    rig.finish(&redis, daemon);
+
+    let (settings, folder) = (format!("{ROOT}/config/redis.conf"), rig.path("").display().to_string());
+    let restored = Redis::start_with(&["--include", &settings, "--dir", &folder]);
+    wait_until("Redis has loaded", || redis::cmd("PING").exec(&mut restored.connect()).is_ok());
+    assert_eq!(restored.leases(), model::rows(&rig.lines[..backed_up]));
+    rig.finish(&restored, rig.follow(&restored));
 }
