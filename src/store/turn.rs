@@ -56,7 +56,8 @@ impl Writer {
                 Some(store) => !store.has_leases().await?,
                 None => true,
             };
-            let mut turn = writer.turn();
+            // A new database has no token to wait for.
+            let mut turn = Turn { waits: false, ..writer.turn() };
             // Another first writer may have come since, and then what it found stands.
             let [format] = turn.fetch_array([Read::Get(keys::FORMAT.into())]).await?;
             let is_first = format.bytes().is_some_and(|format| format.is_empty());
@@ -104,6 +105,7 @@ impl Writer {
     pub fn turn(&mut self) -> Turn<'_> {
         Turn {
             writer: self,
+            waits: true,
             begun: false,
             opening: None,
             wanted: Vec::new(),
@@ -118,6 +120,7 @@ impl Writer {
 /// It must be committed, even with nothing to write, or the next writer has to wait for the token.
 pub struct Turn<'a> {
     writer: &'a mut Writer,
+    waits: bool,
     begun: bool,
     /// What a Cluster has in place of the watch.
     opening: Option<Opening>,
@@ -158,7 +161,10 @@ impl Turn<'_> {
         }
         let mut first = Pipeline::new();
         if !std::mem::replace(&mut self.begun, true) {
-            first.cmd("BLPOP").arg(keys::TOKEN).arg(TOKEN_WAIT_SECONDS).cmd("WATCH").arg(keys::COMMITS);
+            if self.waits {
+                first.cmd("BLPOP").arg(keys::TOKEN).arg(TOKEN_WAIT_SECONDS);
+            }
+            first.cmd("WATCH").arg(keys::COMMITS);
         }
         store.fetch_after(first, reads).await
     }
