@@ -3,7 +3,7 @@
 use super::settings::{Global, Indexing};
 use super::{Exit, output};
 use crate::replay;
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -28,6 +28,12 @@ pub struct Args {
 
 pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let (zone, indexing) = (global.zone()?, &args.indexing);
+    // The message for a missing file would show the URL's password.
+    let is_url = |path: &PathBuf| path.to_string_lossy().contains("://") && !path.exists();
+    ensure!(
+        !args.archives.iter().any(is_url),
+        "a URL is named as a file. Name Redis with --redis, and pipe a download into `replay -`"
+    );
     let (archives, doubts) = replay::survey_all(&args.archives, indexing.year, &zone);
     for doubt in &doubts {
         tracing::warn!("the year is in doubt: {doubt}");

@@ -1,9 +1,10 @@
 //! The settings file. Its values become the defaults of the arguments with the same names, so each
 //! setting is declared once, and flags and variables win over it.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::error::{ContextKind, ContextValue};
 use clap::{Arg, Command};
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::io::{ErrorKind, Read};
 use std::path::PathBuf;
@@ -25,8 +26,10 @@ pub fn with_defaults(mut command: Command, arguments: &[OsString]) -> Result<Com
         let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
         anyhow::anyhow!("{}:{line}: this is not TOML: {}", path.display(), error.message())
     })?;
+    let mut seen = HashSet::new();
     for (key, value) in table {
         let name = key.replace('_', "-");
+        ensure!(seen.insert(name.clone()), "{}: `{name}` is set twice, with `-` and with `_`", path.display());
         let Some(setting) = settings(&command).find(|&setting| name_of(setting) == name).cloned() else {
             let mut known: Vec<String> = settings(&command).map(name_of).collect();
             known.sort();

@@ -10,4 +10,4 @@ pub use lines::{Lines, Next};
 pub use name::{base_name, date_in_name, unpacked_name};
 pub use read_ahead::ReadAhead;
 pub use survey::{Anchor, Survey, Year, sample, survey};
-pub use unpack::{Counted, Text, unpack};
+pub use unpack::{Counted, Failing, Text, unpack};

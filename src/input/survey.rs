@@ -65,6 +65,8 @@ impl fmt::Display for Anchor {
 pub struct Survey {
     /// The time of the first line that has one.
     pub first: Option<Time>,
+    /// Whether that line has no offset and is in the hour that repeats, with none before it to tell the pass.
+    pub starts_in_repeated_hour: bool,
     pub year: Year,
 }
 
@@ -115,7 +117,7 @@ fn look_at_start(
 }
 
 fn undated(anchor: Anchor) -> Survey {
-    Survey { first: None, year: Year { hint: anchor.hint(), anchor, doubt: None } }
+    Survey { first: None, starts_in_repeated_hour: false, year: Year { hint: anchor.hint(), anchor, doubt: None } }
 }
 
 /// With only part of a file, gives `None` where the rest could change the year.
@@ -124,7 +126,13 @@ fn look(text: impl Read, mut anchor: Anchor, zone: &TimeZone, is_whole: bool) ->
     let date = |stamp: &Stamp, hint| Dater::new(zone.clone(), hint).date(stamp, now).ok();
     let mut stamps = stamps(text).filter(|stamp| stamp.year.is_none() || date(stamp, anchor.hint()).is_some());
     let first = stamps.next()?;
-    let known = |hint, anchor, doubt| Survey { first: date(&first, hint), year: Year { hint, anchor, doubt } };
+    let repeats = |at| {
+        first.offset.is_none() && zone.to_ambiguous_timestamp(zone.to_datetime(time::timestamp(at))).is_ambiguous()
+    };
+    let known = |hint, anchor, doubt| {
+        let first = date(&first, hint);
+        Survey { first, starts_in_repeated_hour: first.is_some_and(repeats), year: Year { hint, anchor, doubt } }
+    };
     if first.year.is_some() {
         return Some((known(anchor.hint(), Anchor::Stamps(now), None), 0));
     }

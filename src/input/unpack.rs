@@ -2,6 +2,7 @@
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use std::io::{self, BufReader, Cursor, Read};
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -16,6 +17,9 @@ type Bytes = Box<dyn Read + Send>;
 
 /// A rotation that is set up wrongly packs its archives again each time.
 const MOST_LAYERS: usize = 8;
+
+/// Where a tar header names its kind, after fields that are padded with NUL bytes.
+const TAR_MAGIC: Range<usize> = 257..262;
 
 /// What else a log may come as. Read as text, these would seem to hold no lines.
 const UNREAD: [(&[u8], &str); 8] = [
@@ -40,7 +44,7 @@ pub fn unpack(file: impl Read + Send + 'static) -> io::Result<Text> {
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
                 Box::new(zstd::Decoder::with_buffer(buffered(whole))?)
             }
-            [0xfd, b'7', b'z', b'X', b'Z', 0] => {
+            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => {
                 Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(buffered(whole)))
             }
             [b'B', b'Z', b'h', b'1'..=b'9', ..] => Box::new(bzip2::bufread::MultiBzDecoder::new(buffered(whole))),
@@ -55,21 +59,27 @@ fn decode(magic: &[u8], bytes: Bytes, is_plain: bool) -> io::Result<Text> {
         return Err(io::Error::other(format!("this is {kind}")));
     }
     match magic {
+        _ if magic.get(TAR_MAGIC) == Some(b"ustar") && magic[..TAR_MAGIC.start].contains(&0) => {
+            Err(io::Error::other("this is a tar archive: unpack it first"))
+        }
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
             Ok(Text { bytes: Box::new(DecodeReaderBytesBuilder::new().build(bytes)), is_plain: false })
         }
-        [1..=255, 0, 1..=255, 0, 1..=255, 0] | [0, 1..=255, 0, 1..=255, 0, 1..=255] => {
+        [1..=255, 0, 1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, 0, 1..=255, ..] => {
             Err(io::Error::other("this looks like UTF-16 without a BOM: save it as UTF-8"))
         }
         _ => Ok(Text { bytes, is_plain }),
     }
 }
 
-/// The first six bytes, and the whole stream again.
+/// The first bytes, and the whole stream again.
 fn first_bytes(mut source: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
     let mut magic = Vec::new();
-    source.by_ref().take(6).read_to_end(&mut magic)?;
-    Ok((magic.clone(), Box::new(Cursor::new(magic).chain(source))))
+    let failure = match source.by_ref().take(TAR_MAGIC.end as u64).read_to_end(&mut magic) {
+        Err(error) if magic.is_empty() => return Err(error),
+        read => read.err(),
+    };
+    Ok((magic.clone(), Box::new(Cursor::new(magic).chain(Failing(failure)).chain(source))))
 }
 
 /// Adds the bytes that pass through to a shared count.
@@ -80,5 +90,14 @@ impl<R: Read> Read for Counted<R> {
         let count = self.0.read(buffer)?;
         self.1.fetch_add(count as u64, Ordering::Relaxed);
         Ok(count)
+    }
+}
+
+/// Gives again, in its place in the stream, an error that a first look met.
+pub struct Failing(pub Option<io::Error>);
+
+impl Read for Failing {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        self.0.take().map_or(Ok(0), Err)
     }
 }

@@ -1,6 +1,6 @@
 //! The files of a replay, each looked at before anything is written.
 
-use crate::input::{self, Anchor, Counted, ReadAhead, Survey, Text};
+use crate::input::{self, Anchor, Counted, Failing, ReadAhead, Survey, Text};
 use crate::lease::text;
 use crate::time::{DAY, Time};
 use jiff::tz::TimeZone;
@@ -41,6 +41,12 @@ pub fn survey_all(paths: &[PathBuf], year: Option<i16>, zone: &TimeZone) -> (Vec
     };
     let mut archives: Vec<Archive> = paths.iter().filter_map(open).collect();
     archives.sort_by(|a, b| (a.survey.first, &a.name).cmp(&(b.survey.first, &b.name)));
+    for Archive { name, .. } in archives.iter().filter(|archive| archive.survey.starts_in_repeated_hour) {
+        tracing::warn!(
+            "{name} starts in the hour that repeats, and is read as starting in its first pass. \
+             If it starts in the second, `leasedex forget` those hours and replay it joined to the file before it"
+        );
+    }
 
     let doubt = |archive: &Archive| Some(format!("{}: {}", archive.name, archive.survey.year.doubt.as_ref()?));
     let mut doubts: Vec<String> = archives.iter().filter_map(doubt).collect();
@@ -117,13 +123,4 @@ fn rewound(file: &File) -> io::Result<File> {
     let mut file = file.try_clone()?;
     file.rewind()?;
     Ok(file)
-}
-
-/// Gives again, in its place in the stream, an error that the first look met.
-struct Failing(Option<io::Error>);
-
-impl Read for Failing {
-    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
-        self.0.take().map_or(Ok(0), Err)
-    }
 }
