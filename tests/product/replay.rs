@@ -1,18 +1,137 @@
-//! `replay`: the promises on random logs.
+//! `replay`: promises 1 to 4 on random logs, through the binary and Redis.
 
-use crate::support::model::{self, START};
+mod dry_run;
+mod errors;
+mod files;
+mod foreign;
+
+use crate::support::model::{self, Line, START};
 use crate::support::server::Redis;
+use fastrand::Rng;
+use std::collections::BTreeMap;
+
+/// Few addresses, so that lines meet in every way. Some renewals and releases lack their circuit.
+fn crowded(rng: &mut Rng, count: usize) -> Vec<Line> {
+    let addresses = rng.usize(2..30);
+    let mut lines = model::random_lines(rng, START, count, 0, addresses);
+    lines.iter_mut().filter(|_| rng.u8(..10) == 0).for_each(|line| line.holder[0] = "-".into());
+    lines
+}
+
+/// Cuts `lines` between seconds into about `count` files.
+fn cut<'a>(rng: &mut Rng, lines: &'a [Line], count: usize) -> Vec<&'a [Line]> {
+    lines.chunk_by(|a, b| a.time == b.time || rng.usize(..lines.len()) > count).collect()
+}
+
+/// The bytes of each key that matches one of `patterns`.
+fn dump(redis: &Redis, patterns: &[&str]) -> BTreeMap<String, Vec<u8>> {
+    let keys = patterns.iter().flat_map(|pattern| redis.command::<Vec<String>>(&["KEYS", pattern]));
+    keys.map(|key| (key.clone(), redis.command(&["DUMP", &key]))).collect()
+}
 
 #[test]
-fn a_replay_gives_the_models_leases_and_a_second_changes_nothing() {
-    let lines = model::random_lines(&mut fastrand::Rng::with_seed(1), START, 20_000, 0, 500);
+fn a_repeat_changes_no_lease_no_lease_counter_and_no_event() {
+    let rng = &mut Rng::with_seed(1);
+    let (redis, lines) = (Redis::start(), model::random_lines(rng, START, 10_000, 0, 200));
+    let replay = |lines| redis.run(&["replay", "--feed", &redis.file("radius.log", model::text(lines))]).exits(0);
+    replay(&lines).says("10000 read").says(&format!("Leases: {} started", model::leases(&lines).len()));
+    assert_eq!(redis.leases(), model::rows(&lines));
+
+    let state = || {
+        let counted =
+            ["started", "renewed"].map(|name| redis.command::<Vec<u64>>(&["HVALS", &format!("count:86400:{name}")]));
+        let events: usize = redis.command(&["XLEN", "leasedex:{v1}:feed"]);
+        assert!(events > 0 && counted.iter().all(|counts| !counts.is_empty()));
+        (dump(&redis, &["ip:*", "hip:*", "hcn:*", "leasedex:v1:tip:*", "leasedex:v1:runs:*"]), counted, events)
+    };
+    let before = state();
+    replay(&lines).says("0 indexed, 10000 already known").says("0 started, 0 ended");
+    for part in cut(rng, &lines, 4).into_iter().rev() {
+        replay(part).says(" 0 indexed");
+    }
+    assert!(state() == before);
+    assert_eq!(redis.leases(), model::rows(&lines));
+}
+
+#[test]
+fn files_of_one_command_merge_by_time_in_whatever_order_they_are_named() {
     let redis = Redis::start();
-    let file = redis.file("radius.log", model::text(&lines));
-    redis.run(&["replay", &file]).exits(0).says("20000 read");
-    assert_eq!(redis.leases(), model::rows(&lines));
-    redis.replay(&model::text(&lines)).says("0 indexed, 20000 already known").says("0 started");
-    assert_eq!(redis.leases(), model::rows(&lines));
-    let answer = redis.run(&["ip", "10.0.0.1", "--history", "--format", "json"]).exits(0).json();
-    let held = model::leases(&lines).into_iter().filter(|lease| lease.ip == "10.0.0.1").count();
-    assert_eq!(answer["leases"].as_array().unwrap().len(), held);
+    for seed in 0..20 {
+        let rng = &mut Rng::with_seed(seed);
+        let lines = crowded(rng, 600);
+        // Three servers, each with a few rotated files.
+        let mut servers = [const { Vec::new() }; 3];
+        lines.into_iter().for_each(|line| servers[rng.usize(..3)].push(line));
+        let parts: Vec<&[Line]> = servers.iter().flat_map(|lines| cut(rng, lines, 3)).collect();
+        let written = |(number, part): (usize, &&[Line])| redis.file(&format!("{number:03}.log"), model::text(part));
+        let mut files: Vec<String> = parts.iter().enumerate().map(written).collect();
+        rng.shuffle(&mut files);
+        redis.replay_files(&files).exits(0);
+
+        // Within a second, the file that starts earlier goes first, then by name.
+        let mut in_order = parts;
+        in_order.sort_by_key(|part| part[0].time);
+        assert_eq!(redis.leases(), model::rows(&in_order.concat()), "seed {seed}");
+        redis.clear();
+    }
+}
+
+#[test]
+fn a_backfill_in_any_order_gives_the_same_leases() {
+    let redis = Redis::start();
+    for seed in 0..10 {
+        let rng = &mut Rng::with_seed(seed);
+        let lines = crowded(rng, 600);
+        let mut parts = cut(rng, &lines, 12);
+        rng.shuffle(&mut parts);
+        parts.iter().for_each(|part| _ = redis.replay(&model::text(part)));
+        assert_eq!(redis.leases(), model::rows(&lines), "seed {seed}");
+        redis.replay(&model::text(&lines)).says(" 0 indexed");
+        assert_eq!(redis.leases(), model::rows(&lines), "seed {seed}");
+        redis.clear();
+    }
+}
+
+#[test]
+fn a_late_line_splits_a_lease_and_is_a_conflict() {
+    let (redis, rng) = (Redis::start(), &mut Rng::with_seed(1));
+    let (mut early, mut late, mut want) = (Vec::new(), Vec::new(), Vec::new());
+    for number in 0..200 {
+        let ip = format!("10.0.0.{number}");
+        let last = START + 600 * rng.i64(1..6);
+        early.extend((START..=last).step_by(600).map(|time| Line::new(time, &ip, 1, 1800)));
+        let newcomer = Line::new(rng.i64(START + 1..last), &ip, 2, rng.i64(1..3_000));
+        let resumed = last.min(newcomer.time + newcomer.duration);
+        for (subscriber, start, stop) in
+            [(1, START, newcomer.time), (2, newcomer.time, resumed), (1, resumed, last + 1800)]
+        {
+            want.push(
+                model::Lease { ip: ip.clone(), holder: model::holder(subscriber), start, stop, last_seen: 0 }.row(),
+            );
+        }
+        late.push(newcomer);
+    }
+    early.sort_by_key(|line| line.time);
+    want.sort();
+    redis.replay(&model::text(&early));
+    redis.replay(&model::text(&late)).says("200 in conflict");
+    assert_eq!(redis.leases(), want);
+    for Line { ip, time, .. } in &late[..10] {
+        let answer = redis.run(&["ip", ip, "--at", &time.to_string(), "--format", "json"]).exits(0).json();
+        assert_eq!(answer["verdict"], "ambiguous");
+    }
+    redis.replay(&model::text(&[early, late].concat())).says(" 0 indexed");
+    assert_eq!(redis.leases(), want);
+}
+
+#[test]
+fn the_first_writer_waits_for_no_token() {
+    let redis = Redis::start();
+    redis.replay(&Line::new(START, "10.0.0.1", 1, 1800).text());
+    let statistics: String = redis.command(&["INFO", "commandstats"]);
+    let calls = |command| {
+        let after = statistics.split_once(&format!("cmdstat_{command}:calls=")).unwrap().1;
+        after.split_once(',').unwrap().0.parse::<u32>().unwrap()
+    };
+    assert!(calls("blpop") < calls("watch"), "{statistics}");
 }

@@ -69,6 +69,10 @@ impl Redis {
         Outcome::of(&mut self.leasedex(arguments))
     }
 
+    pub fn replay_files(&self, files: &[String]) -> Outcome {
+        Outcome::of(self.leasedex(&["replay"]).args(files))
+    }
+
     /// Replays `log` from standard input, and expects success.
     #[track_caller]
     pub fn replay(&self, log: &str) -> Outcome {

@@ -56,6 +56,10 @@ impl Redis {
         redis::cmd(words[0]).arg(&words[1..]).query(&mut self.connect()).unwrap()
     }
 
+    pub fn clear(&self) {
+        self.command(&["FLUSHALL"])
+    }
+
     /// Every lease, as [`super::keys::leases`] reads them.
     #[track_caller]
     pub fn leases(&self) -> Vec<String> {
