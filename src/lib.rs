@@ -6,8 +6,13 @@
 //! - [`lease`] is the rule, with no I/O and no clock.
 //! - [`index`] folds lines into leases, for [`replay`] and the [`daemon`].
 //! - [`store`] has the keys, and is the only code that knows Redis.
-//! - [`query`] answers questions, for [`cli`].
-//! - [`upkeep`] removes what is old or wrong.
+//! - [`query`] answers questions, for [`cli`], [`http`] and, a table at a time, [`lookup`].
+//!
+//! Beside that path:
+//!
+//! - [`upkeep`] removes what is old or wrong, and [`checks`] looks over a set-up and sizes it.
+//! - [`sql`] imports, exports and compares an SQL table, which [`table`] reads and writes.
+//! - [`time`] has Unix seconds, and times as people type them.
 
 pub mod checks;
 pub mod cli;
