@@ -62,6 +62,8 @@ fn decode(magic: &[u8], bytes: Bytes, is_plain: bool) -> io::Result<Text> {
         _ if magic.get(TAR_MAGIC) == Some(b"ustar") && magic[..TAR_MAGIC.start].contains(&0) => {
             Err(io::Error::other("this is a tar archive: unpack it first"))
         }
+        // The decoder takes a BOM with nothing after it for text.
+        [0xff, 0xfe] | [0xfe, 0xff] => Ok(Text { bytes: Box::new(io::empty()), is_plain: false }),
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
             Ok(Text { bytes: Box::new(DecodeReaderBytesBuilder::new().build(bytes)), is_plain: false })
         }
