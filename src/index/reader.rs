@@ -33,7 +33,13 @@ impl<R: Read> Reader<R> {
                 match self.lines.peek_block()? {
                     Next::Line(block) => self.scanner.scan(block, &window.options.programs, &mut self.batch),
                     Next::TooLong => self.batch.set_too_long(),
-                    Next::End => return Ok(Pause::End),
+                    Next::End => {
+                        // A glob can keep hundreds of finished files open.
+                        if self.lines.shrink() {
+                            self.batch = Batch::default();
+                        }
+                        return Ok(Pause::End);
+                    }
                 }
             }
             let (bytes, pause) = self.place.take(self.lines.block(), &mut self.batch, window, until);

@@ -124,6 +124,15 @@ impl<R: Read> Lines<R> {
         self.start = self.end;
     }
 
+    /// Gives back a buffer that has grown and is empty, and says whether it did.
+    pub fn shrink(&mut self) -> bool {
+        let is_idle = self.buffer.len() > SMALLEST_BUFFER && self.rest().is_empty();
+        if is_idle {
+            (self.buffer, self.start, self.end, self.block) = Default::default();
+        }
+        is_idle
+    }
+
     #[cold]
     fn refill(&mut self) -> io::Result<bool> {
         let was_full = self.end == self.buffer.len();
