@@ -54,6 +54,8 @@ pub struct Cursor {
     /// Set where lines before this file's first may be missing.
     pub follows_gap: bool,
     pub is_broken: bool,
+    /// Set where it is packed or UTF-16 and has changed. A decoder cannot go on past its end.
+    pub is_outgrown: bool,
     pub original: Option<u64>,
     pub target: Option<String>,
 }
@@ -92,6 +94,7 @@ impl Cursor {
             changed: Instant::now(),
             modified: metadata.mtime(),
             is_broken: mark.is_broken,
+            is_outgrown: false,
             at_end: false,
             follows_gap: false,
             original: Some(metadata.ino()).filter(|&inode| member.is_live || mark.original == Some(inode)),
@@ -153,8 +156,9 @@ impl Cursor {
     /// Takes the file's present size as the limit of the next reading, and says whether it has changed.
     pub fn look(&mut self, metadata: Metadata) -> bool {
         let state = |metadata: &Metadata| (metadata.len(), metadata.mtime(), metadata.mtime_nsec());
-        let has_changed = self.is_plain() && state(&metadata) != state(&self.metadata);
-        if has_changed {
+        let has_changed = state(&metadata) != state(&self.metadata);
+        self.is_outgrown |= has_changed && !self.is_plain();
+        if has_changed && self.is_plain() {
             self.reader.lines.source.limit = metadata.len();
             (self.at_end, self.changed) = (false, Instant::now());
         }

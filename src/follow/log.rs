@@ -17,7 +17,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-/// How soon a file that could not be read is tried again.
+/// How soon a file is opened again, if it could not be read or has outgrown its decoder.
 const RETRY: Duration = Duration::from_millis(500);
 /// A file with more files in use after it has been left by its writer.
 const MOST_LATER: usize = 2;
@@ -98,6 +98,10 @@ impl Log {
             // An empty file has no fingerprint to show that it was filled, copied and truncated.
             must_search |= metadata.is_ok_and(|metadata| cursor.look(metadata)) && !cursor.has_content();
         }
+        if self.cursors.iter().any(|cursor| cursor.is_outgrown && cursor.at_end && cursor.changed.elapsed() > RETRY) {
+            self.close();
+            must_search = true;
+        }
         if must_search {
             self.search(options);
             if self.search_at.is_some_and(|at| at <= Instant::now()) {
@@ -131,11 +135,7 @@ impl Log {
             match met.and_then(|met| if met { cursor.pump(window, until) } else { Ok(Pause::End) }) {
                 Ok(Pause::End) => cursor.at_end = true,
                 Ok(pause) => return Ok(pause),
-                Err(error) if tracked::is_truncation(&error) => {
-                    // As after a restart, the content shows where each file's lines now are.
-                    (self.unplaced, self.search_at) = (self.position(), Some(Instant::now()));
-                    self.cursors.clear();
-                }
+                Err(error) if tracked::is_truncation(&error) => self.close(),
                 Err(error) if cursor.is_plain() => {
                     let problem = format!("cannot read {}: {error}. Trying again", cursor.reader.place.name);
                     self.say_once(problem);
@@ -147,13 +147,23 @@ impl Log {
         Ok(Pause::End)
     }
 
+    /// As after a restart, the next search finds from the content where each file's lines now are.
+    fn close(&mut self) {
+        (self.unplaced, self.search_at) = (self.position(), Some(Instant::now()));
+        self.cursors.clear();
+    }
+
     fn give_up_unpacking(&mut self, index: usize, error: &io::Error) {
         let cursor = &mut self.cursors[index];
         cursor.at_end = true;
         if !std::mem::replace(&mut cursor.is_broken, true) {
-            let place = &cursor.reader.place;
-            tracing::warn!("lines are gone: {} cannot be unpacked past line {}: {error}", place.name, place.number);
-            self.unplaced.gaps += 1;
+            let (name, line) = (&cursor.reader.place.name, cursor.reader.place.number);
+            if Some(cursor.id) == self.live && error.kind() == io::ErrorKind::UnexpectedEof {
+                tracing::warn!("{name} breaks off after line {line}. If more is written to it, that will be read");
+            } else {
+                tracing::warn!("lines are gone: {name} cannot be unpacked past line {line}: {error}");
+                self.unplaced.gaps += 1;
+            }
         }
         // What is left of its last line must not be joined to the next file's first.
         if let Some(next) = self.cursors.get_mut(index + 1) {

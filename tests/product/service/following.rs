@@ -6,6 +6,7 @@ use super::syslog::{classic, logrotate, open_to_append};
 use crate::support::model::Line;
 use crate::support::server::Redis;
 use crate::support::wait_until;
+use flate2::write::GzEncoder;
 use std::fs::{self, File, Permissions};
 use std::io::Write;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
@@ -343,6 +344,30 @@ fn a_cut_archive_is_reported_once_and_stops_nothing() {
     assert!(rig.stop(&redis, rig.follow(&redis)).contains("radius.log.1.gz cannot be unpacked"));
     rig.finish(&redis, rig.follow(&redis));
     assert_eq!(gaps(&redis), 1);
+}
+
+#[test]
+fn a_log_in_utf_16_or_gzip_is_followed_as_it_grows() {
+    let utf_16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
+    let (mut rig, redis) = (Rig::new(), Redis::start());
+    let mut wide = open_to_append(&rig.path(LOG));
+    wide.write_all(&utf_16("\u{feff}")).unwrap();
+    let daemon = rig.follow(&redis);
+    for _ in 0..3 {
+        daemon.unseen(|| wide.write_all(&utf_16(&rig.more(30))).unwrap());
+        rig.caught_up(&redis);
+    }
+    rig.finish(&redis, daemon);
+
+    let mut packed = GzEncoder::new(open_to_append(&rig.path("live.gz")), Default::default());
+    let mut write = |rig: &mut Rig| packed.write_all(rig.more(30).as_bytes()).and_then(|()| packed.flush()).unwrap();
+    write(&mut rig);
+    let daemon = rig.start(&mut redis.leasedex(&["run", "live.gz"]));
+    for _ in 0..2 {
+        rig.caught_up(&redis);
+        write(&mut rig);
+    }
+    assert_eq!(rig.finish(&redis, daemon).matches("breaks off").count(), 1);
 }
 
 #[test]

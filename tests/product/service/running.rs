@@ -2,12 +2,14 @@
 
 use super::process::Process;
 use super::rig::{LOG, Rig, now};
-use super::syslog::classic;
+use super::syslog::{classic, open_to_append};
 use crate::support::binary::{Outcome, leasedex};
 use crate::support::model::{self, Line};
 use crate::support::server::Redis;
 use crate::support::wait_until;
+use std::fs::File;
 use std::io::Write;
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixDatagram;
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -158,4 +160,17 @@ fn a_flood_of_bad_lines_is_counted_in_full_and_reported_in_part() {
     let said = rig.stop(&redis, rig.follow(&redis));
     assert!(said.matches("line rejected").count() == 20 && said.contains("left out"), "{said}");
     assert_eq!(redis.command::<Vec<u64>>(&["HVALS", "count:86400:rejected"]), [500]);
+}
+
+#[test]
+fn the_journal_gets_a_priority_with_each_message() {
+    let (rig, redis) = (Rig::new(), Redis::start());
+    rig.append(LOG, BAD_LINE);
+    let journal = open_to_append(&rig.path("journal"));
+    let stream = journal.metadata().map(|stream| format!("{}:{}", stream.dev(), stream.ino())).unwrap();
+    let mut command = redis.leasedex(&["run", "-"]);
+    command.env("JOURNAL_STREAM", stream).stdin(File::open(rig.path(LOG)).unwrap()).stderr(journal);
+    assert!(command.status().unwrap().success());
+    let said = std::fs::read_to_string(rig.path("journal")).unwrap();
+    assert!(said.contains("<4>standard input:1: line rejected") && said.contains("<6>following"), "{said}");
 }

@@ -131,6 +131,8 @@ fn the_daemon_cleans_up_by_itself() {
     rig.log(LOG, 50);
     let daemon = rig.start(&mut redis.leasedex(&["run", "--retention", "365d", LOG]));
     wait_until("the old leases are gone", || redis.command::<Vec<String>>(&["KEYS", "*:10.1.*"]).is_empty());
+    let days: Vec<i64> = redis.command(&["HKEYS", "count:86400:lines"]);
+    assert!(!days.contains(&(START - 400 * DAY)), "{days:?}");
     rig.stop(&redis, daemon);
 }
 
