@@ -100,6 +100,8 @@ impl Scanner {
             }
             if !is_readable && rejection.is_none() && syslog::has_word(line) {
                 rejection = Some(Rejection::NoHeader);
+            } else if unended == Some(end) && line.contains(&b'\r') && syslog::has_word(line) {
+                rejection = rejection.or(Some(Rejection::CrEndings));
             } else if unended == Some(end) {
                 // It may be cut anywhere, so it is believed only as far as it shows that it is not.
                 rejection =

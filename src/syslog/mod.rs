@@ -39,6 +39,7 @@ pub enum Rejection {
     RepeatedKeyword(&'static str),
     LongValue(&'static str),
     NoNewline,
+    CrEndings,
 }
 
 impl fmt::Display for Rejection {
@@ -55,6 +56,7 @@ impl fmt::Display for Rejection {
             Self::MissingKeyword(word) => write!(out, "the keyword `{word}` is missing or out of place"),
             Self::RepeatedKeyword(word) => write!(out, "the keyword `{word}` occurs twice, so the line is ambiguous"),
             Self::LongValue(word) => write!(out, "the value after `{word}` is longer than 255 bytes"),
+            Self::CrEndings => write!(out, "lines end in CR alone: save the file with LF or CRLF"),
             Self::NoNewline => write!(out, "the last line has no newline and no whole MAC, so it may be cut"),
         }
     }

@@ -97,3 +97,9 @@ fn a_year_of_daily_archives_needs_few_descriptors() {
     Outcome::of(command.args(["--config", "/dev/null", "--redis", &redis.url()])).exits(0).says("365 indexed");
     assert_eq!(redis.leases(), model::rows(&lines));
 }
+
+#[test]
+fn lines_that_end_in_cr_alone_are_not_passed_over_in_silence() {
+    let (redis, log) = (Redis::start(), format!("Jun 17 00:00:00 bng1 radiusd: Ready\n{}", model::text(&lines(3))));
+    redis.replay_files(&[redis.file("radius.log-20110618", log.replace('\n', "\r"))]).exits(2).says("end in CR alone");
+}
