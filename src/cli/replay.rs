@@ -78,10 +78,16 @@ fn progress_bar(total: Option<u64>, progress: Arc<AtomicU64>) -> Result<Progress
         None => (ProgressBar::no_length(), "{spinner} {bytes} read, {bytes_per_sec}"),
     };
     let bar = bar.with_style(ProgressStyle::with_template(template)?);
+    let writing = ProgressStyle::with_template("{spinner} {total_bytes} read, writing the last leases")?;
     let shown = bar.clone();
     std::thread::spawn(move || {
         while !shown.is_finished() && !shown.is_hidden() {
-            shown.set_position(progress.load(Ordering::Relaxed));
+            let read = progress.load(Ordering::Relaxed);
+            // Bytes do not measure the last window's commit, so "0s left" would be untrue.
+            if total.is_some_and(|total| read >= total) {
+                shown.set_style(writing.clone());
+            }
+            shown.set_position(read);
             std::thread::sleep(Duration::from_millis(100));
         }
     });
