@@ -73,6 +73,7 @@ async fn ask(subject: Subject, asking: &Asking, global: &Global) -> Result<Exit>
     let question = Question { subject, when };
     let options = asking.answering.options(&asking.silence, usize::MAX);
     let answer = query::ask(&global.store().await?, &question, &options).await?;
+    answer.warning.inspect(|warning| tracing::warn!("{warning}"));
     match global.format() {
         Format::Json => output::json(&answer)?,
         Format::Csv => {

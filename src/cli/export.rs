@@ -26,7 +26,9 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
         Format::Csv if args.raw => Box::new(Csv::new(std::io::stdout(), args.separator).raw()),
         format => tables::sink(format, args.separator),
     };
-    let (rows, damaged) = sql::export(&global.store().await?, span, args.raw, &mut *out).await?;
+    let store = global.store().await?;
+    let (rows, damaged) = sql::export(&store, span, args.raw, &mut *out).await?;
+    store.warn_of_loss().await?;
     ensure!(damaged == 0, "the export lacks {damaged} addresses with damaged keys");
     Ok(Exit::success_if(rows > 0))
 }

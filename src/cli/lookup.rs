@@ -39,6 +39,7 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let answered = lookup.answer(&store, &answering, &mut *out, |_| Ok(())).await;
     let summary = answered.map_err(|error| if error.is::<BadTable>() { error.context(name) } else { error })?;
     output::remark(&summary);
+    store.warn_of_loss().await?;
     ensure!(summary.damaged == 0, "damaged keys kept {} rows from being answered", summary.damaged);
     ensure!(summary.rows == 0 || summary.errors < summary.rows, "no row could be read");
     let has_lease = summary.held + summary.unconfirmed + summary.ambiguous > 0;

@@ -4,7 +4,7 @@
 use super::output::Format;
 use crate::index::{self, Feed};
 use crate::query;
-use crate::store::{CounterSettings, Endpoint, Store, Writer};
+use crate::store::{CounterSettings, Endpoint, KnownMasters, Store, Writer};
 use crate::time::{Time, typed};
 use crate::upkeep::CleanupOptions;
 use anyhow::{Context, Result, ensure};
@@ -53,6 +53,8 @@ pub struct Global {
     /// How results are written
     #[arg(long, global = true, env = "LEASEDEX_FORMAT", value_enum)]
     format: Option<Format>,
+    #[arg(skip)]
+    known_masters: KnownMasters,
 }
 
 impl Global {
@@ -60,6 +62,7 @@ impl Global {
         let (certificate, key) = (self.redis_cert_file.as_deref(), self.redis_key_file.as_deref());
         ensure!(certificate.is_some() || key.is_none(), "--redis-key-file needs --redis-cert-file");
         Endpoint::new(self.redis.as_deref().unwrap_or(DEFAULT_REDIS), self.redis_password_file.as_deref())?
+            .with_known_masters(&self.known_masters)
             .with_sentinel_password(self.redis_sentinel_password_file.as_deref())?
             .with_certificates(self.redis_ca_file.as_deref(), certificate.zip(key.or(certificate)))
     }

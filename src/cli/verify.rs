@@ -57,6 +57,7 @@ async fn against_file(path: &Path, args: &Args, global: &Global) -> Result<Exit>
     output::remark(format_args!(
         "Holdings: {same} the same, {missing} missing from Redis, {extra} extra in Redis, {different} different"
     ));
+    store.warn_of_loss().await?;
     ensure!(damaged == 0, "{damaged} addresses with damaged keys were not compared");
     Ok(Exit::success_if(rejected + missing + extra + different == 0))
 }
@@ -81,5 +82,6 @@ async fn keys(repairs: bool, global: &Global) -> Result<Exit> {
     output::remark(format_args!(
         "Checked {leases} leases of {addresses} addresses: {repairable} faults {state}, {others} damaged keys"
     ));
-    Ok(Exit::success_if(others == 0 && (repairs || repairable == 0)))
+    let has_loss = store.warn_of_loss().await?;
+    Ok(Exit::success_if(others == 0 && (repairs || (repairable == 0 && !has_loss))))
 }

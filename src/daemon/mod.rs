@@ -131,6 +131,9 @@ impl Daemon {
             let health = store.health().await?;
             health.refuse_eviction()?;
             self.service.check_persistence(&health);
+            if store.warn_of_loss().await? && self.guard.is_some() {
+                (self.token, self.pending) = (None, None);
+            }
         }
         let (mut settle, mut check) = (Every(SETTLE_COUNTS, None), Every(CHECK_POSITION, None));
         // A fault may have come between a commit and the settling of its counts.
@@ -179,6 +182,9 @@ impl Daemon {
         if let Some(store) = writer.store() {
             positions = store.positions(&self.key).await?;
             self.window.carry_on_from(&store.covered().await.unwrap_or_default());
+            if store.loss_warning().await?.is_some() {
+                self.window.break_off();
+            }
         }
         self.follower.restore(&positions);
         let token = positions.into_iter().find(|(field, _)| Some(field) == self.guard.as_ref());

@@ -77,6 +77,8 @@ pub struct Window {
     pub(super) rejected: Vec<(Time, u32)>,
     /// When explaining, each line has a tick of its own, and this is its file and number.
     pub(super) labels: Vec<String>,
+    /// The time of the first line since [`Window::break_off`], once there is one.
+    last_break: Option<Time>,
     pub totals: ReadTotals,
 }
 
@@ -95,6 +97,7 @@ impl Window {
             host_numbers: HashMap::new(),
             rejected: Vec::new(),
             labels: Vec::new(),
+            last_break: Some(Time::MIN),
             totals: ReadTotals::default(),
         }
     }
@@ -105,6 +108,11 @@ impl Window {
             let host = self.host(&text::raw(name));
             self.hosts[host as usize].heard = covered.host(name).spans().last().copied().into_iter().collect();
         }
+    }
+
+    /// Keeps the lines to come from carrying on runs, as the lines just before them may have been lost.
+    pub fn break_off(&mut self) {
+        self.last_break = None;
     }
 
     #[inline]
@@ -164,6 +172,7 @@ impl Window {
 
     /// The tick for a host's DHCPUSER lines at `time`.
     pub(super) fn tick(&mut self, host: u32, time: Time, read_since: Time) -> u32 {
+        let read_since = read_since.max(*self.last_break.get_or_insert(time));
         let last = self.hosts[host as usize].tick.map(|tick| (tick, &self.ticks[tick as usize]));
         let last = last.map(|(number, tick)| (number, tick.time, tick.origin, self.origins[tick.origin as usize].0));
         // Not once another second has begun, so that the ticks show whether lines came in order.

@@ -252,7 +252,8 @@ fn added_cells(answer: Result<Answer>) -> [String; ADDED.len()] {
     let mut cells = [const { String::new() }; ADDED.len()];
     let [time_utc, verdict, lease @ .., near_handover, candidates, reason, error] = &mut cells;
     match answer {
-        Ok(Answer { finding: Some(finding), leases, at, .. }) => {
+        Ok(Answer { finding: Some(finding), leases, at, warning, .. }) => {
+            *error = warning.unwrap_or_default().into();
             *time_utc = at.map(|at| time::utc(at.0)).unwrap_or_default();
             *verdict = finding.verdict.name().into();
             if let Some(held) = leases.last().filter(|_| finding.verdict == Verdict::Held) {

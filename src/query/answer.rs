@@ -65,6 +65,9 @@ pub struct Answer {
     pub to: Option<Utc>,
     /// The holes in the logs within those times, where there is no verdict to speak of them.
     pub holes: Vec<Hole>,
+    /// Only while a Redis Cluster lacks writes that it had acknowledged: what to do about it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<&'static str>,
 }
 
 impl Hole {
@@ -78,7 +81,7 @@ impl Hole {
 impl Answer {
     pub(super) fn new(when: When) -> Self {
         let (at, from, to) = when.times();
-        Answer { finding: None, leases: Vec::new(), truncated: false, at, from, to, holes: Vec::new() }
+        Answer { finding: None, leases: Vec::new(), truncated: false, at, from, to, holes: Vec::new(), warning: None }
     }
 
     pub(super) fn set_holes(&mut self, coverage: &Coverage, span: Span) {

@@ -69,6 +69,7 @@ pub async fn ask(store: &Store, question: &Question, options: &Options) -> Resul
     }
     answer.sort_and_cut(options.limit);
     answer.set_holes(&Trust::new(&covered, options.silence).of_all(), span);
+    answer.warning = store.loss_warning().await?;
     Ok(answer)
 }
 
@@ -96,7 +97,8 @@ pub async fn ask_about_addresses(
             }
         }
     }
-    Ok(answers.into_iter().flatten().collect())
+    let warning = store.loss_warning().await?;
+    Ok(answers.into_iter().flatten().map(|answer| answer.map(|answer| Answer { warning, ..answer })).collect())
 }
 
 fn about_address(history: &History, when: When, trust: &mut Trust, options: &Options) -> Answer {

@@ -26,6 +26,7 @@ pub async fn replay(
     let mut summary = Summary::of(&archives, zone);
     let mut merge = Merge::new(archives, zone.clone(), progress);
     let mut window = Window::new(options.clone(), Limits::REPLAY);
+    let mends_loss = writer.awaits_replay().await?;
     let mut indexer = Indexer::new(writer, true);
     let mut more = true;
     while more {
@@ -40,7 +41,11 @@ pub async fn replay(
         // Each window leaves samples that the next one makes old.
         indexer.writer.take_turn(async |turn| turn.drop_old_samples(&options.counters, |_| true).await).await?;
     }
+    if mends_loss && merge.failed == 0 && indexer.totals.indexed + indexer.totals.known > 0 {
+        indexer.writer.end_replay().await?;
+    }
     if let Some(store) = indexer.writer.store() {
+        store.warn_of_loss().await?;
         summary.newest_stored = store.covered().await.ok().and_then(|covered| covered.newest());
     }
     (summary.read, summary.indexed, summary.failed_files) = (window.totals, indexer.totals, merge.failed);

@@ -5,7 +5,7 @@ mod endpoint;
 mod sentinel;
 
 pub(super) use endpoint::RESPONSE_TIMEOUT;
-pub use endpoint::{Endpoint, Unavailable};
+pub use endpoint::{Endpoint, KnownMasters, Unavailable};
 
 use super::command::{Found, Read};
 use super::keys;
@@ -44,7 +44,7 @@ impl Server {
         let hello: HashMap<String, Value> = match redis::cmd("HELLO").query_async(&mut connection).await {
             // A proxy may not know it.
             Err(error) if error.to_string().contains("unknown command") => HashMap::new(),
-            reply => reply.map_err(|error| Unavailable::at(address, &error))?,
+            reply => reply.map_err(|error| endpoint.not_greeted(address, &error))?,
         };
         let hello = hello.into_iter().filter_map(|(field, value)| Some((field, String::from_redis_value(value).ok()?)));
         Ok((
@@ -97,6 +97,13 @@ impl Link {
         for address in &endpoint.hosts()[1..] {
             if link.as_ref().is_err_and(|error| error.is::<Unavailable>()) {
                 link = Link::to(endpoint, address).await;
+            }
+        }
+        if link.is_err() {
+            for master in endpoint.known_masters().get().iter().filter(|master| !endpoint.hosts().contains(master)) {
+                if let Ok(cluster @ Link::Cluster(_)) = Link::to(endpoint, master).await {
+                    return Ok(cluster);
+                }
             }
         }
         link

@@ -64,7 +64,7 @@ impl Store {
             found
         };
         let name = |key: &Vec<u8>| {
-            let key = str::from_utf8(key).ok()?;
+            let key = keys::from_cluster(str::from_utf8(key).ok()?);
             scan.kinds.iter().find_map(|&kind| Some((kind, key.strip_prefix(kind)?.to_owned())))
         };
         Ok(Some(found.iter().filter_map(name).collect()))

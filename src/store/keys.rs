@@ -3,6 +3,7 @@
 //! Keys that writers change together on every turn share the hash tag `{v1}`.
 
 use crate::lease::Mac;
+use std::borrow::Cow;
 
 /// The format of the `leasedex:` keys. A database that names a later one is refused.
 pub const FORMAT_VERSION: u32 = 1;
@@ -51,6 +52,19 @@ const COUNTER: &str = "count:";
 
 pub fn is_tagged(key: &str) -> bool {
     key.starts_with("leasedex:{v1}:")
+}
+
+/// A key's name on a Cluster. There an address's runs share the slot of its latest lease, so that a
+/// shard which loses writes leaves them older, but still true and in step.
+pub fn on_cluster(key: &str) -> Cow<'_, str> {
+    let beside_latest = |kind| Some(format!("{kind}{{{LATEST}{}}}", key.strip_prefix(kind)?).into());
+    [TIP, RUNS].into_iter().find_map(beside_latest).unwrap_or(key.into())
+}
+
+/// The name that [`on_cluster`] was given.
+pub fn from_cluster(key: &str) -> Cow<'_, str> {
+    let name = |kind| key.strip_prefix(kind)?.strip_prefix('{')?.strip_prefix(LATEST)?.strip_suffix('}');
+    [TIP, RUNS].into_iter().find_map(|kind| Some(of(kind, name(kind)?).into())).unwrap_or(key.into())
 }
 
 /// What the keys that must be read at one instant have in common.

@@ -2,7 +2,7 @@
 
 use super::circuits::Expected;
 use super::{Audit, BATCH, Fault, in_order};
-use crate::lease::{Lease, Ledger, Mac, Run, Source, derive};
+use crate::lease::{Lease, Mac, Source, derive};
 use crate::store::command::{Found, Read};
 use crate::store::{Damage, Depth, Stored, Turn, keys};
 use anyhow::Result;
@@ -113,7 +113,6 @@ async fn examine(turn: &mut Turn<'_>, addresses: &[IpAddr], repairs: bool, after
 fn mend(stored: &mut Stored, has_latest: bool, after_loss: bool) -> Option<Fault> {
     let address = stored.address;
     let key = |kind| keys::of(kind, &address.to_string());
-    let had_twins = drop_twins(&mut stored.ledger);
     let derived = derive(stored.ledger.runs()).leases;
     let lost = Lease::lacking(&derived, stored.stored_leases()).count();
     let unknown: Vec<Lease> = Lease::lacking(stored.stored_leases(), &derived).cloned().collect();
@@ -122,7 +121,6 @@ fn mend(stored: &mut Stored, has_latest: bool, after_loss: bool) -> Option<Fault
         _ if !has_latest && !derived.is_empty() => {
             (keys::LATEST, "it is missing, though the address has leases".into())
         }
-        _ if had_twins => (keys::RUNS, "it repeats runs, as Redis has lost a write".into()),
         (0, 0) => return None,
         (_, 0) => (keys::HISTORY, format!("it lacks {lost} of the address's leases")),
         // Another indexer's leases may overlap, which those that follow from runs never do.
@@ -135,41 +133,19 @@ fn mend(stored: &mut Stored, has_latest: bool, after_loss: bool) -> Option<Fault
             }
             (keys::LATEST, "it was changed from outside, and lacks what was indexed".into())
         }
-        (0, count) => (keys::RUNS, format!("it lacks the runs of {count} leases, which a repair takes as imported")),
         _ if after_loss => (keys::HISTORY, "it differs from the runs, as Redis has lost a write".into()),
+        (0, count) => (keys::RUNS, format!("it lacks the runs of {count} leases, which a repair takes as imported")),
         _ => {
             let problem = "it differs from what was indexed. Rename or delete it, and a repair rebuilds it".into();
             return Some(Fault { key: key(keys::HISTORY), problem, can_be_repaired: false });
         }
     };
-    // Loading has already adopted the leases that came from outside.
-    if !stored.is_foreign && !unknown.is_empty() {
+    // Loading has already adopted the leases that came from outside. Those of a loss may be stale: a replay has them.
+    if !stored.is_foreign && !after_loss && !unknown.is_empty() {
         stored.ledger.adopt(&unknown);
     }
     stored.ledger.rederive();
     Some(Fault::repairable(key(kind), problem))
-}
-
-/// A tip that is older than the runs before it repeats some of them. Keeps the longer of each such pair.
-fn drop_twins(ledger: &mut Ledger) -> bool {
-    let is_twin = |a: &Run, b: &Run| {
-        a.source != Source::Import && (a.resumed, a.source, &a.holder) == (b.resumed, b.source, &b.holder)
-    };
-    let mut sorted = ledger.runs().to_vec();
-    sorted.sort_by_key(|run| run.first);
-    let mut runs: Vec<Run> = Vec::with_capacity(sorted.len());
-    for run in sorted {
-        match runs.iter_mut().rev().take_while(|kept| kept.first == run.first).find(|kept| is_twin(kept, &run)) {
-            Some(kept) if (kept.last, kept.due) < (run.last, run.due) => *kept = run,
-            Some(_) => {}
-            None => runs.push(run),
-        }
-    }
-    let differs = runs != ledger.runs();
-    if differs {
-        *ledger = Ledger::whole(runs, ledger.leases().to_vec());
-    }
-    differs
 }
 
 fn overlap(leases: &[Lease]) -> bool {

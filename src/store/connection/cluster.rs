@@ -28,13 +28,18 @@ pub fn slot_of(key: &[u8]) -> u16 {
 }
 
 /// Which master has which slots: the first, the last and the master, in order.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default)]
 pub struct Layout(Vec<(u16, u16, ConnectionAddr)>);
 
 impl Layout {
     fn master_of(&self, slot: u16) -> &ConnectionAddr {
         // A slot without a master goes to a neighbour, which will say so.
         &self.0[self.0.partition_point(|&(_, last, _)| last < slot).min(self.0.len() - 1)].2
+    }
+
+    pub fn a_slot_of_each_master(&self) -> Vec<u16> {
+        let slot = |master| self.0.iter().find(|(.., owner)| *owner == master).map(|&(first, ..)| first);
+        self.masters().into_iter().filter_map(slot).collect()
     }
 
     pub fn masters(&self) -> Vec<ConnectionAddr> {
@@ -91,7 +96,17 @@ impl Cluster {
             return Err(Unavailable::because(format!("Redis at {from} is in a Cluster without slots. {advice}")));
         }
         ranges.sort_by_key(|&(first, ..)| first);
-        *self.layout.lock().await = Arc::new(Layout(ranges));
+        let layout = Arc::new(Layout(ranges));
+        let masters = layout.masters();
+        self.endpoint.known_masters().set(masters.clone());
+        let mut current = self.layout.lock().await;
+        // Its successor may lack writes, and whoever connects again looks for that.
+        if let Some(gone) = current.masters().iter().find(|master| !masters.contains(master)) {
+            return Err(Unavailable::because(format!(
+                "Redis at {gone} is no longer a master of the Cluster. A command that stops here has to be run again"
+            )));
+        }
+        *current = layout;
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use redis::{
 };
 use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -34,11 +34,17 @@ impl Unavailable {
     pub(in crate::store) fn at(place: impl fmt::Display, error: &RedisError) -> anyhow::Error {
         let said = error.to_string();
         let refuses_login = error.kind() == ErrorKind::AuthenticationFailed;
-        let is_certificate = error.code().is_none() && said.to_lowercase().contains("certificate");
+        let is_certificate = error.code().is_none()
+            && ["Certificate", "certificate", "UnknownCA", "DecryptError"].iter().any(|word| said.contains(word));
+        let is_wrong_key = said.contains("KeyMismatch");
         let (what, advice) = match error.code() {
-            _ if refuses_login => {
-                ("refused the login", "Check the user and password in --redis or --redis-password-file")
+            _ if is_wrong_key => {
+                ("cannot be shown the client certificate", "Give that certificate's own key in --redis-key-file")
             }
+            _ if refuses_login => (
+                "refused the login",
+                "Check the user and password in --redis, --redis-password-file or --redis-sentinel-password-file",
+            ),
             _ if is_certificate && said.contains("alert") => {
                 ("wants a client certificate that it trusts", "Give --redis-cert-file and --redis-key-file")
             }
@@ -69,7 +75,8 @@ impl Unavailable {
             None => ("cannot be reached", "Check that it is running, and that --redis names it (rediss:// for TLS)"),
         };
         let message = format!("Redis at {place} {what} ({}). {advice}", said.trim_end_matches('.'));
-        Unavailable { message, is_login: refuses_login || is_certificate || error.code() == Some("NOAUTH") }.into()
+        let is_login = refuses_login || is_certificate || is_wrong_key || error.code() == Some("NOAUTH");
+        Unavailable { message, is_login }.into()
     }
 }
 
@@ -95,6 +102,21 @@ struct Settings {
     master: Option<String>,
     sentinel_password: Option<String>,
     certificates: TlsCertificates,
+    masters: KnownMasters,
+}
+
+/// A Cluster's masters as they were last seen, for when none of the hosts in the URL is up. Clones share them.
+#[derive(Clone, Default)]
+pub struct KnownMasters(Arc<Mutex<Vec<ConnectionAddr>>>);
+
+impl KnownMasters {
+    pub(super) fn get(&self) -> Vec<ConnectionAddr> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub(super) fn set(&self, masters: Vec<ConnectionAddr>) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = masters;
+    }
 }
 
 impl Endpoint {
@@ -114,6 +136,7 @@ impl Endpoint {
             master,
             sentinel_password: None,
             certificates: TlsCertificates { client_tls: None, root_cert: None },
+            masters: KnownMasters::default(),
         })))
     }
 
@@ -140,8 +163,17 @@ impl Endpoint {
         Ok(self)
     }
 
+    pub fn with_known_masters(mut self, masters: &KnownMasters) -> Self {
+        Arc::make_mut(&mut self.0).masters = masters.clone();
+        self
+    }
+
     pub(super) fn hosts(&self) -> &[ConnectionAddr] {
         &self.0.hosts
+    }
+
+    pub(super) fn known_masters(&self) -> &KnownMasters {
+        &self.0.masters
     }
 
     pub(super) fn master_name(&self) -> Option<&str> {
@@ -164,7 +196,19 @@ impl Endpoint {
 
     pub(super) async fn dial(&self, address: &ConnectionAddr) -> Result<MultiplexedConnection> {
         let login = self.0.info.redis_settings().clone();
-        self.dial_as(address, login).await.map_err(|error| Unavailable::at(address, &error))
+        self.dial_as(address, login).await.map_err(|error| self.not_greeted(address, &error))
+    }
+
+    /// A server that rejects a client certificate may hang up before its reason can be read.
+    pub(super) fn not_greeted(&self, address: &ConnectionAddr, error: &RedisError) -> anyhow::Error {
+        let fault = Unavailable::at(address, error);
+        let is_cut_off = error.is_connection_dropped() && !error.is_connection_refusal();
+        match fault.downcast_ref() {
+            Some(Unavailable { is_login: false, .. }) if self.is_tls() && is_cut_off => Unavailable::because(format!(
+                "Redis at {address} hung up ({error}). Check that it speaks TLS, and trusts the --redis-cert-file"
+            )),
+            _ => fault,
+        }
     }
 
     /// A Sentinel may have no password, one of its own, or the master's login.

@@ -1,7 +1,7 @@
 //! Asking the Sentinels for the master, and noticing when they name another.
 
 use super::endpoint::{Endpoint, Unavailable};
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use redis::aio::MultiplexedConnection;
@@ -51,6 +51,9 @@ impl Sentinels {
             }
         }
         Err(match failure.filter(|error| !error.to_string().contains("No such master")) {
+            Some(error) if error.to_string().contains("unknown command") => {
+                anyhow!("Redis at {endpoint} is not a Sentinel. Name the Sentinels, or drop +sentinel and the name")
+            }
             Some(error) => Unavailable::at(format_args!("{endpoint} (Sentinel)"), &error),
             None => Unavailable::because(format!(
                 "no Sentinel at {endpoint} knows a master named {name}. Take the name from `sentinel monitor`"

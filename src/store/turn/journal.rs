@@ -81,19 +81,20 @@ impl Journal {
     fn new(number: u64, writes: &[Write]) -> Self {
         let mut journal = Journal { number, ..Journal::default() };
         for write in writes {
-            let key = write.key();
+            let key = &*keys::on_cluster(write.key());
             let list = if matches!(write, Write::Publish(..)) || keys::is_tagged(key) {
                 &mut journal.closing
             } else {
                 // A set's writes stay in one step, and so in their order.
-                let is_latest = key.starts_with(keys::LATEST) || key.starts_with(keys::CIRCUIT);
+                let is_latest =
+                    [keys::LATEST, keys::TIP, keys::RUNS, keys::CIRCUIT].iter().any(|&kind| key.starts_with(kind));
                 journal.steps[usize::from(is_latest)].entry(slot_of(key.as_bytes())).or_default()
             };
             let (items, part): (_, fn(_, _) -> Write) = match write {
                 Write::HashRemove(_, fields) => (fields, Write::HashRemove),
                 Write::SortedAdd(_, members) => (members, Write::SortedAdd),
                 _ => {
-                    list.push(words(&write.command()));
+                    list.push(words_for(key, &write.command()));
                     continue;
                 }
             };
@@ -105,6 +106,12 @@ impl Journal {
 
 fn words(command: &Cmd) -> Words {
     command.args_iter().filter_map(|word| if let Arg::Simple(word) = word { Some(word.into()) } else { None }).collect()
+}
+
+fn words_for(key: &str, command: &Cmd) -> Words {
+    let mut words = words(command);
+    words[1] = key.into();
+    words
 }
 
 /// A key in `slot`: its hash tag is the first number that falls there.
@@ -202,7 +209,10 @@ impl Cluster {
             }
             if !calls.is_empty() {
                 // A new stamp would hide the loss, so it is noted first.
-                self.send(Pipeline::new().add_command(loss::note())).await?;
+                let noted = self.send(Pipeline::new().add_command(loss::note())).await?;
+                if noted != [Value::Int(0)] {
+                    tracing::warn!("{}", loss::NEEDS_BOTH);
+                }
                 self.run(&calls, damage).await?;
             }
         }
@@ -212,6 +222,7 @@ impl Cluster {
             stamps.iter().for_each(|(slot, stamp)| _ = expect.arg("SET").arg("i64").arg(format!("#{slot}")).arg(stamp));
             journal.closing.push(words(&expect));
         }
+        journal.closing.push(words(redis::cmd("INCR").arg(keys::COMMITS)));
         journal.closing.push(words(&Write::Delete(keys::JOURNAL.into()).command()));
         let mut calls = Pipeline::new();
         calls.add_command(self.call(keys::FINISHED, journal.number, None, &journal.closing).await?);
@@ -276,7 +287,9 @@ impl Cluster {
     /// Reads with no regard for journals, as a turn may: it commits only if there was none.
     pub(super) async fn read(&self, reads: &[&Read]) -> Result<Vec<Found>> {
         let mut commands = Pipeline::with_capacity(reads.len());
-        reads.iter().for_each(|read| _ = commands.add_command(read.command()));
+        for read in reads {
+            commands.add_command(Cmd::new().arg(words_for(&keys::on_cluster(read.key()), &read.command())).clone());
+        }
         Ok(self.send(&commands).await?.into_iter().map(Found::of).collect())
     }
 
@@ -296,7 +309,8 @@ impl Cluster {
             if open.is_empty() || self.stamp_of(keys::BEGUN).await? == finished {
                 return Ok(found);
             }
-            let slots: Vec<u16> = open.iter().map(|&place| slot_of(reads[place].key().as_bytes())).collect();
+            let slots: Vec<u16> =
+                open.iter().map(|&place| slot_of(keys::on_cluster(reads[place].key()).as_bytes())).collect();
             let stamps = self.stamps(&slots).await?;
             // A stamp beyond every journal is from one that was lost, and waiting will not end it.
             let changing = finished + 1..=self.stamp_of(keys::BEGUN).await?;

@@ -7,7 +7,7 @@ use super::Writer;
 use super::journal::STEPS;
 use crate::store::command::{Read, Write};
 use crate::store::connection::Store;
-use crate::store::connection::cluster::{Cluster, Layout, SLOTS};
+use crate::store::connection::cluster::{Cluster, SLOTS};
 use crate::store::keys;
 use anyhow::Result;
 use redis::Cmd;
@@ -19,17 +19,16 @@ const REPAIR: &str = "repair";
 const REPAIRING: &str = "repairing";
 const REPLAY: &str = "replay";
 
-const NEEDS_BOTH: &str = "A shard of the Redis Cluster has lost writes, so this may be wrong. \
+pub(super) const NEEDS_BOTH: &str = "A shard of the Redis Cluster has lost writes, so answers may be wrong. \
     Run `leasedex verify --repair`, and then replay the logs from before the loss on";
-const NEEDS_REPLAY: &str = "A shard of the Redis Cluster has lost writes, so this may be wrong. \
+const NEEDS_REPLAY: &str = "A shard of the Redis Cluster has lost writes, so answers may be wrong. \
     The keys have been repaired: now replay the logs from before the loss on";
 
-/// A restart ends the connection and a failover changes the layout. Time is for any other kind of loss.
+/// A restart or a failover ends the connection. Time is for any other kind of loss.
 const AUDIT_LASTS: Duration = Duration::from_secs(10);
 
 /// The last look at every slot's stamp.
 pub(super) struct Audit {
-    layout: Arc<Layout>,
     at: Instant,
     found_loss: bool,
 }
@@ -70,9 +69,11 @@ impl Store {
     /// What every answer must say after a shard of a Cluster has lost writes. Ask after reading the answer.
     pub async fn loss_warning(&self) -> Result<Option<&'static str>> {
         let Some(cluster) = self.cluster() else { return Ok(None) };
-        let (mut audit, layout) = (cluster.memory.audit.lock().await, cluster.layout().await);
-        if !audit.as_ref().is_some_and(|audit| audit.layout == layout && audit.at.elapsed() < AUDIT_LASTS) {
-            *audit = Some(Audit { layout, found_loss: cluster.has_odd_stamp().await?, at: Instant::now() });
+        // This fails if a master has restarted or been replaced, also one that had no part in the answer.
+        cluster.stamps(&cluster.layout().await.a_slot_of_each_master()).await?;
+        let mut audit = cluster.memory.audit.lock().await;
+        if audit.as_ref().is_none_or(|audit| audit.at.elapsed() > AUDIT_LASTS) {
+            *audit = Some(Audit { found_loss: cluster.has_odd_stamp().await?, at: Instant::now() });
         }
         let found_loss = audit.as_ref().is_some_and(|audit| audit.found_loss);
         drop(audit);
@@ -82,6 +83,14 @@ impl Store {
             [only] if only == REPLAY && !found_loss => Some(NEEDS_REPLAY),
             _ => Some(NEEDS_BOTH),
         })
+    }
+
+    /// Logs that warning, after a fresh look, and says whether there is one.
+    pub async fn warn_of_loss(&self) -> Result<bool> {
+        if let Some(cluster) = self.cluster() {
+            *cluster.memory.audit.lock().await = None;
+        }
+        Ok(self.loss_warning().await?.inspect(|warning| tracing::warn!("{warning}")).is_some())
     }
 }
 
@@ -115,18 +124,21 @@ impl Writer {
     }
 
     pub async fn end_repair(&mut self) -> Result<()> {
-        self.strike_off(REPAIRING, |_| true).await
+        self.strike_off(REPAIRING).await
     }
 
-    /// Ends the warning, if the repair has been done.
+    /// Whether a repair is over, so that a replay which starts now can end the warning.
+    pub async fn awaits_replay(&self) -> Result<bool> {
+        let Some(cluster) = self.cluster() else { return Ok(false) };
+        Ok(cluster.chores().await? == [REPLAY])
+    }
+
     pub async fn end_replay(&mut self) -> Result<()> {
-        self.strike_off(REPLAY, |chores| chores == [REPLAY]).await
+        if self.awaits_replay().await? { self.strike_off(REPLAY).await } else { Ok(()) }
     }
 
-    async fn strike_off(&self, chore: &str, is_done: fn(&[String]) -> bool) -> Result<()> {
-        if let Some(cluster) = self.cluster()
-            && is_done(&cluster.chores().await?)
-        {
+    async fn strike_off(&self, chore: &str) -> Result<()> {
+        if let Some(cluster) = self.cluster() {
             cluster.send(redis::pipe().cmd("SREM").arg(keys::LOSS).arg(chore)).await?;
         }
         Ok(())
