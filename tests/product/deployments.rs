@@ -1,1 +1,11 @@
-//! Redis as it is deployed.
+//! Redis as it is deployed: logins, TLS, Sentinel and Cluster.
+
+mod access;
+mod client;
+mod cluster;
+mod commands;
+mod losses;
+mod node;
+mod sentinel;
+mod shards;
+mod tls;
