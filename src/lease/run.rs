@@ -98,7 +98,11 @@ impl Run {
     pub(super) fn holds(&self, line: &Line, unbroken: bool) -> bool {
         if self.source == Source::Import {
             // Its last line is unknown, so a renewal that ends within it was probably counted.
-            let counted = line.time < self.last || (unbroken && line.duration > 0 && line.due() <= self.due);
+            // So was a line in the second of a handover, which must not take the address back.
+            let counted = match unbroken {
+                true => line.time < self.last || (line.duration > 0 && line.due() <= self.due),
+                false => line.time <= self.last,
+            };
             counted && line.holder.matches(&self.holder)
         } else {
             line.time <= self.last && self.holder == *line.holder
