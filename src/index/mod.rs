@@ -19,7 +19,7 @@ mod scan;
 mod window;
 
 pub use archive_reader::ArchiveReader;
-pub use events::{Feed, changes};
+pub use events::{Event, Feed, changes};
 pub use indexer::{Checkpoint, Committed, Indexer, Totals};
 pub use place::{Pause, next_in_time};
 pub use reader::Reader;

@@ -3,6 +3,7 @@
 mod by_address;
 mod cell;
 mod compare;
+mod draft;
 mod export;
 mod import;
 mod read;

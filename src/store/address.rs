@@ -76,6 +76,17 @@ impl Stored {
         &self.leases
     }
 
+    /// An address that has no keys.
+    pub fn unseen(address: IpAddr) -> Stored {
+        let (ledger, name) = (Ledger::whole(Vec::new(), Vec::new()), address.to_string());
+        let (leases, tip, sealed) = (Vec::new(), Vec::new(), Some(Vec::new()));
+        Stored { address, ledger, name, leases, history: 0, tip, sealed, is_foreign: false }
+    }
+
+    pub fn is_unseen(&self) -> bool {
+        self.leases.is_empty() && self.tip.is_empty() && self.sealed.as_ref().is_some_and(Vec::is_empty)
+    }
+
     pub fn into_leases_and_runs(mut self) -> (Vec<Lease>, Vec<Run>) {
         (self.leases, self.ledger.take_runs())
     }
