@@ -118,8 +118,18 @@ fn zone_in(name: &str) -> Option<String> {
         // An abbreviation with several meanings counts, so that each row says so.
         looks_like_one && typed::zone(part).map_or_else(|error| error.to_string().contains("more than one"), |_| true)
     };
-    let joined = name.replace(" +", "+").replace(" -", "-");
-    let parts = || joined.split([' ', '(', ')', '[', ']', ',']);
-    let found = parts().chain(name.split([' ', '(', ')'])).find(is_zone).map(String::from);
-    found.or_else(|| words(name).into_iter().find(|word| is_zone(&word.as_str())))
+    let name = name.replace(['\u{2212}', '\u{2013}'], "-");
+    let lower = name.to_ascii_lowercase();
+    if let Some(after) = lower.find("utc").or_else(|| lower.find("gmt")).map(|place| &lower[place + 3..]) {
+        // What follows may be an offset. One that cannot be read must not pass for UTC itself.
+        let after = after.split([')', ']', '(', '[', ',']).next().unwrap_or_default().replace([' ', '_'], "");
+        if after.contains(|letter: char| letter.is_ascii_digit()) {
+            return Some(format!("UTC{after}")).filter(|zone| typed::zone(zone).is_ok());
+        }
+    }
+    let found = name.split([' ', '(', ')', '[', ']', ',']).find(is_zone).map(String::from);
+    // `Est.` is short for estimated.
+    found.or_else(|| {
+        words(&name).into_iter().find(|word| is_zone(&word.as_str()) && !lower.contains(&format!("{word}.")))
+    })
 }

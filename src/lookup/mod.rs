@@ -1,6 +1,7 @@
 //! Bulk lookup: a table of addresses and times comes back with an answer on each row.
 
 mod columns;
+mod header;
 mod moment;
 
 use crate::lease::text;
@@ -10,6 +11,7 @@ use crate::table::{BadTable, Quoting, Row, Sink, Start, Table, words};
 use crate::time::{self, Time};
 use anyhow::{Result, ensure};
 use columns::Columns;
+use header::Found;
 use jiff::tz::TimeZone;
 use std::fmt;
 use std::io::Read;
@@ -33,7 +35,6 @@ pub const ADDED: [&str; 13] = [
 ];
 const BATCH_ROWS: usize = 16 << 10;
 const BATCH_BYTES: usize = 8 << 20;
-const MAX_COLUMNS: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -113,40 +114,11 @@ impl Lookup {
     pub fn open(file: impl Read + Send + 'static, options: Options) -> Result<Lookup, BadTable> {
         let start = Start::read(file)?;
         let rows = start.rows(Quoting::Doubled);
-        let mut cause = None;
-        for (separator, row) in &rows {
-            let own_width = own_width(row);
-            let has_address = (0..row.width()).any(|column| row.address(column).is_ok());
-            let is_header = !has_address && row.width() <= MAX_COLUMNS;
-            let columns = match is_header.then(|| Columns::by_name(row, own_width, &options)) {
-                Some(Ok(columns)) => Some(columns),
-                Some(Err(no_header)) => {
-                    if cause.as_ref().is_none_or(|(has_address, _)| no_header.has_address > *has_address) {
-                        cause = Some((no_header.has_address, no_header.why));
-                    }
-                    None
-                }
-                // Below a header that was not understood, a guess could take the wrong column.
-                None if row.line == rows[0].1.line && row.width() <= MAX_COLUMNS => Columns::by_content(row),
-                None => None,
-            };
-            let Some(columns) = columns else { continue };
-            let name = |column| match is_header {
-                true => input_name(row, column),
-                false => columns.name_for(column).into(),
-            };
-            let names = (0..own_width).map(name).collect();
-            let table = start.table(*separator, Quoting::Doubled, row, is_header);
-            return Ok(Lookup { table, columns, names, width: row.width(), separator: *separator, options });
-        }
-        let why =
-            if rows.is_empty() { "the table is empty" } else { "add a header that names the columns `ip` and `time`" };
-        Err(cause.map_or_else(|| BadTable(why.into()), |(_, why)| why))
-    }
-
-    /// The table's own separator.
-    pub fn separator(&self) -> u8 {
-        self.separator
+        let Found { separator, row, is_header, columns } = header::find(&rows, &options)?;
+        let name = |column| if is_header { input_name(row, column) } else { columns.name_for(column).into() };
+        let names = (0..header::own_width(row)).map(name).collect();
+        let table = start.table(separator, Quoting::Doubled, row, is_header);
+        Ok(Lookup { table, columns, names, width: row.width(), separator, options })
     }
 
     /// Says which columns are read.
@@ -154,7 +126,8 @@ impl Lookup {
         let name = |column: usize| format!("`{}`", text::shown_bytes(&self.names[column]));
         let Columns { address, time, date, zone, .. } = self.columns;
         let times: Vec<String> = [date, Some(time), zone].into_iter().flatten().map(name).collect();
-        format!("addresses from {}, times from {}", name(address), times.join(" and "))
+        let zone = self.columns.zone_in_name.as_ref().map(|zone| format!(", in {zone}")).unwrap_or_default();
+        format!("addresses from {}, times from {}{zone}", name(address), times.join(" and "))
     }
 
     /// Writes each row with its answer. `asking` is told of each batch of questions before they are
@@ -167,7 +140,7 @@ impl Lookup {
         mut asking: impl FnMut(&[(IpAddr, When)]) -> Result<()> + Send,
     ) -> Result<Summary> {
         out.header(&self.names.iter().map(Vec::as_slice).chain(ADDED.map(str::as_bytes)).collect::<Vec<_>>())?;
-        let (mut summary, now) = (Summary::default(), time::now());
+        let mut summary = Summary::default();
         loop {
             let mut rows = Vec::new();
             let has_more = self.fill(&mut rows);
@@ -175,7 +148,7 @@ impl Lookup {
             if let Some(most) = self.options.max_rows {
                 ensure!(summary.rows <= most, TooManyRows(most));
             }
-            let read: Vec<_> = rows.iter().map(|row| self.question(row, now)).collect();
+            let read: Vec<_> = rows.iter().map(|row| self.question(row)).collect();
             let questions: Vec<_> = read.iter().flatten().map(|&(address, time)| (address, When::At(time))).collect();
             asking(&questions)?;
             let mut answers = query::ask_about_addresses(store, &questions, answering).await?.into_iter();
@@ -207,7 +180,7 @@ impl Lookup {
         Ok(true)
     }
 
-    fn question(&self, row: &Row, now: Time) -> Result<(IpAddr, Time)> {
+    fn question(&self, row: &Row) -> Result<(IpAddr, Time)> {
         // The cells may have shifted, or an offset may have been split from its time.
         ensure!(
             row.width() <= self.width,
@@ -215,7 +188,7 @@ impl Lookup {
             row.width(),
             self.width
         );
-        Ok((row.address(self.columns.address)?, moment::of_row(row, &self.columns, &self.options, now)?))
+        Ok((row.address(self.columns.address)?, moment::of_row(row, &self.columns, &self.options)?))
     }
 
     fn write(&self, row: &Row, added: &[String], out: &mut dyn Sink) -> Result<()> {
@@ -231,13 +204,6 @@ impl Lookup {
         cells.extend(added.iter().map(String::as_bytes));
         out.row(&cells)
     }
-}
-
-/// The width of a header without the columns that an earlier lookup added.
-fn own_width(header: &Row) -> usize {
-    let own = header.width().saturating_sub(ADDED.len());
-    let has_answers = ADDED.iter().enumerate().all(|(place, name)| header.text(own + place) == *name);
-    if has_answers { own } else { header.width() }
 }
 
 /// A mail merge must not take the table's own `circuit` for the answer.

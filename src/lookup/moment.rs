@@ -8,35 +8,45 @@ use anyhow::{Result, anyhow, ensure};
 use jiff::tz::TimeZone;
 use std::borrow::Cow;
 
-pub(super) fn of_row(row: &Row, columns: &Columns, options: &Options, now: Time) -> Result<Time> {
+pub(super) fn of_row(row: &Row, columns: &Columns, options: &Options) -> Result<Time> {
     let (time, date) = (row.text(columns.time), columns.date.map(|date| row.text(date)).unwrap_or_default());
     ensure!(!time.is_empty(), "the time is empty");
-    let zone = columns.zone.map(|zone| row.text(zone)).filter(|zone| !zone.is_empty());
-    let zone = zone.as_deref().or(columns.zone_in_name.as_deref());
-    let read = |text: &str| instant(&in_order(text, options.date_order), zone, options, now);
+    let in_cell = columns.zone.map(|zone| row.text(zone)).filter(|zone| !zone.is_empty());
+    let (in_cell, in_name) = (in_cell.as_deref(), columns.zone_in_name.as_deref());
+    let read = in_zone(&time, &date, in_cell.or(in_name), options)?;
+    if let Some((cell, name)) = in_cell.zip(in_name) {
+        // Beside `Time (UTC)`, a zone may be the time's or only the sender's.
+        let agrees = in_zone(&time, &date, in_name, options).is_ok_and(|other| other == read);
+        ensure!(agrees, "the header says {name} and the row says {cell}. Rename the column that does not apply");
+    }
+    Ok(read)
+}
+
+fn in_zone(time: &str, date: &str, zone: Option<&str>, options: &Options) -> Result<Time> {
+    let read = |text: &str| instant(&in_order(text, options.date_order), zone, options);
     if date.is_empty() {
-        return read(&time).map_err(with_advice);
+        return read(time).map_err(with_advice);
     }
     // Spreadsheets give a date the time of midnight.
     let date = date.trim_end_matches(" 00:00:00").trim_end_matches(" 00:00").trim_end_matches(" 0:00");
     let joined = read(&format!("{date} {time}"));
     // A whole time beside a bare date, such as the day on which the notice came.
-    let alone = |error| read(&time).ok().filter(|_| !date.contains(':') && read(date).is_err()).ok_or(error);
+    let alone = |error| read(time).ok().filter(|_| !date.contains(':') && read(date).is_err()).ok_or(error);
     joined.or_else(alone).map_err(with_advice)
 }
 
 /// The text's own offset comes first, then the table's `zone`, then the user's.
-fn instant(text: &str, zone: Option<&str>, options: &Options, now: Time) -> Result<Time> {
-    let Some(zone) = zone else { return typed::instant(text, options.input_zone.as_ref(), now) };
-    typed::instant(text, None, now).or_else(|_| {
+fn instant(text: &str, zone: Option<&str>, options: &Options) -> Result<Time> {
+    let Some(zone) = zone else { return typed::recorded(text, options.input_zone.as_ref()) };
+    typed::recorded(text, None).or_else(|_| {
         // Spreadsheets drop the plus of `+2`.
         let is_hours = zone.len() <= 2 && zone.bytes().all(|byte| byte.is_ascii_digit());
         let named: TimeZone = typed::zone(&if is_hours { Cow::from(format!("+{zone}")) } else { zone.into() })?;
         if zone.len() <= 4 && zone.bytes().all(|byte| byte.is_ascii_alphabetic()) {
             // `CET` on a day in summer could mean two offsets, in a column as much as after a time.
-            typed::instant(&format!("{text} {zone}"), None, now)
+            typed::recorded(&format!("{text} {zone}"), None)
         } else {
-            typed::instant(text, Some(&named), now)
+            typed::recorded(text, Some(&named))
         }
     })
 }

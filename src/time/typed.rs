@@ -21,12 +21,18 @@ pub fn instant(text: &str, zone: Option<&TimeZone>, now: Time) -> Result<Time> {
     Ok(span.from)
 }
 
+/// One second, as a file has it. There, `2h ago` counts from a moment that is not known.
+pub fn recorded(text: &str, zone: Option<&TimeZone>) -> Result<Time> {
+    let is_relative = relative(bare(text), 0).is_some();
+    ensure!(!is_relative, "`{}` counts from when it was written. Write the date and time", quoted(text));
+    instant(text, zone, 0)
+}
+
 /// One second or, for a bare date, the whole of that day.
 pub fn span(text: &str, zone: Option<&TimeZone>, now: Time) -> Result<Span> {
     let read = || {
         ensure!(text.len() <= 200, "is too long to be a time");
-        let text = text.trim().trim_matches(['[', ']', '"', '\'']).trim();
-        let text = text.strip_prefix("Date:").unwrap_or(text).trim();
+        let text = bare(text);
         match relative(text, now).or_else(|| unix(text)) {
             Some(time) => time.map(Span::at),
             None => super::written::read(text)?.resolve(zone),
@@ -68,6 +74,12 @@ pub fn zone(text: &str) -> Result<TimeZone> {
     offset
         .map(TimeZone::fixed)
         .ok_or_else(|| anyhow!("`{}` is not a zone, such as Europe/Copenhagen, UTC or +02:00", quoted(text)))
+}
+
+/// Without what is pasted along with a time.
+fn bare(text: &str) -> &str {
+    let text = text.trim().trim_matches(['[', ']', '"', '\'']).trim();
+    text.strip_prefix("Date:").unwrap_or(text).trim()
 }
 
 fn quoted(text: &str) -> String {
