@@ -1,8 +1,9 @@
 //! How much memory Redis takes for the keys: each allocation, as Redis 7.0 makes it with jemalloc.
 //! Later versions and Valkey need somewhat less for a small key.
 
-use crate::lease::{Lease, Ledger, Line, Origin, ShownLease};
+use crate::lease::{Lease, Ledger, Line, Mac, Origin, ShownLease};
 use crate::store::{keys, packed, record};
+use crate::time::Time;
 use std::net::IpAddr;
 
 /// An empty server, with a few connections and the counters.
@@ -18,6 +19,7 @@ const SET: f64 = 64.0 + 32.0;
 const APPEND_SLACK: f64 = 2.0;
 /// What a stream adds to an event's JSON, and the event's own fields to its lease's.
 const EVENT: usize = 70;
+const RUNS_TRIED: usize = 16;
 
 /// How many there are of each thing.
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,9 +47,9 @@ pub struct Footprint {
 
 /// The mean over `examples`, which stand for the lengths of addresses, circuits and types.
 pub fn footprint(population: &Population, examples: &[(IpAddr, Lease)]) -> Footprint {
-    let share = 1.0 / examples.len() as f64;
+    let (share, side_keys) = (1.0 / examples.len() as f64, run_and_tip(examples));
     examples.iter().fold(Footprint::default(), |sum, (address, lease)| {
-        let one = if_all_like(population, *address, lease);
+        let one = if_all_like(population, *address, lease, side_keys);
         Footprint {
             packed: sum.packed + one.packed * share,
             slack: sum.slack + one.slack * share,
@@ -56,12 +58,11 @@ pub fn footprint(population: &Population, examples: &[(IpAddr, Lease)]) -> Footp
     })
 }
 
-fn if_all_like(all: &Population, address: IpAddr, lease: &Lease) -> Footprint {
+fn if_all_like(all: &Population, address: IpAddr, lease: &Lease, (run, tip): (usize, usize)) -> Footprint {
     let (name, circuit) = (address.to_string(), lease.holder.circuit().unwrap_or_default());
     let latest = record::join(std::slice::from_ref(lease));
     let mut by_circuit = Vec::new();
     record::push(&mut by_circuit, &name, lease);
-    let (run, tip) = run_and_tip(lease, &latest);
     let earlier = (all.leases - all.addresses).max(0.0);
 
     let mut sum = Sum::default();
@@ -79,27 +80,36 @@ fn if_all_like(all: &Population, address: IpAddr, lease: &Lease) -> Footprint {
         sum.values += all.addresses * (allocated(ENTRY) + text(name.len()));
     }
     if let Some(mac) = lease.holder.mac() {
-        let more = (all.mac_pairs / all.macs.max(1.0) - 1.0).max(0.0);
-        sum.keys(
-            all.macs,
-            keys::of_mac(mac).len(),
-            poisson_mean(more, |more| string((more + 1) * (name.len() + 1) - 1)),
-        );
+        add_macs(&mut sum, all, mac, &name);
     }
     let table = (sum.count as u64).next_power_of_two() as f64 * SLOT;
     let event = serde_json::to_vec(&ShownLease::new(address, lease)).map_or(0, |json| json.len()) + EVENT;
     Footprint { packed: BASE + table + sum.names + sum.values, slack, feed: all.events * event as f64 }
 }
 
-/// The sizes of the side keys for a lease, from the code that packs them.
-fn run_and_tip(lease: &Lease, latest_record: &[u8]) -> (usize, usize) {
-    let mut ledger = Ledger::whole(Vec::new(), Vec::new());
-    for time in [lease.start, lease.stop] {
-        let duration = (lease.stop - lease.start).clamp(1, u32::MAX.into()) as u32;
-        let _ = ledger.add(&Line { holder: &lease.holder, duration, time, origin: Origin::default() });
+/// What an earlier run adds to its key, and the size of a tip, from the code that packs them. The
+/// examples take one address in turn, as a format may draw on the run before.
+fn run_and_tip(examples: &[(IpAddr, Lease)]) -> (usize, usize) {
+    let (mut ledger, mut time) = (Ledger::whole(Vec::new(), Vec::new()), examples[0].1.start);
+    for (_, Lease { holder, start, stop, .. }) in examples.iter().cycle().take(RUNS_TRIED + 1) {
+        let duration = (stop - start).clamp(1, u32::MAX.into()) as u32;
+        for _ in 0..2 {
+            let _ = ledger.add(&Line { holder, duration, time, origin: Origin::default() });
+            time += Time::from(duration);
+        }
+        time += 1;
     }
     let latest = ledger.leases().last().cloned();
-    (packed::pack(ledger.runs()).len(), packed::pack_tip(latest.as_ref(), latest_record, ledger.runs()).len())
+    let (earlier, tip) = ledger.runs().split_at(RUNS_TRIED);
+    let tip = packed::pack_tip(latest.as_ref(), &record::join(latest.as_slice()), tip);
+    (packed::pack(earlier).len().div_ceil(RUNS_TRIED), tip.len())
+}
+
+/// The index of MACs: a list of addresses for each.
+fn add_macs(sum: &mut Sum, all: &Population, mac: Mac, address: &str) {
+    let more = (all.mac_pairs / all.macs.max(1.0) - 1.0).max(0.0);
+    let list = poisson_mean(more, |more| string((more + 1) * (address.len() + 1) - 1));
+    sum.keys(all.macs, keys::of_mac(mac).len(), list);
 }
 
 #[derive(Default)]
