@@ -15,16 +15,13 @@ pub struct Args {
     /// Write circuits and types byte for byte, for a database. A spreadsheet could run such a cell
     #[arg(long)]
     raw: bool,
-    /// The separator of the CSV: , ; | or tab
-    #[arg(long, value_name = "CHARACTER", default_value = ",", value_parser = tables::separator)]
-    separator: u8,
 }
 
 pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let span = args.within.span(global)?;
     let mut out = match global.format_or(Format::Csv) {
-        Format::Csv if args.raw => Box::new(Csv::new(std::io::stdout(), args.separator).raw()),
-        format => tables::sink(format, args.separator),
+        Format::Csv if args.raw => Box::new(Csv::new(std::io::stdout(), b',').raw()),
+        format => tables::sink(format, b','),
     };
     let store = global.store().await?;
     let (rows, damaged) = sql::export(&store, span, args.raw, &mut *out).await?;

@@ -52,11 +52,14 @@ async fn against_file(path: &Path, args: &Args, global: &Global) -> Result<Exit>
     let (rows, rejected) = (export.taken + export.rejected, export.rejected);
     let mut out = tables::sink(global.format(), b',');
     let compared = sql::compare(export, &store, span, args.tolerance.unwrap_or(0), &mut *out).await?;
-    let Compared { same, missing, extra, different, damaged } = compared;
+    let Compared { same, missing, extra, different, releases, damaged } = compared;
     output::remark(format_args!("Rows:     {rows} read, {rejected} rejected"));
     output::remark(format_args!(
         "Holdings: {same} the same, {missing} missing from Redis, {extra} extra in Redis, {different} different"
     ));
+    if releases > 0 {
+        output::remark(format_args!("Ignored:  {releases} rows of no length, as a release opens no lease in Redis"));
+    }
     store.warn_of_loss().await?;
     ensure!(damaged == 0, "{damaged} addresses with damaged keys were not compared");
     Ok(Exit::success_if(rejected + missing + extra + different == 0))

@@ -206,8 +206,8 @@ impl Ledger {
         self.behind.push(run);
     }
 
-    /// Takes whole leases whose lines are unknown, in any order, into a whole ledger. One with the
-    /// holder and start of an earlier import replaces it. The leases are left as they were.
+    /// Takes whole leases whose lines are unknown, in any order, into a whole ledger. A later copy
+    /// of an earlier import replaces it. The leases are left as they were.
     pub fn adopt(&mut self, leases: &[Lease]) {
         let (mut imported, mut runs): (Vec<_>, Vec<_>) =
             self.take_runs().into_iter().partition(|run| run.source == Source::Import);
@@ -215,7 +215,7 @@ impl Ledger {
         fresh.sort_by_key(|run| run.first);
         imported.retain(|old| {
             let same_start = fresh[fresh.partition_point(|run| run.first < old.first)..].iter();
-            !same_start.take_while(|run| run.first == old.first).any(|run| run.holder == old.holder)
+            !same_start.take_while(|run| run.first == old.first).any(|run| run.is_later_copy_of(old))
         });
         imported.append(&mut fresh);
         imported.sort_by(|a, b| {

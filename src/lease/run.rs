@@ -109,6 +109,12 @@ impl Run {
         }
     }
 
+    /// For two imported leases with one start. An SQL indexer overwrites a row's MAC and types.
+    pub(super) fn is_later_copy_of(&self, old: &Run) -> bool {
+        let same_circuit = self.holder.circuit().is_some() && self.holder.circuit() == old.holder.circuit();
+        self.holder == old.holder || (same_circuit && self.first < self.due.min(old.due))
+    }
+
     /// The latest time, up to `time`, at which the run shows its holder to have been there.
     pub fn confirmed_until(&self, time: Time) -> Option<Time> {
         match time {

@@ -73,6 +73,25 @@ pub(super) fn unescaped(cell: &[u8]) -> Cow<'_, [u8]> {
     raw.into()
 }
 
+/// Whether a cell that was read as text has CSV's quotes, or a backslash that more likely stood for
+/// itself, as in the `\000` that DHCP servers log.
+pub(super) fn may_be_csv(cell: &[u8], unescaped: &[u8]) -> bool {
+    let is_odd = |byte: &u8| byte.is_ascii_control() && !b"\t\n\r".contains(byte);
+    matches!(cell, [b'"', .., b'"']) || (unescaped != cell && unescaped.iter().any(is_odd))
+}
+
+/// Whether a cell that was read as CSV has what mysql makes of a backslash or a quote.
+pub(super) fn may_be_escaped(cell: &[u8]) -> bool {
+    cell.contains(&b'\\') && (cell.ends_with(b"\"") || cell.windows(2).any(|pair| pair == b"\\\\"))
+}
+
+/// Whether `text` has backslashes, and each is one that `INTO OUTFILE` would write.
+pub(super) fn has_only_escapes(text: &[u8]) -> bool {
+    let mut bytes = text.iter();
+    let escaped = std::iter::from_fn(|| bytes.find(|&&byte| byte == b'\\').and_then(|_| bytes.next()));
+    escaped.map(|byte| b"\\\"N".contains(byte)).reduce(|all, one| all && one).unwrap_or(false)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -23,6 +23,8 @@ pub struct Compared {
     /// In Redis only.
     pub extra: u64,
     pub different: u64,
+    /// Rows of no length, in the file only: an SQL indexer opens one for a release of nothing.
+    pub releases: u64,
     /// Addresses that were left out for a damaged key.
     pub damaged: u64,
 }
@@ -112,6 +114,9 @@ impl Comparison<'_> {
             },
             // Its counterpart may lie just outside the span.
             _ if !either.span.overlaps(self.span.widened(-self.tolerance)) => return Ok(()),
+            (Some(file), None) if file.leases.iter().all(|row| row.start == row.stop) => {
+                (&mut self.counts.releases, None, String::new())
+            }
             (Some(_), None) => (&mut self.counts.missing, Some("missing"), "not in Redis".into()),
             (None, _) => (&mut self.counts.extra, Some("extra"), "not in the file".into()),
         };

@@ -83,7 +83,7 @@ fn unknown(rows: &[Lease], stored: &mut Stored) -> (Vec<Lease>, usize) {
     rows.dedup();
     let unstored: Vec<Lease> = Lease::lacking(&rows, stored.stored_leases()).cloned().collect();
     let starts: Vec<Time> = Lease::lacking(&unstored, &imported).map(|row| row.start).collect();
-    // A row replaces those imported with its holder and start, so any twin has to come along.
+    // A row replaces those imported with its circuit and start, so any twin has to come along.
     rows.retain(|row| starts.binary_search(&row.start).is_ok());
     (rows, starts.len())
 }

@@ -21,6 +21,9 @@ const NAMES: [&[&str]; 7] = [
     &["mac", "macaddress"],
 ];
 
+/// Only a clock that was never set gives an earlier time.
+const REAL_TIME: Time = 100_000_000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Dialect {
     /// Quotes around a cell, doubled inside it: psql's CSV, spreadsheets
@@ -126,7 +129,7 @@ impl<'a> Layout<'a> {
             let first = if is_header { row } else { rows.iter().find(is_like).map_or(row, |(_, first)| first) };
             let (dialect, is_guess) = match (options.dialect, start.is_quoted(row), is_header) {
                 (Some(dialect), ..) => (dialect, false),
-                (None, true, false) => (Dialect::Outfile, false),
+                (None, true, false) if cell::has_only_escapes(start.sample()) => (Dialect::Outfile, false),
                 (None, false, _) if *separator == b'\t' => (Dialect::Text, true),
                 (None, _, is_header) => (Dialect::Csv, !is_header),
             };
@@ -165,11 +168,15 @@ impl<'a> Layout<'a> {
 
     fn lease<'r>(&self, row: &'r Row) -> Result<(IpAddr, Fields<'r>)> {
         let count = if row.cells.len() > self.width { row.width().max(self.width) } else { row.cells.len() };
-        ensure!(count == self.width, "the row has {count} cells, not {}", self.width);
+        let has_escape = || self.is_guess && row.cells.as_slice().contains(&b'\\');
+        let advice = || if has_escape() { ". If a backslash in it is an escape, name the --dialect" } else { "" };
+        ensure!(count == self.width, "the row has {count} cells, not {}{}", self.width, advice());
         let [ip, _, start, stop, _, _, mac] = self.places;
         let address = row.address(ip)?;
         let span = Span { from: self.time(&row.text(start), "start")?, to: self.time(&row.text(stop), "stop")? };
         ensure!(span.from <= span.to, "the lease stops before it starts");
+        // Such as a column's default of 0, which would give the holder every earlier day.
+        ensure!(span.from >= REAL_TIME || span.to < REAL_TIME, "the lease starts in the 1970s and lasts for years");
         ensure!(span.from <= self.now + DAY, "the start is over 24 hours ahead of the clock");
         let mac = match &*row.text(mac) {
             "" | MISSING => None,
@@ -187,7 +194,7 @@ impl<'a> Layout<'a> {
         let is_grouping = |letter: char| matches!(letter, ',' | '.' | '\'') || letter.is_whitespace();
         let groups = || text.split(is_grouping).map(str::len);
         match text.parse::<Time>() {
-            Ok(time @ 100_000_000..10_000_000_000) => Ok(time),
+            Ok(time @ 0..10_000_000_000) => Ok(time),
             _ if text.is_empty() || cell::is_null(text.as_bytes()) => bail!("the {column} is missing"),
             _ if text.to_uppercase().contains("E+") => {
                 bail!("a spreadsheet has rounded the {column} to `{}`", shown(text))
@@ -196,7 +203,7 @@ impl<'a> Layout<'a> {
             _ => {
                 let is_fraction = text.split_once(',').is_some_and(|(whole, _)| whole.parse::<Time>().is_ok());
                 let text = if is_fraction { text.replacen(',', ".", 1) } else { text.into() };
-                typed::instant(&text, None, self.now).map_err(|why| anyhow!("the {column} {why}"))
+                typed::recorded(&text, None).map_err(|why| anyhow!("the {column} {why}"))
             }
         }
     }
@@ -214,15 +221,14 @@ impl<'a> Layout<'a> {
         if cell::is_null(bytes) {
             return Ok(Cow::default());
         }
-        let (is_in_doubt, raw) = match self.dialect {
-            Dialect::Text => {
-                (bytes.len() > 1 && bytes.starts_with(b"\"") && bytes.ends_with(b"\""), cell::unescaped(bytes))
-            }
-            _ => (bytes.windows(2).any(|pair| pair == b"\\\\"), bytes.into()),
+        let raw = if self.dialect == Dialect::Text { cell::unescaped(bytes) } else { bytes.into() };
+        let is_in_doubt = || match self.dialect {
+            Dialect::Text => cell::may_be_csv(bytes, &raw),
+            _ => cell::may_be_escaped(bytes),
         };
         ensure!(
-            !(is_in_doubt && self.is_guess),
-            "the {column} `{}` reads one way as CSV and another as text. Say which with --dialect",
+            !(self.is_guess && is_in_doubt()),
+            "the {column} `{}` reads in more than one way. Say which with --dialect csv, text or outfile",
             shown(&String::from_utf8_lossy(bytes))
         );
         ensure!(raw.len() <= 3 * MAX_VALUE + 1, "the {column} is longer than {MAX_VALUE} bytes");

@@ -134,6 +134,10 @@ impl Start {
         rows
     }
 
+    pub fn sample(&self) -> &[u8] {
+        &self.sample
+    }
+
     /// Whether a row from [`Start::rows`] begins with a quote.
     pub fn is_quoted(&self, row: &Row) -> bool {
         let text = &self.sample[offset(row) as usize..];

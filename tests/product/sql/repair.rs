@@ -1,0 +1,88 @@
+//! `verify` without a file, and `--repair`.
+
+use super::{commits, random_lines};
+use crate::service::process::Process;
+use crate::support::model::{self, Line, START};
+use crate::support::server::Redis;
+
+/// 10.0.0.1 goes from `CN-1` to `CN-2` to `CN-3`.
+fn handovers() -> Vec<Line> {
+    (1..=3).map(|subscriber| Line::new(START + 100 * subscriber as i64, "10.0.0.1", subscriber, 600)).collect()
+}
+
+#[test]
+fn each_key_that_follows_from_others_is_checked_and_rebuilt() {
+    let faults: [&[&str]; 9] = [
+        &["DEL", "cn:CN-3"],
+        &["SADD", "cn:CN-1", "10.0.0.1"],
+        &["SADD", "cn:CN-3", "10.0.0.7"],
+        &["DEL", "hcn:CN-1"],
+        &["APPEND", "hcn:CN-2", "\n10.0.0.1 5 6 - - -"],
+        &["SET", "hcn:CN-9", "10.0.0.1 5 6 - - -"],
+        &["DEL", "hip:10.0.0.1"],
+        &["DEL", "ip:10.0.0.1"],
+        &["DEL", "leasedex:v1:mac:02:00:0a:00:00:02"],
+    ];
+    let redis = Redis::start();
+    redis.replay(&model::text(&handovers()));
+    for fault in faults {
+        redis.command::<()>(fault);
+        let before = commits(&redis);
+        let found = redis.run(&["verify"]).exits(1).stdout;
+        assert!(found.contains(fault[1]) && commits(&redis) == before, "{fault:?}: {found}");
+        redis.run(&["verify", "--repair"]).exits(0);
+        assert_eq!(redis.leases(), model::rows(&handovers()), "{fault:?}");
+        redis.run(&["verify"]).exits(0);
+    }
+    redis.run(&["mac", "02:00:0a:00:00:02", "--history"]).exits(0);
+}
+
+#[test]
+fn another_indexers_database_gets_its_circuits_keys() {
+    let (redis, lines) = (Redis::start(), random_lines(7, 3000, 150));
+    for leases in model::leases(&lines).chunk_by(|a, b| a.ip == b.ip) {
+        let (ip, rows) = (&leases[0].ip, leases.iter().map(model::Lease::row));
+        let mut records: Vec<String> = rows.map(|row| row[ip.len() + 1..].to_owned()).collect();
+        redis.command::<()>(&["SET", &format!("ip:{ip}"), &records.pop().unwrap()]);
+        if !records.is_empty() {
+            redis.command::<()>(&["SET", &format!("hip:{ip}"), &records.join("\n")]);
+        }
+        redis.command::<()>(&["SADD", &format!("cn:{}", leases[0].holder[0]), ip]);
+    }
+    redis.command::<()>(&["SET", "session:1", "not ours"]);
+    let keys = redis.command::<u64>(&["DBSIZE"]);
+    redis.run(&["verify"]).exits(1);
+    assert_eq!(redis.command::<u64>(&["DBSIZE"]), keys);
+    assert!(redis.run(&["doctor"]).stdout.contains("verify --repair"));
+    redis.run(&["verify", "--repair"]).exits(0);
+    assert_eq!(redis.leases(), model::rows(&lines));
+    redis.run(&["verify"]).exits(0);
+    redis.run(&["mac", &model::leases(&lines)[0].holder[3], "--history"]).exits(0);
+    assert!(!redis.run(&["doctor"]).stdout.contains("verify --repair"));
+    assert_eq!(redis.command::<String>(&["GET", "session:1"]), "not ours");
+}
+
+#[test]
+fn a_damaged_key_is_named_and_left_until_it_is_moved_away() {
+    let redis = Redis::start();
+    redis.replay(&model::text(&handovers()));
+    for key in ["hip:10.0.0.1", "ip:10.0.0.1", "cn:CN-3", "hcn:CN-1"] {
+        redis.command::<()>(&["SET", key, "rubbish"]);
+        let found = redis.run(&["verify", "--repair", "--format", "json"]).exits(1).json();
+        assert_eq!((&found[0]["key"], &found[0]["state"]), (&key.into(), &"damaged".into()));
+        assert_eq!(redis.command::<String>(&["GETDEL", key]), "rubbish");
+        redis.run(&["verify", "--repair"]).exits(0);
+        assert_eq!(redis.leases(), model::rows(&handovers()), "{key}");
+    }
+}
+
+#[test]
+fn a_repair_beside_a_writer_finds_and_changes_nothing() {
+    let (redis, lines) = (Redis::start(), random_lines(8, 20_000, 1500));
+    let mut replay = Process::start(&mut redis.leasedex(&["replay", &redis.file("radius.log", model::text(&lines))]));
+    while replay.is_running() {
+        redis.run(&["verify", "--repair"]).exits(0).says(" 0 faults repaired");
+    }
+    replay.exits(0);
+    assert_eq!(redis.leases(), model::rows(&lines));
+}
