@@ -62,7 +62,11 @@ async fn against_file(path: &Path, args: &Args, global: &Global) -> Result<Exit>
     }
     store.warn_of_loss().await?;
     ensure!(damaged == 0, "{damaged} addresses with damaged keys were not compared");
-    Ok(Exit::success_if(rejected + missing + extra + different == 0))
+    let (alike, unlike) = (same + releases, rejected + missing + extra + different);
+    if alike + unlike == 0 {
+        output::remark("Nothing was compared, as neither side has a lease in that span");
+    }
+    Ok(Exit::success_if(alike > 0 && unlike == 0))
 }
 
 async fn keys(repairs: bool, global: &Global) -> Result<Exit> {

@@ -186,4 +186,5 @@ fn verify_lists_what_is_missing_extra_or_different() {
     assert_eq!(found(&["--from", &utc(START + 150), "--to", &utc(START + 350)]), ["extra CN-2"]);
     with_table(&redis, "verify", &table, &["--to", &utc(START + 90)]).exits(0);
     with_table(&redis, "verify", &table, &["--from", &utc(START + 750)]).exits(0).says("1 rows of no length");
+    with_table(&redis, "verify", &table, &["--from", "1h ago"]).exits(1).says("Nothing was compared");
 }
