@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use std::collections::{BTreeMap, HashSet};
 
 const DAY: i64 = 86_400;
+const TOKEN: &str = "leasedex:{v1}:token";
 
 /// From three hosts, in three stretches so far apart that every precision keeps some and drops some.
 fn long_log(seed: u64, count: usize, addresses: usize) -> Vec<Line> {
@@ -77,16 +78,14 @@ fn killed_replays_count_each_line_once_and_send_each_event_once() {
     let mut cut_short = 0;
     for _ in 0..3 {
         let before = sent();
+        // The test holds the writers' token, and lends it for one turn at a time.
+        redis.command::<()>(&["DEL", TOKEN]);
         let mut process = Process::start(&mut redis.leasedex(&replay));
-        // Holding the writers' token keeps the replay from running on to its end.
         wait_until("the replay has written", || {
-            redis.command::<()>(&["BLPOP", "leasedex:{v1}:token", "1"]);
-            if sent() > before || !process.is_running() {
-                process.kill();
-            }
-            redis.command::<()>(&["RPUSH", "leasedex:{v1}:token", "1"]);
-            !process.is_running()
+            redis::pipe().del(TOKEN).rpush(TOKEN, 1).blpop(TOKEN, 30.0).exec(&mut redis.connect()).unwrap();
+            sent() > before || !process.is_running()
         });
+        process.kill();
         cut_short += usize::from(sent() < expected.events.len());
     }
     assert!(cut_short > 0, "no replay was killed midway");
