@@ -11,6 +11,7 @@ mod failure;
 mod gather;
 mod limits;
 mod metrics;
+mod page;
 mod parameters;
 mod questions;
 mod routes;

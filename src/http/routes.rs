@@ -1,7 +1,7 @@
 //! The paths, the OpenAPI document, and what holds for every request.
 
 use super::failure::Failure;
-use super::{App, counters, limits, metrics, questions, status, upload};
+use super::{App, counters, limits, metrics, page, questions, status, upload};
 use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::http::{HeaderName, HeaderValue, StatusCode, Uri, header};
 use axum::middleware::{self, Next};
@@ -41,7 +41,7 @@ struct Api;
 pub fn router(app: Arc<App>) -> Router {
     let not_found = async || Failure::new(StatusCode::NOT_FOUND, "there is no such path. /openapi.json lists them");
     let wrong_method = async || Failure::new(StatusCode::METHOD_NOT_ALLOWED, "this path takes another method");
-    Router::new()
+    page::files()
         .route("/api/v1/ip/{*value}", get(questions::ip))
         .route("/api/v1/circuit/{*value}", get(questions::circuit))
         .route("/api/v1/mac/{*value}", get(questions::mac))

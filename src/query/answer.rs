@@ -1,7 +1,7 @@
 //! An answer, as JSON and as a sentence.
 
 use super::When;
-use crate::lease::{Coverage, ShownLease, Utc};
+use crate::lease::{Coverage, MISSING, ShownLease, Utc};
 use crate::time::Span;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -37,7 +37,7 @@ pub struct Finding {
     pub verdict: Verdict,
     /// Why the verdict is `no-data`.
     pub reason: Option<Reason>,
-    /// Whether another circuit held the address within five minutes of the time.
+    /// Whether another circuit held the address within five minutes, plus the tolerance, of the time.
     pub near_handover: bool,
     /// The circuits that held it or may have. A MAC stands for a lease without one.
     pub candidates: Vec<String>,
@@ -110,7 +110,8 @@ impl Verdict {
 impl Finding {
     /// The verdict for a person. `when` is "at" and a time.
     pub fn sentence(&self, address: &str, when: &str) -> String {
-        let who = self.candidates.join(" and ");
+        let named = |party| if party == MISSING { "A holder without circuit or MAC" } else { party };
+        let who = self.candidates.iter().map(String::as_str).map(named).collect::<Vec<_>>().join(" and ");
         match (self.verdict, self.reason) {
             (Verdict::Held, _) => format!("{who} held {address} {when}."),
             (Verdict::Unconfirmed, _) => format!(
@@ -126,7 +127,7 @@ impl Finding {
                         "a lease that began in a hole in the logs shortly before could reach that time"
                     }
                     Some(Reason::PastRetention) => "leases that old have been removed",
-                    Some(Reason::NeverSeen) | None => "no lease on this address was ever logged here",
+                    Some(Reason::NeverSeen) | None => "this address has no lease on record at any time",
                 };
                 format!("It is not known who held {address} {when}: {why}.")
             }
@@ -135,7 +136,7 @@ impl Finding {
 
     pub fn warning(&self) -> Option<&'static str> {
         (self.near_handover && self.verdict != Verdict::Ambiguous).then_some(
-            "Another circuit held this address within five minutes of that time. \
+            "This address changed hands close to that time. \
              Check the clock and zone of whoever gave you the time.",
         )
     }

@@ -1,0 +1,108 @@
+// The status view: lag, coverage and the counters.
+
+import { get } from "./api.js";
+import { card, html, svg, table } from "./dom.js";
+import { clock, DAY, knownZone, length, local, MINUTE } from "./time.js";
+import { spanOfHole, timeline } from "./timeline.js";
+
+/** @import {Logs, Series, Status} from "./api.js" */
+
+const COVERAGE_SHOWN = 31 * DAY;
+const HOLES_LISTED = 10;
+const USUAL_PRECISION = "3600";
+
+/** @param {Logs} logs */
+const nameOf = ({ host }) => (host === null ? "All logs" : host || "No host name");
+
+/** @param {Logs} logs */
+const lagOf = ({ lag_seconds: lag }) =>
+  lag === null ? "None yet" : `${length(Math.abs(lag))} ${lag < 0 ? "ahead" : "ago"}`;
+
+/** @param {Status} status @param {string} zone */
+function tiles({ logs, servers, daemon, kept_from }, zone) {
+  const figures = {
+    "Newest line": lagOf(logs),
+    Servers: String(servers.length),
+    "Leases kept": kept_from ? `From ${clock(Date.parse(kept_from), zone).slice(0, 10)}` : "All",
+    "Bytes not yet read": daemon?.unread_bytes.toLocaleString("en"),
+    "Lines rejected since start": daemon?.lines_rejected.toLocaleString("en"),
+    "Gaps in reading since start": daemon?.gaps.toLocaleString("en"),
+  };
+  const known = Object.entries(figures).filter(([, figure]) => figure);
+  const drawn = known.map(([name, figure]) =>
+    html("div", { class: "card" }, html("dt", {}, name), html("dd", {}, figure)),
+  );
+  return html("dl", { class: "tiles" }, ...drawn);
+}
+
+/** @param {Status} status @param {string} zone */
+function coverage({ logs, servers, now }, zone) {
+  const end = Date.parse(logs.newest_line ?? now);
+  const start = Math.max(Date.parse(logs.holes[0]?.to ?? "") || 0, end - COVERAGE_SHOWN);
+  // An outage shows up to now, but an old archive is not squeezed to nothing.
+  const shown = { from: start, to: Math.max(Math.min(Date.parse(now), end + COVERAGE_SHOWN), end, start + MINUTE) };
+  const all = servers.length === 1 ? servers : [logs, ...servers];
+  const lanes = all.map((logs) => ({
+    label: html("span", {}, nameOf(logs), html("small", {}, lagOf(logs))),
+    bars: [{ ...shown, title: nameOf(logs) }],
+    holes: logs.holes,
+  }));
+  const holes = (servers.length > 0 ? servers : all)
+    .flatMap((logs) => logs.holes.map((hole) => ({ logs, hole, ...spanOfHole(hole) })))
+    .filter(({ hole, from }) => hole.from && from <= Date.parse(now))
+    .sort((one, other) => other.from - one.from);
+  const rows = holes.slice(0, HOLES_LISTED).map(({ logs, hole, from, to }) => {
+    const ends = [hole.from, hole.to].map((time) => (time ? local(time, zone) : "Now"));
+    return [nameOf(logs), ...ends, length((Math.min(to, Date.parse(now)) - from) / 1000 + 1)];
+  });
+  return [
+    card("Coverage", [], html("div", { class: "coverage" }, timeline(lanes, shown, zone, { barName: "Logged" }))),
+    ...(rows.length > 0 ? [card("Latest holes", [], table(["Server", "From", "To", "Length"], rows))] : []),
+  ];
+}
+
+/** @param {Series} series @param {string} zone */
+function chart({ name, samples }, zone) {
+  const peak = Math.max(0, ...samples.map(({ count }) => count));
+  const bars = samples.map(({ time, count }, place) => {
+    const height = (100 * Math.max(count, 0)) / (peak || 1);
+    const shape = { x: String(place), y: String(100 - height), width: "1", height: String(height) };
+    return svg("rect", shape, svg("title", {}, `${local(time, zone)}: ${count.toLocaleString("en")}`));
+  });
+  const figures = `peak ${peak.toLocaleString("en")}`;
+  const frame = { viewBox: `0 0 ${samples.length} 100`, preserveAspectRatio: "none" };
+  const ends = [samples[0], samples.at(-1)].map(
+    (sample) => sample && clock(Date.parse(sample.time), zone).slice(0, 16),
+  );
+  return html(
+    "figure",
+    { class: "chart" },
+    html("figcaption", {}, html("strong", {}, name), html("span", { class: "muted" }, figures)),
+    svg("svg", { ...frame, role: "img", "aria-label": `${name}, ${figures}` }, ...bars),
+    html("div", { class: "ends" }, ...ends.map((end) => html("span", {}, end))),
+  );
+}
+
+/** @param {string | null} wanted @param {string} zone */
+async function counters(wanted, zone) {
+  /** @param {string} precision @returns {Promise<{counters: Series[]}>} */
+  const read = (precision) => get("counters", { precision });
+  let { counters } = await read(wanted || USUAL_PRECISION);
+  if (counters.length === 0) ({ counters } = await read(""));
+  const [first] = counters;
+  if (!first) return card("Counters", [], html("p", { class: "muted" }, "Nothing has been counted yet."));
+  const choices = first.precisions.map((seconds) =>
+    html("a", { href: `#status=${seconds}`, "aria-current": String(seconds === first.precision) }, length(seconds)),
+  );
+  const choice = html("nav", { class: "choices", "aria-label": "Length of a bar" }, ...choices);
+  return card("Counters", [choice], html("div", { class: "charts" }, ...counters.map((series) => chart(series, zone))));
+}
+
+/** @param {URLSearchParams} place @param {Status} status */
+export async function statusView(place, status) {
+  const zone = knownZone(status.timezone);
+  const footer = html("p", { class: "muted" }, `leasedex ${status.version}. Times are in ${zone}.`);
+  return {
+    content: [tiles(status, zone), ...coverage(status, zone), await counters(place.get("status"), zone), footer],
+  };
+}
