@@ -113,7 +113,7 @@ scenario("a search by keyboard reads the time in its zone, and the case is audit
   }
   await page.keyboard.type("Ticket 10:20+7\n");
   assert.equal(await headline(page), "held CN-EARLY held 198.51.100.44");
-  assert.match(await page.getByLabel("Answer").innerText(), /07:57:00 \+02:00, which is 2011-06-17 05:57:00 UTC/);
+  assert.match(await page.getByRole("region", { name: "Answer" }).innerText(), /07:57:00 \+02:00, which is 2011-06-17 05:57:00 UTC/);
   assert.match(await page.locator(".warning").innerText(), /changed hands/);
   assert.deepEqual(await column(page, 3), ["2011-06-17 02:00:00", "2011-06-17 08:00:00", "2011-06-17 13:00:00"]);
   assert.match(await readFile(AUDIT_LOG, "utf8"), /"case":"Ticket 10:20\+7".*"at":"2011-06-17T05:57:00Z"/);

@@ -49,6 +49,7 @@ async function show() {
   if (name !== "bulk") fileInput.value = "";
   showFrame(token() ? name : "sign-in");
   result.replaceChildren();
+  announce("");
   result.ariaBusy = String(Boolean(token()));
   if (!token()) return;
   try {
