@@ -1,7 +1,7 @@
 //! An answer, as JSON and as a sentence.
 
 use super::When;
-use crate::lease::{Coverage, MISSING, ShownLease, Utc};
+use crate::lease::{MISSING, ShownLease, Utc};
 use crate::time::Span;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -71,10 +71,9 @@ pub struct Answer {
 }
 
 impl Hole {
-    pub(super) fn all(coverage: &Coverage, span: Span) -> Vec<Hole> {
+    pub(super) fn all(holes: &[Span]) -> Vec<Hole> {
         let end = |time, open| (time != open).then_some(Utc(time));
-        let hole = |hole: Span| Hole { from: end(hole.from, Span::ALL.from), to: end(hole.to, Span::ALL.to) };
-        coverage.holes(span).into_iter().map(hole).collect()
+        holes.iter().map(|hole| Hole { from: end(hole.from, Span::ALL.from), to: end(hole.to, Span::ALL.to) }).collect()
     }
 }
 
@@ -82,10 +81,6 @@ impl Answer {
     pub(super) fn new(when: When) -> Self {
         let (at, from, to) = when.times();
         Answer { finding: None, leases: Vec::new(), truncated: false, at, from, to, holes: Vec::new(), warning: None }
-    }
-
-    pub(super) fn set_holes(&mut self, coverage: &Coverage, span: Span) {
-        self.holes = Hole::all(coverage, span);
     }
 
     pub(super) fn sort_and_cut(&mut self, limit: usize) {

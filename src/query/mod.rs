@@ -8,7 +8,7 @@ mod verdict;
 pub use answer::{Answer, Finding, Hole, Reason, Verdict};
 pub use question::{Options, Question, Subject, When};
 
-use crate::lease::{Lease, ShownLease};
+use crate::lease::{Coverage, Holder, Lease, ShownLease};
 use crate::store::{Covered, Damage, Scan, Store};
 use crate::time::{Span, Time};
 use anyhow::Result;
@@ -46,16 +46,23 @@ pub async fn ask(store: &Store, question: &Question, options: &Options) -> Resul
             None => walk(store, |_| true).await?,
         },
     };
-    let is_wanted = |lease: &&Lease| {
-        lease.span().overlaps(span)
-            && mac.is_none_or(|mac| lease.holder.mac() == Some(mac))
-            && (circuits.is_empty() || circuits.iter().any(|circuit| Some(&**circuit) == lease.holder.circuit()))
+    let is_asked = |holder: &Holder| {
+        mac.is_none_or(|mac| holder.mac() == Some(mac))
+            && (circuits.is_empty() || circuits.iter().any(|circuit| Some(&**circuit) == holder.circuit()))
     };
+    let is_wanted = |lease: &&Lease| lease.span().overlaps(span) && is_asked(&lease.holder);
     let covered = store.covered().await?;
+    let (mut trust, mut holes) = (Trust::new(&covered, options.silence), Coverage::default());
+    // A subnet has the holes of all its addresses. A circuit or a MAC moves, and has those of its own lines.
+    let mut own_runs = Vec::new();
     let mut answer = Answer::new(question.when);
     for addresses in addresses.chunks(BATCH) {
         for stored in store.load(addresses).await?.1 {
-            let stored = stored?;
+            let mut stored = stored?;
+            match question.subject {
+                Subject::Subnet(_) => trust.add_holes(stored.ledger.runs(), span, &mut holes),
+                _ => own_runs.extend(stored.ledger.runs().iter().filter(|run| is_asked(&run.holder)).cloned()),
+            }
             if stored.stored_leases().iter().any(|lease| is_wanted(&lease)) {
                 let history = History::of(stored);
                 answer.leases.extend(
@@ -68,8 +75,10 @@ pub async fn ask(store: &Store, question: &Question, options: &Options) -> Resul
         }
     }
     answer.sort_and_cut(options.limit);
-    answer.set_holes(&Trust::new(&covered, options.silence).of_all(), span);
     answer.warning = store.loss_warning().await?;
+    own_runs.sort_by_key(|run| run.first);
+    trust.add_holes(&own_runs, span, &mut holes);
+    answer.holes = Hole::all(holes.spans());
     Ok(answer)
 }
 
@@ -110,7 +119,9 @@ fn about_address(history: &History, when: When, trust: &mut Trust, options: &Opt
             leases
         }
         When::Between(..) => {
-            answer.set_holes(&trust.of_history(history, when.span()), when.span());
+            let mut holes = Coverage::default();
+            trust.add_holes(&history.runs, when.span(), &mut holes);
+            answer.holes = Hole::all(holes.spans());
             history.within(when.span()).collect()
         }
     };
@@ -122,7 +133,7 @@ fn about_address(history: &History, when: When, trust: &mut Trust, options: &Opt
 /// The holes in the logs of one host, or of all together.
 pub fn holes(covered: &Covered, host: Option<&str>, silence: Time) -> Vec<Hole> {
     let trust = Trust::new(covered, silence);
-    Hole::all(&host.map_or_else(|| trust.of_all(), |host| trust.of_host(host)), Span::ALL)
+    Hole::all(&host.map_or_else(|| trust.of_all(), |host| trust.of_host(host)).holes(Span::ALL))
 }
 
 async fn addresses_in(store: &Store, subnet: IpNet) -> Result<Vec<IpAddr>> {

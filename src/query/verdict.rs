@@ -35,23 +35,21 @@ impl<'a> Trust<'a> {
         self.with_grace_and_imports(self.covered.host(name))
     }
 
-    /// What holds for an address within `span`, stretch by stretch.
-    pub fn of_history(&mut self, history: &History, span: Span) -> Coverage {
-        let inside = history.runs.iter().map(|run| run.resumed).filter(|&time| time > span.from && time <= span.to);
+    /// Adds to `holes` those within `span` of the servers behind `runs`, each for as long as it was the latest.
+    pub fn add_holes(&mut self, runs: &[Run], span: Span, holes: &mut Coverage) {
+        let inside = runs.iter().map(|run| run.resumed).filter(|&time| time > span.from && time <= span.to);
         let mut starts: Vec<Time> = inside.chain([span.from, span.to + 1]).collect();
         starts.sort_unstable();
         starts.dedup();
-        let mut holes = Coverage::default();
         for stretch in starts.windows(2).map(|pair| Span { from: pair[0], to: pair[1] - 1 }) {
-            self.of_address(history, stretch.to).holes(stretch).into_iter().for_each(|hole| _ = holes.add(hole, 0));
+            self.of_address(runs, stretch.to).holes(stretch).into_iter().for_each(|hole| _ = holes.add(hole, 0));
         }
-        holes.holes(span).into_iter().collect()
     }
 
     /// What the address's server covers: the host that sent its last line before `time`, or else its
     /// first. So another server's lines do not vouch for it, and a quiet standby takes nothing away.
-    fn of_address(&mut self, history: &History, time: Time) -> &Coverage {
-        let (before, after) = history.runs.split_at(history.runs.partition_point(|run| run.first <= time));
+    fn of_address(&mut self, runs: &[Run], time: Time) -> &Coverage {
+        let (before, after) = runs.split_at(runs.partition_point(|run| run.first <= time));
         let mut runs = before.iter().rev().filter(|run| run.resumed <= time).chain(after);
         let host = runs.find(|run| run.source != Source::Import).map(|run| run.host);
         if !self.of_hosts.contains_key(&host) {
@@ -147,8 +145,9 @@ fn is_confirmed(history: &History, lease: &Lease, time: Time, trust: &mut Trust)
         }
         confirmed = confirmed.max(run.confirmed_until(time));
     }
-    confirmed
-        .is_none_or(|last| last == time || trust.of_address(history, time).covers(Span { from: last + 1, to: time }))
+    confirmed.is_none_or(|last| {
+        last == time || trust.of_address(&history.runs, time).covers(Span { from: last + 1, to: time })
+    })
 }
 
 /// Why the lack of a lease at `time` proves nothing, if it does not.
@@ -159,7 +158,7 @@ fn why_unknown(history: &History, time: Time, trust: &mut Trust) -> Option<Reaso
     } else if history.leases.is_empty() {
         return Some(Reason::NeverSeen);
     }
-    let coverage = trust.of_address(history, time);
+    let coverage = trust.of_address(&history.runs, time);
     if !coverage.covers(Span::at(time)) {
         Some(Reason::Hole)
     } else {
