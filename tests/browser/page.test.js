@@ -107,13 +107,19 @@ scenario("a link from a ticket asks for a token, and then gives its answer", asy
 
 scenario("a search by keyboard reads the time in its zone, and the case is audited", async (page) => {
   await open(page, "search");
-  for (const typed of ["198.51.100.44:443", "2011-06-17 07:57", "", "Europe/Copenhagen"]) {
+  // Typing into a list depends on the pace of the keys.
+  await page.locator("#zone").selectOption("Europe/Copenhagen");
+  await page.locator("#subject:focus").waitFor();
+  for (const typed of ["198.51.100.44:443", "2011-06-17 07:57", "", ""]) {
     await page.keyboard.type(typed);
     await page.keyboard.press("Tab");
   }
   await page.keyboard.type("Ticket 10:20+7\n");
   assert.equal(await headline(page), "held CN-EARLY held 198.51.100.44");
-  assert.match(await page.getByRole("region", { name: "Answer" }).innerText(), /07:57:00 \+02:00, which is 2011-06-17 05:57:00 UTC/);
+  assert.match(
+    await page.getByRole("region", { name: "Answer" }).innerText(),
+    /07:57:00 \+02:00, which is 2011-06-17 05:57:00 UTC/,
+  );
   assert.match(await page.locator(".warning").innerText(), /changed hands/);
   assert.deepEqual(await column(page, 3), ["2011-06-17 02:00:00", "2011-06-17 08:00:00", "2011-06-17 13:00:00"]);
   assert.match(await readFile(AUDIT_LOG, "utf8"), /"case":"Ticket 10:20\+7".*"at":"2011-06-17T05:57:00Z"/);
@@ -207,7 +213,7 @@ scenario("a circuit named like markup stays text", async (page) => {
 
 scenario("an uploaded table comes back with answers", async (page) => {
   await open(page, "bulk");
-  await page.getByLabel("Zone of times without one").selectOption("Europe/Copenhagen");
+  await page.getByLabel("Input zone").selectOption("Europe/Copenhagen");
   await page.locator("#file").setInputFiles({ name: "notices.csv", mimeType: "text/csv", buffer: Buffer.from(TABLE) });
   await page.getByRole("heading", { name: "3 rows from notices.csv" }).waitFor();
   assert.deepEqual(await column(page, 1), ["'=1+1", "b, c", "d"]);

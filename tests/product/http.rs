@@ -1,1 +1,8 @@
-//! HTTP and verdicts.
+//! Verdicts, and the HTTP server that gives them.
+
+mod access;
+mod agreement;
+mod api;
+mod plain;
+mod server;
+mod verdicts;

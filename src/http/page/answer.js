@@ -3,10 +3,10 @@
 import { get, request } from "./api.js";
 import { badge, button, byId, card, copyButton, counted, downloadButton, html, table, warning } from "./dom.js";
 import { clock, DAY, local, MINUTE, utc } from "./time.js";
-import { spanOfHole, timeline, within } from "./timeline.js";
+import { timeline } from "./timeline.js";
 
 /**
- * @import {Answer, Lease, Reason, Status, Verdict} from "./api.js"
+ * @import {Answer, Lease, Reason, Verdict} from "./api.js"
  * @import {Lane, Span} from "./timeline.js"
  * @typedef {"ip" | "circuit" | "mac"} Kind
  * @typedef {{kind: Kind, value: string, times: Record<string, string>, zone: string}} Question
@@ -117,7 +117,7 @@ function described({ at, from, to }, zone) {
 
 /** @param {Question} question @param {Answer} answer */
 function summary(question, answer) {
-  const hasHoles = answer.holes.some((hole) => hole.from && hole.to);
+  const hasHoles = answer.holes.some((hole) => hole.from && hole.to && Date.parse(hole.from) <= Date.now());
   const warnings = [
     ...cautions(answer),
     ...(answer.truncated ? ["There are more leases than one answer may have. Ask about less."] : []),
@@ -155,9 +155,10 @@ function extent({ from, to, leases }) {
   return { from: from ? Date.parse(from) : first - margin, to: to ? Date.parse(to) : last + margin };
 }
 
-/** @param {Question} question @param {Answer} listed @param {Lane["holes"]} holes @param {(lease: Lease) => boolean} isMarked */
-function timelineCard(question, listed, holes, isMarked) {
-  const isOneAddress = question.kind === "ip" && listed.leases.every((lease) => lease.ip === listed.leases[0]?.ip);
+/** @param {Question} question @param {Answer} listed @param {(lease: Lease) => boolean} isMarked */
+function timelineCard(question, listed, isMarked) {
+  const { holes } = listed;
+  const isOneAddress = question.kind === "ip" && !question.value.includes("/");
   const shown = extent(listed);
   /** @type {Map<string | null, Lane>} */
   const lanes = new Map();
@@ -171,10 +172,11 @@ function timelineCard(question, listed, holes, isMarked) {
     lane.bars.push({ ...span, title, href: verdictLink(question, lease, utc(middle)), isMarked: isMarked(lease) });
     lanes.set(name, lane);
   }
-  const hasMark = (/** @type {Lane} */ lane) => lane.bars.some((bar) => bar.isMarked);
-  const drawn = [...lanes.values()].filter((lane, place) => place >= lanes.size - MOST_LANES || hasMark(lane));
+  const marks = (/** @type {Lane} */ lane) => Number(lane.bars.some((bar) => bar.isMarked));
+  const chosen = [...lanes.values()].sort((one, other) => marks(one) - marks(other)).slice(-MOST_LANES);
+  const drawn = [...lanes.values()].filter((lane) => chosen.includes(lane));
   if (drawn.length === 0) drawn.push({ label: "No lease", bars: [], holes });
-  const cut = lanes.size > drawn.length && `The latest ${drawn.length} of ${lanes.size} lanes`;
+  const cut = lanes.size > drawn.length && `${drawn.length} of ${lanes.size} are drawn. The table has all`;
   return card(
     "Timeline",
     [html("span", { class: "muted" }, cut || described(listed, question.zone))],
@@ -212,28 +214,29 @@ function tableCard(question, listing, leases, isMarked) {
   return card("Leases", beside, rows);
 }
 
-/** @param {Question} typed @param {Status} status */
-export async function answerView(typed, status) {
+/** @param {Question} typed */
+export async function answerView(typed) {
   const answer = await ask(typed);
   // "Now" and "2h ago" become times, so that the link gives the same answer tomorrow.
   const { at, from, to } = answer;
   const ends = Object.entries({ at, from, to }).flatMap(([name, time]) => (time ? [[name, time]] : []));
   const question = { ...typed, times: ends.length > 0 ? Object.fromEntries(ends) : { history: "true" } };
 
-  // A verdict is shown among the leases of the day before and the day after.
+  // The leases at one time are drawn among those of the day before and the day after.
   const around = (/** @type {number} */ days) => utc(Math.max(Date.parse(at ?? "") + days * DAY, 0));
-  const listing = answer.verdict ? { ...question, times: { from: around(-1), to: around(1) } } : question;
-  const listed = answer.verdict ? await ask(listing) : answer;
-  const judged = new Set(answer.verdict ? answer.leases.map((lease) => `${lease.start} ${lease.circuit}`) : []);
-  const isMarked = (/** @type {Lease} */ lease) => judged.has(`${lease.start} ${lease.circuit}`);
+  const wider = at ? { ...question, times: { from: around(-1), to: around(1) } } : question;
+  const context = at ? await ask(wider) : answer;
+  const drawn = context.truncated ? { ...context, leases: answer.leases } : context;
+  const keyOf = (/** @type {Lease} */ lease) => `${lease.ip} ${lease.start} ${lease.circuit}`;
+  const found = new Set(at ? answer.leases.map(keyOf) : []);
+  const isMarked = (/** @type {Lease} */ lease) => found.has(keyOf(lease));
 
   const content = [summary(question, answer)];
-  const hasLeases = listed.leases.length > 0;
-  // An answer about one second has only that second's holes.
-  const holes = listed.at ? status.logs.holes : listed.holes;
-  if (hasLeases || (from && to) || (answer.verdict && within(holes.map(spanOfHole), extent(listed)).length > 0)) {
-    content.push(timelineCard(question, listed, holes, isMarked));
+  if (drawn.leases.length > 0 || (drawn.from && drawn.to)) content.push(timelineCard(question, drawn, isMarked));
+  if (answer.verdict && context.leases.length > 0) {
+    content.push(tableCard(question, wider, context.leases, isMarked));
+  } else if (answer.leases.length > 0) {
+    content.push(tableCard(question, question, answer.leases, () => false));
   }
-  if (hasLeases) content.push(tableCard(question, listing, listed.leases, isMarked));
   return { content, link: link(question) };
 }

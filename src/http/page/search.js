@@ -59,7 +59,7 @@ export async function searchView(place, status) {
   subject.value = asked?.value ?? "";
   time.value = shown(times.at ?? times.from);
   until.value = shown(times.to);
-  if (asked) return answerView(asked, status);
+  if (asked) return answerView(asked);
 
   subject.focus();
   const examples = EXAMPLES.flatMap(([name, example]) => [html("dt", {}, name), html("dd", {}, example)]);

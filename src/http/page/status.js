@@ -38,7 +38,7 @@ function tiles({ logs, servers, daemon, kept_from }, zone) {
 /** @param {Status} status @param {string} zone */
 function coverage({ logs, servers, now }, zone) {
   const end = Date.parse(logs.newest_line ?? now);
-  const start = Math.max(Date.parse(logs.holes[0]?.to ?? "") || 0, end - COVERAGE_SHOWN);
+  const start = Math.max(Date.parse(logs.holes[0]?.to ?? "") + 1000 || 0, end - COVERAGE_SHOWN);
   // An outage shows up to now, but an old archive is not squeezed to nothing.
   const shown = { from: start, to: Math.max(Math.min(Date.parse(now), end + COVERAGE_SHOWN), end, start + MINUTE) };
   const all = servers.length === 1 ? servers : [logs, ...servers];
@@ -53,7 +53,7 @@ function coverage({ logs, servers, now }, zone) {
     .sort((one, other) => other.from - one.from);
   const rows = holes.slice(0, HOLES_LISTED).map(({ logs, hole, from, to }) => {
     const ends = [hole.from, hole.to].map((time) => (time ? local(time, zone) : "Now"));
-    return [nameOf(logs), ...ends, length((Math.min(to, Date.parse(now)) - from) / 1000 + 1)];
+    return [nameOf(logs), ...ends, length(Math.max(to - from, 0) / 1000 + 1)];
   });
   return [
     card("Coverage", [], html("div", { class: "coverage" }, timeline(lanes, shown, zone, { barName: "Logged" }))),

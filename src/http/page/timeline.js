@@ -17,14 +17,15 @@ const STEPS = [
   ...[1, 2, 4, 7, 14, 30, 91, 182, 365].map((count) => count * DAY),
 ];
 
-/** @param {Hole} hole @returns {Span} */
+/** An open hole ends now: what is yet to come is not missing. @param {Hole} hole @returns {Span} */
 export const spanOfHole = ({ from, to }) => ({
   from: from ? Date.parse(from) : -Infinity,
-  to: to ? Date.parse(to) : Infinity,
+  to: Math.min(to ? Date.parse(to) : Infinity, Date.now()),
 });
 
 /** @template {Span} S @param {S[]} spans @param {Span} shown */
-export const within = (spans, shown) => spans.filter((span) => span.to >= shown.from && span.from <= shown.to);
+export const within = (spans, shown) =>
+  spans.filter((span) => Math.max(span.from, shown.from) <= Math.min(span.to, shown.to));
 
 /** @param {HTMLElement} element @param {Span} span @param {Span} shown */
 function placed(element, span, shown) {

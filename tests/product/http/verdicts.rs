@@ -1,0 +1,154 @@
+//! Verdicts in the situations that they exist for.
+
+use crate::support::model::{self, Line, START, utc};
+use crate::support::server::Redis;
+use serde_json::{Value, json};
+use std::ops::RangeInclusive;
+
+const ASKED: &str = "198.51.100.44";
+const OTHER: &str = "203.0.113.1";
+
+fn at(minute: i64) -> i64 {
+    START + minute * 60
+}
+
+/// A line every ten minutes, for a lease of an hour.
+fn renewals(host: &str, ip: &str, subscriber: usize, minutes: RangeInclusive<i64>) -> Vec<Line> {
+    minutes
+        .step_by(10)
+        .map(|minute| Line { host: host.into(), ..Line::new(at(minute), ip, subscriber, 3600) })
+        .collect()
+}
+
+fn replay(redis: &Redis, parts: &[Vec<Line>]) {
+    let mut lines = parts.concat();
+    lines.sort_by_key(|line| line.time);
+    redis.replay(&model::text(&lines));
+}
+
+fn ask(redis: &Redis, question: &[&str]) -> Value {
+    redis.run(&[question, &["--format=json"]].concat()).json()
+}
+
+/// The verdict, with its reason or candidates.
+fn verdict(redis: &Redis, ip: &str, time: i64) -> String {
+    let answer = ask(redis, &["ip", ip, "--at", &utc(time)]);
+    let words = [&answer["verdict"], &answer["reason"]].into_iter().chain(answer["candidates"].as_array().unwrap());
+    words.flat_map(Value::as_str).collect::<Vec<_>>().join(" ")
+}
+
+fn verdicts<const N: usize>(redis: &Redis, minutes: [i64; N]) -> [String; N] {
+    minutes.map(|minute| verdict(redis, ASKED, at(minute)))
+}
+
+#[test]
+fn filling_a_hole_turns_doubts_into_answers() {
+    let redis = Redis::start();
+    replay(&redis, &[renewals("bng1", ASKED, 1, 0..=60)]);
+    replay(&redis, &[renewals("bng1", OTHER, 9, 300..=400)]);
+    let minutes = [55, 65, 100, 200, 359, 360];
+    let doubts = ["held CN-1", "unconfirmed CN-1", "unconfirmed CN-1", "no-data hole", "no-data after-hole", "free"];
+    assert_eq!(verdicts(&redis, minutes), doubts);
+
+    replay(&redis, &[renewals("bng1", OTHER, 9, 70..=290), renewals("bng1", ASKED, 2, 90..=100)]);
+    assert_eq!(verdicts(&redis, minutes), ["held CN-1", "held CN-1", "held CN-2", "free", "free", "free"]);
+}
+
+#[test]
+fn a_renewal_after_a_hole_does_not_vouch_for_the_hole() {
+    let redis = Redis::start();
+    replay(&redis, &[renewals("bng1", ASKED, 1, 0..=60), renewals("bng1", ASKED, 1, 110..=130)]);
+    assert_eq!(verdicts(&redis, [60, 80, 110]), ["held CN-1", "unconfirmed CN-1", "held CN-1"]);
+}
+
+#[test]
+fn the_last_hole_begins_a_minute_after_the_last_line() {
+    let redis = Redis::start();
+    replay(&redis, &[renewals("bng1", ASKED, 1, 0..=60)]);
+    let found = [at(0) - 1, at(61) - 1, at(61)].map(|time| verdict(&redis, ASKED, time));
+    assert_eq!(found, ["no-data hole", "held CN-1", "unconfirmed CN-1"]);
+}
+
+#[test]
+fn a_silent_server_is_a_hole_for_its_addresses_alone() {
+    let redis = Redis::start();
+    let south = [renewals("south", ASKED, 1, 0..=60), renewals("south", ASKED, 1, 300..=400)].concat();
+    replay(&redis, &[south, renewals("north", OTHER, 9, 0..=400)]);
+    assert_eq!(verdicts(&redis, [100, 200]), ["unconfirmed CN-1", "no-data hole"]);
+    assert_eq!(verdict(&redis, OTHER, at(205)), "held CN-9");
+
+    let holes = |kind, value| ask(&redis, &[kind, value, "--from", &utc(at(0)), "--to", &utc(at(400))])["holes"].take();
+    let silence = json!([{"from": utc(at(60) + 1), "to": utc(at(300) - 1)}]);
+    for (kind, value) in [("ip", ASKED), ("ip", "198.51.100.0/24"), ("circuit", "CN-1"), ("mac", "0200.0a00.0001")] {
+        assert_eq!(holes(kind, value), silence, "{value}");
+    }
+    for (kind, value) in [("ip", OTHER), ("ip", "203.0.113.0/24"), ("circuit", "CN-9")] {
+        assert_eq!(holes(kind, value), json!([]), "{value}");
+    }
+    let said = redis.run(&["circuit", "CN-1", "--at", &utc(at(200))]).exits(1).stdout;
+    assert!(said.contains("The logs do not cover that time"), "{said}");
+}
+
+#[test]
+fn a_quiet_standby_is_no_hole() {
+    let redis = Redis::start();
+    let standby = [renewals("standby", ASKED, 1, 25..=25), renewals("standby", OTHER, 9, 35..=35)].concat();
+    replay(&redis, &[standby, renewals("primary", ASKED, 1, 0..=100), renewals("primary", OTHER, 9, 0..=400)]);
+    assert_eq!(verdicts(&redis, [22, 27, 95, 150, 300]), ["held CN-1", "held CN-1", "held CN-1", "held CN-1", "free"]);
+}
+
+#[test]
+fn after_a_failover_the_new_server_vouches() {
+    let redis = Redis::start();
+    let after = [renewals("standby", ASKED, 1, 70..=100), renewals("standby", OTHER, 9, 70..=400)].concat();
+    replay(&redis, &[renewals("primary", ASKED, 1, 0..=60), after]);
+    assert_eq!(verdicts(&redis, [55, 75, 150, 300]), ["held CN-1", "held CN-1", "held CN-1", "free"]);
+}
+
+#[test]
+fn a_late_line_inside_another_lease_is_ambiguous() {
+    let redis = Redis::start();
+    replay(&redis, &[renewals("bng1", ASKED, 1, 0..=200)]);
+    replay(&redis, &[renewals("bng1", ASKED, 2, 45..=45)]);
+    assert_eq!(verdicts(&redis, [40, 200]), ["held CN-1", "held CN-1"]);
+    assert_eq!(verdicts(&redis, [80]), ["ambiguous CN-2 CN-1"]);
+    assert_eq!(ask(&redis, &["ip", ASKED, "--at", &utc(at(80))])["leases"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn without_a_circuit_the_mac_is_the_holder() {
+    let redis = Redis::start();
+    let mut lines = [renewals("bng1", ASKED, 1, 0..=20), renewals("bng1", ASKED, 2, 30..=60)].concat();
+    lines.iter_mut().for_each(|line| line.holder[0] = "-".into());
+    replay(&redis, &[lines]);
+    assert_eq!(verdicts(&redis, [15, 30]), ["held 02:00:0a:00:00:01", "ambiguous 02:00:0a:00:00:01 02:00:0a:00:00:02"]);
+}
+
+#[test]
+fn another_indexers_lease_is_held_but_its_absence_proves_nothing() {
+    let redis = Redis::start();
+    redis.command::<()>(&["SET", &format!("ip:{ASKED}"), &format!("CN-1 {} {} Internet DSL -", at(0), at(60))]);
+    assert_eq!(verdicts(&redis, [30, 61]), ["held CN-1", "no-data hole"]);
+    assert_eq!(ask(&redis, &["ip", ASKED, "--history"])["leases"][0]["last_seen"], Value::Null);
+}
+
+#[test]
+fn what_retention_removed_is_not_free() {
+    let redis = Redis::start();
+    replay(&redis, &[renewals("bng1", ASKED, 1, 0..=60), renewals("bng1", OTHER, 9, 0..=400)]);
+    redis.replay(&Line::new(jiff::Timestamp::now().as_second(), ASKED, 2, 3600).text());
+    redis.run(&["cleanup", "--retention=30d"]).exits(0);
+    assert_eq!(verdicts(&redis, [30, 300]), ["no-data past-retention", "no-data past-retention"]);
+}
+
+#[test]
+fn a_person_gets_a_sentence_and_a_warning_near_a_handover() {
+    let redis = Redis::start();
+    replay(&redis, &[renewals("bng1", ASKED, 1, 0..=20), renewals("bng1", ASKED, 2, 30..=60)]);
+    let said = |time| redis.run(&["ip", "198.51.100.44:443", "--at", &utc(time)]).exits(0).stdout;
+    let near = said(at(35));
+    let sentence =
+        "held: CN-2 held 198.51.100.44 at 2011-06-17 00:35:00 +00:00 (UTC).\nWarning: This address changed hands";
+    assert!(near.starts_with(sentence), "{near}");
+    assert!(!said(at(35) + 1).contains("Warning"));
+}
