@@ -152,6 +152,7 @@ fn as_csv(answer: &Answer) -> anyhow::Result<Response> {
     table::write_csv(&mut csv, &ShownLease::COLUMNS, answer.leases.iter().map(|lease| lease.cells(time::utc)))?;
     let verdict = answer.finding.as_ref().map(|finding| [("leasedex-verdict", finding.verdict.name())]);
     let truncated = [("leasedex-truncated", if answer.truncated { "true" } else { "false" })];
+    let warning = answer.warning.map(|warning| [("leasedex-warning", warning)]);
     let name = if answer.truncated { "leases-truncated.csv" } else { "leases.csv" };
-    Ok((verdict, truncated, routes::csv_file(name, csv)).into_response())
+    Ok((verdict, truncated, warning, routes::csv_file(name, csv)).into_response())
 }

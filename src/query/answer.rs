@@ -31,15 +31,18 @@ pub enum Reason {
     PastRetention,
 }
 
-/// What is known of one address at one time.
+/// What is known of one address at one time. Other answers lack all these fields.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Finding {
+    #[schema(required = false)]
     pub verdict: Verdict,
     /// Why the verdict is `no-data`.
     pub reason: Option<Reason>,
     /// Whether another circuit held the address within five minutes, plus the tolerance, of the time.
+    #[schema(required = false)]
     pub near_handover: bool,
     /// The circuits that held it or may have. A MAC stands for a lease without one.
+    #[schema(required = false)]
     pub candidates: Vec<String>,
 }
 
@@ -54,6 +57,7 @@ pub struct Hole {
 pub struct Answer {
     /// For one address at one time.
     #[serde(flatten)]
+    #[schema(value_type = Finding)]
     pub finding: Option<Finding>,
     /// In order of start.
     pub leases: Vec<ShownLease>,
