@@ -14,6 +14,8 @@ const QUESTIONS: usize = 400;
 /// For each seed and kind of answer, this many also go to the command line, which is slower to ask.
 const BY_COMMAND: usize = 3;
 
+type Filter<'a> = &'a dyn Fn(&Lease) -> bool;
+
 /// Two servers, with a pool each, that now and then fall silent.
 fn random_log(rng: &mut Rng) -> Vec<Line> {
     let mut lines = Vec::new();
@@ -122,7 +124,7 @@ fn lists_of_leases_agree_with_the_model() {
     for _ in 0..10 {
         let Line { time: from, ip, holder, .. } = &lines[rng.usize(..lines.len())];
         let to = from + [0, 1, 5000][rng.usize(..3)];
-        let subjects: [(_, _, &dyn Fn(&Lease) -> bool); 5] = [
+        let subjects: [(_, _, Filter); 5] = [
             ("ip", ip.clone(), &|lease| lease.ip == *ip),
             ("ip", "10.0.1.0/24".into(), &|lease| lease.ip.starts_with("10.0.1.")),
             ("ip", "10.0.0.0/8".into(), &|_| true),
