@@ -160,21 +160,23 @@ function timelineCard(question, listed, isMarked) {
   const { holes } = listed;
   const isOneAddress = question.kind === "ip" && !question.value.includes("/");
   const shown = extent(listed);
-  /** @type {Map<string | null, Lane>} */
+  /** @type {Map<string, Lane>} */
   const lanes = new Map();
   for (const lease of listed.leases) {
-    const name = isOneAddress ? (lease.circuit ?? lease.mac) : lease.ip;
+    const name = isOneAddress ? (lease.circuit ?? lease.mac ?? "–") : lease.ip;
     const label = isOneAddress ? holderLink(question, lease) : valueLink(question, "ip", lease.ip);
     const lane = lanes.get(name) ?? { label, bars: [], holes };
     const span = spanOfLease(lease);
     const middle = (Math.max(span.from, shown.from) + Math.min(span.to, shown.to)) / 2;
-    const title = `${name ?? "–"}, ${local(lease.start, question.zone)} to ${local(lease.stop, question.zone)}`;
+    const title = `${name}, ${local(lease.start, question.zone)} to ${local(lease.stop, question.zone)}`;
     lane.bars.push({ ...span, title, href: verdictLink(question, lease, utc(middle)), isMarked: isMarked(lease) });
     lanes.set(name, lane);
   }
   const marks = (/** @type {Lane} */ lane) => Number(lane.bars.some((bar) => bar.isMarked));
   const chosen = [...lanes.values()].sort((one, other) => marks(one) - marks(other)).slice(-MOST_LANES);
-  const drawn = [...lanes.values()].filter((lane) => chosen.includes(lane));
+  const names = [...lanes.keys()];
+  if (!isOneAddress) names.sort(new Intl.Collator("en", { numeric: true }).compare);
+  const drawn = names.flatMap((name) => chosen.filter((lane) => lane === lanes.get(name)));
   if (drawn.length === 0) drawn.push({ label: "No lease", bars: [], holes });
   const cut = lanes.size > drawn.length && `${drawn.length} of ${lanes.size} are drawn. The table has all`;
   return card(
