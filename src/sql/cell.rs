@@ -24,6 +24,13 @@ pub(super) fn is_rounded(cell: &str) -> bool {
     })
 }
 
+/// The digits of a whole number such as `1.308268837E+09`, unless some were rounded away.
+pub(super) fn with_all_digits(cell: &str) -> Option<String> {
+    let (number, power) = cell.split_once(['E', 'e'])?;
+    let (whole, decimals) = number.split_once(['.', ','])?;
+    Some([whole, decimals.get(..power.parse().ok()?)?].concat())
+}
+
 pub(super) fn guarded(raw: &[u8]) -> Cow<'_, [u8]> {
     if needs_guard(raw) { format!("'{}", percent_encode(raw, ENCODED)).into_bytes().into() } else { raw.into() }
 }

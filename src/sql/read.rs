@@ -196,9 +196,10 @@ impl<'a> Layout<'a> {
         match text.parse::<Time>() {
             Ok(time @ 0..10_000_000_000) => Ok(time),
             _ if text.is_empty() || cell::is_null(text.as_bytes()) => bail!("the {column} is missing"),
-            _ if text.to_uppercase().contains("E+") => {
-                bail!("a spreadsheet has rounded the {column} to `{}`", shown(text))
-            }
+            _ if text.to_uppercase().contains("E+") => match cell::with_all_digits(text) {
+                Some(digits) => self.time(&digits, column),
+                None => bail!("a spreadsheet has rounded the {column} to `{}`", shown(text)),
+            },
             _ if groups().eq([1, 3, 3, 3]) => self.time(&text.replace(is_grouping, ""), column),
             _ => {
                 let is_fraction = text.split_once(',').is_some_and(|(whole, _)| whole.parse::<Time>().is_ok());

@@ -25,7 +25,7 @@ fn mysql_spreadsheets_and_windows_give_the_same_leases() {
          \"2001:db8::1\",\\N,1308268800,1308268800,\"IPTV\",\\N,\"02:00:0a:00:00:02\"\n";
     let spreadsheet = "\u{feff}Leases;;;;;;;\r\n;;;;;;;\r\nid;MAC;IP;Circuit Number;Start;Stop;Service Type;Access Type\r\n\
          1;02:00:0A:00:00:01;10.0.0.1;\"olt 1,\\Zü\"\"\";1.308.268.800;1308270600,00;Internet ;DSL\r\n;;;;;;;\r\n\
-         2;02:00:0A:00:00:02;2001:db8::1;unknown;2011-06-17 02:00:00+02;1308268800;IPTV;\r\n";
+         2;02:00:0A:00:00:02;2001:db8::1;unknown;2011-06-17 02:00:00+02;1,308268800E+09;IPTV;\r\n";
     let powershell = format!("\u{feff}{}", batch.replace('\n', "\r\n"));
     let powershell: Vec<u8> = powershell.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let texts = [&csv, outfile, &batch, enclosed, spreadsheet].map(str::as_bytes);
