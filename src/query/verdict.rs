@@ -41,7 +41,9 @@ impl<'a> Trust<'a> {
         let mut starts: Vec<Time> = inside.chain([span.from, span.to + 1]).collect();
         starts.sort_unstable();
         starts.dedup();
-        for stretch in starts.windows(2).map(|pair| Span { from: pair[0], to: pair[1] - 1 }) {
+        for mut stretch in starts.windows(2).map(|pair| Span { from: pair[0], to: pair[1] - 1 }) {
+            // A run has no hole, even where its last server began to log long after its first line.
+            stretch.from = logged_before(runs, stretch.to).map_or(stretch.from, |run| stretch.from.max(run.last + 1));
             self.of_address(runs, stretch.to).holes(stretch).into_iter().for_each(|hole| _ = holes.add(hole, 0));
         }
     }
@@ -49,9 +51,8 @@ impl<'a> Trust<'a> {
     /// What the address's server covers: the host that sent its last line before `time`, or else its
     /// first. So another server's lines do not vouch for it, and a quiet standby takes nothing away.
     fn of_address(&mut self, runs: &[Run], time: Time) -> &Coverage {
-        let (before, after) = runs.split_at(runs.partition_point(|run| run.first <= time));
-        let mut runs = before.iter().rev().filter(|run| run.resumed <= time).chain(after);
-        let host = runs.find(|run| run.source != Source::Import).map(|run| run.host);
+        let first = || runs.iter().find(|run| run.source != Source::Import);
+        let host = logged_before(runs, time).or_else(first).map(|run| run.host);
         if !self.of_hosts.contains_key(&host) {
             let logs = host.map_or_else(|| self.covered.logs(), |host| self.covered.host_by_id(host));
             self.of_hosts.insert(host, self.with_grace_and_imports(logs));
@@ -68,6 +69,12 @@ impl<'a> Trust<'a> {
         logs.add_all(&self.covered.imports(), 0);
         logs
     }
+}
+
+/// The latest run that has a line up to `time`.
+fn logged_before(runs: &[Run], time: Time) -> Option<&Run> {
+    let begun = &runs[..runs.partition_point(|run| run.first <= time)];
+    begun.iter().rfind(|run| run.resumed <= time && run.source != Source::Import)
 }
 
 fn last_line(logs: &Coverage, now: Time) -> Option<Time> {

@@ -106,6 +106,15 @@ fn after_a_failover_the_new_server_vouches() {
 }
 
 #[test]
+fn a_lease_that_moves_to_a_newer_server_has_no_hole_before_the_move() {
+    let redis = Redis::start();
+    let new = [renewals("new", OTHER, 9, 100..=400), renewals("new", ASKED, 1, 210..=400)].concat();
+    replay(&redis, &[renewals("old", ASKED, 1, 0..=200), new]);
+    assert_eq!(verdicts(&redis, [55, 205]), ["held CN-1", "held CN-1"]);
+    assert_eq!(ask(&redis, &["ip", ASKED, "--from", &utc(at(0)), "--to", &utc(at(400))])["holes"], json!([]));
+}
+
+#[test]
 fn a_late_line_inside_another_lease_is_ambiguous() {
     let redis = Redis::start();
     replay(&redis, &[renewals("bng1", ASKED, 1, 0..=200)]);
