@@ -30,7 +30,8 @@ fn the_manuals_users_run_every_command_over_tls() {
 #[test]
 fn the_fault_test_passes_with_nodes_restarted_and_slots_moved() {
     let mut shards = Shards::start("");
-    fault::survives(&mut shards, fault::setting("FAULT_SEED", 1), fault::setting("FAULTS", 14));
+    fault::survives(&mut shards, fault::setting("FAULT_SEED", 1), fault::setting("FAULTS", 16));
+    assert!(shards.faults >= 3, "this seed leaves out a kind of fault");
     Client::of(shards.url()).run("verify").exits(0);
 }
 

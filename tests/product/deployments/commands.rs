@@ -79,7 +79,7 @@ fn transcript(writer: &Client, reader: &Client) -> Transcript {
     note(writer, "cleanup --retention 100s --counter-samples 1", "");
     wait_until("the cleanup has cut the feed", || {
         writer.run("cleanup --feed-keep 1s").exits(0);
-        writer.run("feed --consumer last").stdout.is_empty()
+        writer.run(&format!("feed --consumer new{}", fastrand::u64(..))).exits(0).stdout.is_empty()
     });
     note(writer, "verify --repair", "");
     assert!(note(reader, "export", "").len() < table.len());

@@ -8,8 +8,8 @@ use crate::support::{keys, model, wait_until};
 use std::time::Duration;
 
 const NODE: &str = "save \"\"\nrepl-diskless-sync-delay 0\n";
-/// So long that a slow machine never sets off a failover.
-const PATIENT: &str = "sentinel down-after-milliseconds leases 300000\nsentinel failover-timeout leases 10000\n";
+/// So long that a slow machine never sets off a failover, or ends one.
+const PATIENT: &str = "sentinel down-after-milliseconds leases 300000\nsentinel failover-timeout leases 300000\n";
 
 fn sentinel_of(master: &Node, settings: &str) -> Node {
     Node::start(&format!("sentinel monitor leases 127.0.0.1 {} 1\n{PATIENT}{settings}", master.port.number()))
@@ -23,6 +23,8 @@ struct Watched {
     deaf: Node,
     /// A Sentinel that is down.
     down: Port,
+    /// How many there have been. The two kinds come in turn.
+    faults: usize,
 }
 
 impl Watched {
@@ -31,7 +33,7 @@ impl Watched {
         replica.order(&format!("REPLICAOF 127.0.0.1 {}", master.port.number()));
         replica.shows("INFO replication", "master_link_status:up");
         let deaf = sentinel_of(&master, "sentinel auth-user leases deaf\nsentinel auth-pass leases word");
-        Watched { sentinel: sentinel_of(&master, ""), master, replica, deaf, down: Port::reserve() }
+        Watched { sentinel: sentinel_of(&master, ""), master, replica, deaf, down: Port::reserve(), faults: 0 }
     }
 
     /// Waits until the replica has all that the master has now.
@@ -71,7 +73,8 @@ impl Deployment for Watched {
 
     fn disturb(&mut self, rng: &mut fastrand::Rng) -> &'static str {
         self.replicate();
-        let kills = rng.bool();
+        self.faults += 1;
+        let kills = self.faults % 2 == 1;
         if kills {
             self.master.cut_off_replicas();
             std::thread::sleep(Duration::from_millis(rng.u64(..200)));
@@ -86,7 +89,9 @@ impl Deployment for Watched {
 
 #[test]
 fn the_fault_test_passes_through_failovers() {
-    fault::survives(&mut Watched::start(), fault::setting("FAULT_SEED", 1), fault::setting("FAULTS", 10));
+    let mut watched = Watched::start();
+    fault::survives(&mut watched, fault::setting("FAULT_SEED", 1), fault::setting("FAULTS", 12));
+    assert!(watched.faults >= 2, "this seed leaves out a kind of fault");
 }
 
 #[test]
@@ -103,7 +108,7 @@ fn the_daemon_reads_again_what_the_new_master_lacks() {
     assert_eq!(keys::leases(&mut watched.replica.connect().unwrap()), model::rows(&replicated));
 
     watched.master.kill();
-    watched.sentinel.order("SENTINEL SET leases down-after-milliseconds 3000");
+    watched.sentinel.order("SENTINEL SET leases down-after-milliseconds 5000");
     watched.await_promotion();
     follower.daemon.says("does not have the last commit");
     follower.log(&later);
@@ -117,6 +122,7 @@ fn the_daemon_leaves_an_old_master_that_still_takes_writes() {
     let mut follower = Client::of(watched.url()).follow(&[]);
     follower.log(&before);
     watched.replicate();
+    watched.master.order("ACL SETUSER default -slaveof -replicaof");
     watched.order_failover();
     watched.await_promotion();
     follower.daemon.says("is no longer the master");

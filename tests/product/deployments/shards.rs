@@ -15,6 +15,8 @@ pub const JOURNAL: &str = "leasedex:{v1}:journal";
 
 pub struct Shards {
     pub nodes: Vec<Node>,
+    /// How many there have been. The three kinds come in turn.
+    pub faults: usize,
 }
 
 fn id(node: &Node) -> String {
@@ -23,7 +25,7 @@ fn id(node: &Node) -> String {
 
 impl Shards {
     pub fn start(settings: &str) -> Self {
-        let mut shards = Shards { nodes: Vec::new() };
+        let mut shards = Shards { nodes: Vec::new(), faults: 0 };
         for (epoch, slots) in (1..).zip(SLOTS) {
             let node = Node::start(&format!("{NODE}{settings}"));
             node.order(&slots.fold("CLUSTER ADDSLOTS".into(), |line: String, slot| line + &format!(" {slot}")));
@@ -102,7 +104,8 @@ impl Deployment for Shards {
 
     fn disturb(&mut self, rng: &mut fastrand::Rng) -> &'static str {
         let (node, pause) = (rng.usize(..3), Duration::from_millis(rng.u64(..30)));
-        let (key, kind) = match rng.u8(..3) {
+        self.faults += 1;
+        let (key, kind) = match self.faults % 3 {
             0 => {
                 self.nodes[node].restart(&[]);
                 self.settle();
