@@ -36,11 +36,12 @@ impl Unavailable {
         let refuses_login = error.kind() == ErrorKind::AuthenticationFailed;
         let is_certificate = error.code().is_none()
             && ["Certificate", "certificate", "UnknownCA", "DecryptError"].iter().any(|word| said.contains(word));
-        let is_wrong_key = said.contains("KeyMismatch");
+        let is_unusable = error.kind() == ErrorKind::InvalidClientConfig && said.contains("TLS parameters");
         let (what, advice) = match error.code() {
-            _ if is_wrong_key => {
-                ("cannot be shown the client certificate", "Give that certificate's own key in --redis-key-file")
-            }
+            _ if is_unusable => (
+                "cannot be shown the client certificate",
+                "Give one of X.509 version 3 in --redis-cert-file, and that certificate's own key in --redis-key-file",
+            ),
             _ if refuses_login => (
                 "refused the login",
                 "Check the user and password in --redis, --redis-password-file or --redis-sentinel-password-file",
@@ -75,7 +76,7 @@ impl Unavailable {
             None => ("cannot be reached", "Check that it is running, and that --redis names it (rediss:// for TLS)"),
         };
         let message = format!("Redis at {place} {what} ({}). {advice}", said.trim_end_matches('.'));
-        let is_login = refuses_login || is_certificate || is_wrong_key || error.code() == Some("NOAUTH");
+        let is_login = refuses_login || is_certificate || is_unusable || error.code() == Some("NOAUTH");
         Unavailable { message, is_login }.into()
     }
 }
@@ -289,7 +290,7 @@ fn read_text(path: &Path) -> std::io::Result<String> {
 fn read_password(path: Option<&Path>) -> Result<Option<String>> {
     let Some(path) = path else { return Ok(None) };
     let text = read_text(path).with_context(|| format!("cannot read the Redis password from {}", path.display()))?;
-    Ok(text.lines().next().filter(|line| !line.is_empty()).map(String::from))
+    Ok(text.split(['\r', '\n']).next().map(str::trim_end).filter(|line| !line.is_empty()).map(String::from))
 }
 
 fn read_pem(path: &Path, label: &str) -> Result<Vec<u8>> {

@@ -66,7 +66,7 @@ fn a_password_comes_from_the_url_or_from_a_file_however_it_was_saved() {
     let with = |password: &str| Client::of(format!("redis://:{password}@{}", node.port.address()));
     with("s3cr%2Ft%20%40%C3%A9").replay(&lines);
     let utf16 = "\u{feff}s3cr/t @é\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for saved in ["s3cr/t @é".into(), "s3cr/t @é\n\n".into(), "\u{feff}s3cr/t @é\r\n".into(), utf16] {
+    for saved in ["s3cr/t @é".into(), "s3cr/t @é \r\r".into(), "\u{feff}s3cr/t @é\r\n".into(), utf16] {
         std::fs::write::<_, Vec<u8>>(&file, saved).unwrap();
         plain.with("PASSWORD_FILE", &file).run("export").exits(0);
     }
