@@ -162,7 +162,8 @@ impl Turn<'_> {
         let mut first = Pipeline::new();
         if !std::mem::replace(&mut self.begun, true) {
             if self.waits {
-                first.cmd("BLPOP").arg(keys::TOKEN).arg(TOKEN_WAIT_SECONDS);
+                // Alone, as Valkey 9 never answers a long command that comes behind one that blocks.
+                store.send(redis::pipe().cmd("BLPOP").arg(keys::TOKEN).arg(TOKEN_WAIT_SECONDS)).await?;
             }
             first.cmd("WATCH").arg(keys::COMMITS);
         }
