@@ -142,6 +142,7 @@ fn the_daemon_serves_what_it_indexes() {
 
     let status = server.get("status").json();
     assert_eq!([&status["logs"]["newest_line"], &status["servers"][0]["host"]], [&utc(line.time), "bng1"]);
+    wait_until("the line is counted", || server.get("counters/lines?precision=1h").status == 200);
     let samples = server.get("counters/lines?precision=1h").json()["samples"].take();
     assert_eq!(samples.as_array().unwrap().iter().flat_map(|sample| sample["count"].as_i64()).sum::<i64>(), 1);
 

@@ -64,13 +64,16 @@ fn down_at_the_start_then_restarted_and_loading() {
     server.start_with(&[]);
     rig.caught_up(server.redis());
 
-    server.redis().command::<()>(&["SAVE"]);
+    // While it loads, Redis answers once in about a thousand commands.
+    let mut filler = redis::pipe();
+    (0..100_000).for_each(|_| _ = filler.cmd("INCR").arg("filler"));
+    filler.exec(&mut server.redis().connect()).unwrap();
     server.kill();
     rig.log(LOG, 50);
-    let slowly = ["--key-load-delay", "50000", "--loading-process-events-interval-bytes", "1024"];
-    server.start_with(&[&["--appendonly", "no"][..], &slowly].concat());
+    server.start_with(&["--key-load-delay", "200"]);
     daemon.says("loading");
-    server.redis().command::<()>(&["CONFIG", "SET", "key-load-delay", "0"]);
+    server.kill();
+    server.start_with(&[]);
     rig.finish(server.redis(), daemon);
 }
 

@@ -134,7 +134,10 @@ fn systemd_hears_of_readiness_the_watchdog_and_stopping() {
     socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
     let next_with = |word: &str| loop {
         let mut buffer = [0; 1024];
-        let count = socket.recv(&mut buffer).unwrap();
+        let count = match socket.recv(&mut buffer) {
+            Err(error) if error.kind() == std::io::ErrorKind::Interrupted => continue,
+            received => received.unwrap(),
+        };
         let message = String::from_utf8_lossy(&buffer[..count]).into_owned();
         if message.contains(word) {
             break message;
