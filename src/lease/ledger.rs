@@ -140,6 +140,10 @@ impl Ledger {
     fn repeat(&mut self, index: usize, line: &Line) -> Result<Added, NeedsHistory> {
         let in_order = index + 1 == self.behind.len() && line.time == self.newest && !self.unsettled;
         let run = &mut self.behind[index];
+        if run.source == Source::Import && line.time > self.newest {
+            // The row's lines reach at least this far, so a release in this second was counted too.
+            (run.last, self.newest) = (line.time, line.time);
+        }
         if run.source == Source::Import || line.time < run.last || line.due() <= run.due {
             return Ok(Added::Known);
         }

@@ -98,10 +98,11 @@ impl Run {
     pub(super) fn holds(&self, line: &Line, unbroken: bool) -> bool {
         if self.source == Source::Import {
             // Its last line is unknown, so a renewal that ends within it was probably counted.
-            // So was a line in the second of a handover, which must not take the address back.
+            // So was a line in the second of a handover, which must not take the address back,
+            // and a release in the second of a grant, which shortens nothing.
             let counted = match unbroken {
-                true => line.time < self.last || (line.duration > 0 && line.due() <= self.due),
-                false => line.time <= self.last,
+                true if line.duration > 0 => line.time < self.last || line.due() <= self.due,
+                _ => line.time <= self.last,
             };
             counted && line.holder.matches(&self.holder)
         } else {

@@ -238,6 +238,20 @@ fn the_log_of_adopted_leases_changes_none_of_them() {
 }
 
 #[test]
+fn a_release_in_the_second_of_a_grant_does_not_cut_an_adopted_lease() {
+    for (seed, at) in (0..60).zip([100, 110, 120].into_iter().cycle()) {
+        let rng = &mut Rng::with_seed(seed);
+        let mut lines = [(100, 15), (110, 15), (120, 15), (at, 0)].map(|(time, lasts)| Line::new(time, "ip", 1, lasts));
+        lines.sort_by_key(|line| line.time);
+        let mut kept = Kept::default();
+        kept.adopt(&replayed(rng, &lines).leases);
+        kept.replay(rng, &lines);
+        assert_eq!(records(kept.rows()), records(want(&lines)), "at {at}: {:?}", kept.runs);
+        assert_eq!(records(rows(&derive(&kept.runs).leases)), records(want(&lines)), "at {at}: {:?}", kept.runs);
+    }
+}
+
+#[test]
 fn dropping_old_leases_leaves_the_others_and_their_runs() {
     for_logs(true, |rng, lines| {
         let files = files(rng, lines);
