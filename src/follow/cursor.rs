@@ -178,7 +178,7 @@ impl Cursor {
             return Ok(());
         }
         let earlier = before.map(|mark| mark.dating).unwrap_or_default();
-        place.dater.state.previous = earlier.previous;
+        place.dater.state = Dating { year: None, ..earlier };
         place.read_since = before.filter(|_| !self.follows_gap).and_then(|mark| mark.read_since);
         // --year names the year in which the log began, which may have turned since.
         if options.year.is_some() && earlier.year.is_some() {

@@ -20,25 +20,38 @@ pub struct YearCounter {
     pub year: i16,
     first_year: i16,
     day: i16,
+    /// The year and day before the last jump, which may have been to a stamp from a wrong clock.
+    left: Option<(i16, i16)>,
 }
 
 impl YearCounter {
     pub fn starting(year: i16, stamp: &Stamp) -> Self {
-        YearCounter { year, first_year: year, day: Self::day_of(stamp) }
+        YearCounter { year, first_year: year, day: Self::day_of(stamp), left: None }
     }
 
-    /// A stamp is in the year that puts it nearest to the one before, so a straggler at New Year, or
-    /// one stamp from a host whose clock was reset, moves no other line. A file does not begin with
-    /// a long step back into the year before, though: that is a long silence.
+    /// A stamp is in the year that puts it nearest to the one before, so a straggler at New Year moves
+    /// no other line. A file does not begin with a long step back into the year before, though: that
+    /// is a long silence. Stamps that come back from a jump carry on in the year that they left.
     pub fn moved_to(self, stamp: &Stamp) -> Self {
         let day = Self::day_of(stamp);
-        let year = match day - self.day {
+        // From 28 February to 1 March is four days on this calendar.
+        let is_near = |from: i16| (-4..=4).contains(&(day - from));
+        let back = self.left.filter(|&(year, left)| is_near(left) && stamp.year.is_none_or(|own| own == year));
+        if let Some((year, _)) = back {
+            return YearCounter { year, day, left: None, ..self };
+        }
+        let year = stamp.year.unwrap_or(match day - self.day {
             ..-186 => self.year.saturating_add(1),
             341.. => self.year - 1,
             187.. if self.year > self.first_year => self.year - 1,
             _ => self.year,
+        });
+        let left = match (year - self.year, day - self.day) {
+            (0, 0) => self.left,
+            (0, _) if is_near(self.day) => None,
+            _ => Some((self.year, self.day)),
         };
-        YearCounter { year, day, ..self }
+        YearCounter { year, first_year: stamp.year.unwrap_or(self.first_year), day, left }
     }
 
     /// On a calendar of twelve 31-day months, which is the same every year.
@@ -52,7 +65,12 @@ impl YearCounter {
 pub struct Dating {
     pub year: Option<YearCounter>,
     pub previous: Option<Time>,
+    /// The last time in the hour that repeats, and how many stamps from outside it have come since.
+    pub repeated: Option<(Time, u8)>,
 }
+
+/// More stamps than this in a row are not from a stray clock: the log has left the hour that repeats.
+const MOST_STRAYS: u8 = 20;
 
 /// Dates the stamps of one file, in the order in which they stand there.
 #[derive(Clone, Debug)]
@@ -70,8 +88,8 @@ impl Dater {
     /// `now` is the clock. A rejected stamp leaves no trace.
     pub fn date(&mut self, stamp: &Stamp, now: Time) -> Result<Time, Rejection> {
         let counter = match (stamp.year, self.state.year, self.hint) {
-            (Some(year), ..) | (None, None, YearHint::Given(year)) => YearCounter::starting(year, stamp),
-            (None, Some(counter), _) => counter.moved_to(stamp),
+            (_, Some(counter), _) => counter.moved_to(stamp),
+            (Some(year), None, _) | (None, None, YearHint::Given(year)) => YearCounter::starting(year, stamp),
             (None, None, YearHint::Before(end)) => {
                 YearCounter::starting(Self::year_before(stamp, end, &self.zone), stamp)
             }
@@ -81,12 +99,14 @@ impl Dater {
         let civil = DateTime::new(counter.year, stamp.month, stamp.day, hour, minute, second, 0);
         let civil = civil.map_err(|_| Rejection::NoSuchDate)?;
         let as_utc = Offset::UTC.to_timestamp(civil).map_err(|_| Rejection::Future)?.as_second();
+        let mut repeats = false;
         let time = match stamp.offset {
             Some(offset) => as_utc - Time::from(offset),
             None => match self.zone.to_ambiguous_timestamp(civil).offset() {
                 AmbiguousOffset::Unambiguous { offset } => as_utc - Time::from(offset.seconds()),
                 AmbiguousOffset::Gap { .. } => return Err(Rejection::SkippedTime),
                 AmbiguousOffset::Fold { before, after } => {
+                    repeats = true;
                     self.pass(as_utc - Time::from(before.seconds()), as_utc - Time::from(after.seconds()), before)
                 }
             },
@@ -96,13 +116,18 @@ impl Dater {
         } else if time < 0 {
             return Err(Rejection::NoSuchDate);
         }
-        self.state = Dating { year: Some(counter), previous: Some(time) };
+        let strayed = self.state.repeated.filter(|&(_, strays)| strays < MOST_STRAYS);
+        let repeated = if repeats { Some((time, 0)) } else { strayed.map(|(last, strays)| (last, strays + 1)) };
+        self.state = Dating { year: Some(counter), previous: Some(time), repeated };
         Ok(time)
     }
 
     /// Chooses between the two passes of the hour that repeats.
     fn pass(&self, first: Time, second: Time, first_offset: Offset) -> Time {
-        let Some(previous) = self.state.previous.filter(|&previous| previous < second + 2 * HOUR) else { return first };
+        // A stamp that carries on from the last one in this hour does so whatever other clocks said between.
+        let carries_on = |last: &Time| (last - first).abs().min((last - second).abs()) <= 10 * MINUTE;
+        let previous = self.state.repeated.map(|(last, _)| last).filter(carries_on).or(self.state.previous);
+        let Some(previous) = previous.filter(|&previous| previous < second + 2 * HOUR) else { return first };
         let turned = previous > first && self.zone.to_offset(time::timestamp(previous)) != first_offset;
         // Once the clocks have turned, only a straggler from just before that is in the first pass.
         let step_back = if turned { MINUTE } else { 30 * MINUTE };
@@ -139,11 +164,35 @@ mod tests {
 
     #[test]
     fn a_reset_clock_moves_no_other_line() {
-        for day in ["Mar 10", "Jul  1", "Jul  3", "Sep 10", "Dec 30"] {
-            let line = format!("{day} 10:00:00");
-            let got = dates("UTC", 2011, &[&line, "Jan  1 00:00:05", &line]);
-            assert_eq!(got[0], got[2], "{day}");
+        let strays =
+            ["Jan  1 00:00:05", "Mar  1 00:00:05", "Oct 20 03:00:00", "Dec 31 19:00:05", "2000-01-01T00:00:05Z"];
+        for day in ["Jan  1", "Feb 10", "Mar 10", "Jul  1", "Jul  3", "Sep 10", "Dec 30"] {
+            for stray in strays {
+                let line = format!("{day} 10:00:00");
+                let got = dates("UTC", 2011, &[&line, stray, stray, &line, stray, &line, &line]);
+                assert_eq!([&got[3], &got[5], &got[6]], [&got[0]; 3], "{day}, {stray}");
+            }
         }
+    }
+
+    #[test]
+    fn a_host_in_another_zone_does_not_change_the_pass() {
+        let (zone, turn) = ("America/New_York", "2011-11-06T06:00:00Z".parse::<jiff::Timestamp>().unwrap().as_second());
+        let text = |time| time::timestamp(time).in_tz(zone).unwrap().strftime("%b %e %T").to_string();
+        let times: Vec<Time> = (turn - 8 * HOUR..turn + 8 * HOUR).step_by(60).collect();
+        let in_utc = |time| time::timestamp(time).strftime("%b %e %T").to_string();
+        let stamps: Vec<String> = times.iter().flat_map(|&time| [text(time), in_utc(time)]).collect();
+        let got = dates(zone, 2011, &stamps.iter().map(String::as_str).collect::<Vec<_>>());
+        got.iter().step_by(2).zip(times).for_each(|(got, time)| assert_eq!(*got, time::utc(time)));
+    }
+
+    #[test]
+    fn joined_logs_each_have_both_passes() {
+        let night = ["01:59:00", "02:01:00", "02:59:00", "02:01:00", "02:59:00", "03:01:00"];
+        let night = night.map(|clock| format!("Oct 30 {clock}"));
+        let got = dates("Europe/Copenhagen", 2011, &night.each_ref().map(String::as_str).repeat(2));
+        assert_eq!(got[..6], got[6..]);
+        assert!(got[..6].is_sorted());
     }
 
     #[test]
