@@ -4,7 +4,9 @@ use crate::input::{base_name, unpacked_name};
 use crate::lease::text;
 use crate::time::Time;
 use std::cmp::Reverse;
-use std::fs::{self, Metadata};
+use std::collections::BTreeSet;
+use std::fs::{self, File, Metadata};
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -38,8 +40,19 @@ pub fn rotated_from(path: &Path) -> PathBuf {
     path.with_file_name(base_name(&name(path)))
 }
 
+/// The name of the log at `path` in each folder that may be logrotate's `olddir`: those within its
+/// own, and those that `open` files were moved to.
+pub fn in_other_folders<'a>(path: &Path, open: impl Iterator<Item = &'a File>) -> BTreeSet<PathBuf> {
+    let own = path.parent().unwrap_or(Path::new("/"));
+    let within = fs::read_dir(own).into_iter().flatten().flatten().map(|entry| entry.path());
+    let moved = open.filter_map(|file| fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd())).ok());
+    let folders = within.filter(|entry| entry.is_dir()).chain(moved.filter_map(|file| Some(file.parent()?.into())));
+    let others = folders.filter(|folder| folder != own);
+    others.map(|folder| folder.join(path.file_name().unwrap_or_default())).collect()
+}
+
 /// The rotated files of the log at `path` that were modified at or after `since`, oldest first, and
-/// then the live one. `targets` are files that it has been a symlink to.
+/// then the live one. `targets` are files that it has been a symlink to, or its name in an `olddir`.
 pub fn members(path: &Path, targets: &[PathBuf], since: Time) -> Vec<Member> {
     let live =
         fs::metadata(path).ok().map(|metadata| Member { path: path.into(), id: file_id(&metadata), is_live: true });

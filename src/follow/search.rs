@@ -24,7 +24,15 @@ impl Search {
     /// Gives `None` while a rotation is under way: reading on then could skip a file.
     pub fn of(path: &Path, marks: &[Mark], since: Time, open: &[Cursor], options: &Options) -> Option<Search> {
         let targets = marks.iter().filter_map(|mark| mark.target.as_ref().map(PathBuf::from));
-        let targets: Vec<PathBuf> = targets.chain(family::link_target(path)).collect();
+        // Another machine's log may have the same name, so a folder must hold a file that was being read.
+        let was_read = |member: &Member| {
+            let is_marked = |likeness: &Likeness| matches!(likeness, Likeness::Same | Likeness::Shorter(_));
+            !member.is_live
+                && Cursor::open(member, marks, options).is_ok_and(|(_, likeness)| likeness.iter().any(is_marked))
+        };
+        let mut old_folders = family::in_other_folders(path, open.iter().map(Cursor::file));
+        old_folders.retain(|namesake| family::members(namesake, &[], since).iter().any(was_read));
+        let targets: Vec<PathBuf> = targets.chain(family::link_target(path)).chain(old_folders).collect();
         let members = family::members(path, &targets, since);
         let (mut opened, mut is_found) = (Vec::new(), vec![false; marks.len()]);
         let (mut has_unread_archive, mut unreadable) = (false, None);
