@@ -12,7 +12,7 @@ pub use status::Status;
 
 use crate::follow::{Filled, Follower};
 use crate::index::{self, Checkpoint, Committed, Indexer, Limits, Window};
-use crate::store::{PositionKey, Store, Unavailable, Writer};
+use crate::store::{PositionKey, Positions, Store, Unavailable, Writer};
 use crate::upkeep::{Cleaner, CleanupOptions};
 use anyhow::Result;
 use service::Service;
@@ -177,7 +177,7 @@ impl Daemon {
 
     /// Puts the follower at the stored positions.
     async fn restore(&mut self, writer: &Writer) -> Result<()> {
-        let mut positions = Vec::new();
+        let mut positions = Positions::default();
         self.window = Window::new(self.options.clone(), Limits::DAEMON);
         if let Some(store) = writer.store() {
             positions = store.positions(&self.key).await?;
@@ -187,7 +187,7 @@ impl Daemon {
             }
         }
         self.follower.restore(&positions);
-        let token = positions.into_iter().find(|(field, _)| Some(field) == self.guard.as_ref());
+        let token = positions.own.into_iter().find(|(field, _)| Some(field) == self.guard.as_ref());
         self.token = Some(token.map(|(_, token)| token).unwrap_or_default());
         Ok(())
     }

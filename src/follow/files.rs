@@ -1,11 +1,14 @@
 //! The logs that paths and globs name, read together in time order.
 
 use super::log::{Log, Position};
+use super::search::Search;
 use super::{Filled, Options, family};
 use crate::index::{Pause, Window, next_in_time};
+use crate::store::Positions;
 use crate::time::Time;
 use anyhow::{Context, Result};
 use glob::Pattern;
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -60,17 +63,31 @@ impl Files {
         names.join(" ")
     }
 
-    pub fn restore(&mut self, positions: &[(String, String)]) {
+    pub fn restore(&mut self, positions: &Positions) {
         (self.logs, self.dropped, self.slow_look) = Default::default();
-        for (field, value) in positions {
-            let Some(path) = field.strip_prefix(FIELD).map(Path::new).filter(|path| self.names(path)) else { continue };
-            match serde_json::from_str::<Position>(value) {
-                Ok(position) => self.follow(path.into(), position.clone(), Some(position)),
+        for (path, position) in self.named_in(&positions.own) {
+            match position {
+                Ok(position) => self.follow(path, position.clone(), Some(position)),
                 Err(_) => {
                     tracing::warn!("the stored position of {} is damaged, so it is read from its start", path.display())
                 }
             }
         }
+        // After a change of host name, the files' content shows which position was this machine's.
+        let others = self.named_in(&positions.others).into_iter().filter_map(|(path, found)| Some((path, found.ok()?)));
+        let mut others: Vec<_> = others.collect();
+        others.sort_by_key(|(_, position)| Reverse(position.since));
+        for (path, position) in others {
+            let search = || Search::of(&path, &position.marks, position.since, &[], &self.options);
+            if !self.logs.contains_key(&path) && search().is_some_and(|search| search.is_found.contains(&true)) {
+                self.follow(path, position, None);
+            }
+        }
+    }
+
+    fn named_in(&self, fields: &[(String, String)]) -> Vec<(PathBuf, serde_json::Result<Position>)> {
+        let path = |field: &str| field.strip_prefix(FIELD).map(PathBuf::from).filter(|path| self.names(path));
+        fields.iter().filter_map(|(field, value)| Some((path(field)?, serde_json::from_str(value)))).collect()
     }
 
     pub fn fill(&mut self, window: &mut Window) -> Result<Filled> {

@@ -13,6 +13,7 @@ mod tracked;
 mod zone_check;
 
 use crate::index::Window;
+use crate::store::Positions;
 use crate::time::Time;
 use anyhow::{Result, ensure};
 use files::Files;
@@ -65,8 +66,8 @@ impl Follower {
         }
     }
 
-    /// Goes back to stored positions, given as field and value.
-    pub fn restore(&mut self, positions: &[(String, String)]) {
+    /// Goes back to stored positions.
+    pub fn restore(&mut self, positions: &Positions) {
         if let Follower::Files(files) = self {
             files.restore(positions);
         }

@@ -26,7 +26,7 @@ pub const TOKEN: &str = "leasedex:{v1}:token";
 pub const COMMITS: &str = "leasedex:{v1}:commits";
 /// The spans that the logs cover, and the other facts about the whole database.
 pub const COVERAGE: &str = "leasedex:{v1}:coverage";
-pub const POSITIONS: &str = "leasedex:{v1}:positions:";
+pub const POSITIONS: &str = "leasedex:{v1}:positions";
 /// Counts that are committed, but not yet added to the counters.
 pub const TALLY: &str = "leasedex:{v1}:tally";
 pub const COUNTED_HOSTS: &str = "leasedex:{v1}:counted-hosts";

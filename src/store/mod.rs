@@ -28,6 +28,6 @@ pub use connection::{Endpoint, KnownMasters, Store, Unavailable};
 pub use counters::{CounterSettings, Counts, LEASE_COUNTERS, Tally};
 pub use coverage::Covered;
 pub use index::Scan;
-pub use position::PositionKey;
+pub use position::{PositionKey, Positions};
 pub use server::Health;
 pub use turn::{Turn, Writer};

@@ -13,7 +13,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::process::Command;
 
 /// A log with `count` lines, which a daemon has read.
-fn followed(count: usize) -> (Rig, Redis, Process) {
+pub fn followed(count: usize) -> (Rig, Redis, Process) {
     let (mut rig, redis) = (Rig::new(), Redis::start());
     rig.log(LOG, count);
     let daemon = rig.follow(&redis);
@@ -22,20 +22,19 @@ fn followed(count: usize) -> (Rig, Redis, Process) {
 }
 
 /// The same, with the daemon stopped.
-fn left(count: usize) -> (Rig, Redis) {
+pub fn left(count: usize) -> (Rig, Redis) {
     let (rig, redis, daemon) = followed(count);
     rig.finish(&redis, daemon);
     (rig, redis)
 }
 
-fn rotate(rig: &Rig, settings: &str) {
+pub fn rotate(rig: &Rig, settings: &str) {
     logrotate(&rig.path(""), &format!("{} {{\n{settings}\n}}\n", rig.path(LOG).display()));
 }
 
 /// The sum of `gaps` in the stored positions.
 fn gaps(redis: &Redis) -> u64 {
-    let keys: Vec<String> = redis.command(&["KEYS", "leasedex:*positions*"]);
-    let positions: Vec<String> = redis.command(&["HVALS", &keys[0]]);
+    let positions: Vec<String> = redis.command(&["HVALS", "leasedex:{v1}:positions"]);
     positions.iter().filter_map(|text| serde_json::from_str::<serde_json::Value>(text).ok()?["gaps"].as_u64()).sum()
 }
 
