@@ -10,10 +10,12 @@ use super::command::{Read, Write};
 use super::coverage::Covered;
 use super::turn::Turn;
 use super::{keys, packed};
+use crate::lease::Coverage;
 use crate::time::{self, Span, Time};
 use anyhow::Result;
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub const LEASE_COUNTERS: [&str; 7] = ["lines", "started", "renewed", "released", "handovers", "conflicts", "rejected"];
@@ -61,6 +63,23 @@ pub struct Tally {
     pub newest: Option<Time>,
     /// For each host, the counts at each time.
     pub hosts: Vec<(String, Vec<(Time, Counts)>)>,
+}
+
+struct Sample {
+    precision: Time,
+    slice: Span,
+    count: u64,
+}
+
+impl Sample {
+    fn read(precision: Time, (start, count): &(String, String)) -> Option<Sample> {
+        let from: Time = start.parse().ok()?;
+        Some(Sample {
+            precision,
+            slice: Span { from, to: from.checked_add(precision - 1)? },
+            count: count.parse().ok()?,
+        })
+    }
 }
 
 impl Turn<'_> {
@@ -126,20 +145,40 @@ impl Turn<'_> {
         due: impl Fn(Time) -> bool,
     ) -> Result<(usize, Vec<Time>)> {
         let reference = CounterSettings::reference(self.covered().await?.newest());
-        self.drop_samples(due, |precision, start| start < settings.oldest_slice(precision, reference)).await
+        let kept = |sample: &Sample, _: &[Sample]| match sample.slice.from {
+            start if start < settings.oldest_slice(sample.precision, reference) => 0,
+            _ => sample.count,
+        };
+        self.lower_samples(due, kept).await
     }
 
-    /// Drops the samples whose slices lie within `span`.
-    pub async fn drop_samples_within(&mut self, span: Span) -> Result<()> {
-        self.drop_samples(|_| true, |precision, start| span.contains(start) && span.contains(start + precision - 1))
-            .await
-            .map(drop)
+    /// Takes the lines in `span` out of the counters. A slice that also has `logged` lines outside
+    /// the span loses as many as the finer samples show to lie within it.
+    pub async fn uncount(&mut self, span: Span, logged: &Coverage) -> Result<()> {
+        let mut others = logged.clone();
+        others.remove(span);
+        let is_within = |inner: Span, outer: Span| outer.contains(inner.from) && outer.contains(inner.to);
+        let goes = |slice: Span| slice.overlaps(span) && !others.spans().iter().any(|other| other.overlaps(slice));
+        let kept = |sample: &Sample, all: &[Sample]| {
+            if !sample.slice.overlaps(span) {
+                return sample.count;
+            }
+            let mut gone: Vec<&Sample> = Vec::new();
+            for part in all.iter().filter(|part| is_within(part.slice, sample.slice) && goes(part.slice)) {
+                if !gone.iter().any(|coarser| coarser.slice.overlaps(part.slice)) {
+                    gone.push(part);
+                }
+            }
+            gone.iter().fold(sample.count, |left, part| left.saturating_sub(part.count))
+        };
+        self.lower_samples(|_| true, kept).await.map(drop)
     }
 
-    async fn drop_samples(
+    /// Sets each sample to what `kept` makes of it and of all with its name, coarsest first. At 0 it goes.
+    async fn lower_samples(
         &mut self,
         due: impl Fn(Time) -> bool,
-        goes: impl Fn(Time, Time) -> bool,
+        kept: impl Fn(&Sample, &[Sample]) -> u64,
     ) -> Result<(usize, Vec<Time>)> {
         let reads = [Read::SortedSet(keys::KNOWN_COUNTERS.into()), Read::Hash(keys::COUNTED_HOSTS.into())];
         let [known, counted] = self.fetch_array(reads).await?;
@@ -148,15 +187,26 @@ impl Turn<'_> {
         let visited: Vec<_> = ours.iter().copied().filter(|&(precision, _)| due(precision)).collect();
         let reads: Vec<_> =
             visited.iter().map(|(precision, name)| Read::Hash(keys::counter(&format!("{precision}:{name}")))).collect();
+        let hashes = visited.iter().copied().zip(self.fetch(&reads).await?);
+        let mut hashes: Vec<_> = hashes.filter_map(|(counter, found)| Some((counter, found.pairs()?))).collect();
+        hashes.sort_by_key(|&((precision, _), _)| Reverse(precision));
+        let mut by_name: HashMap<&str, Vec<Sample>> = HashMap::new();
+        for &((precision, name), ref pairs) in &hashes {
+            by_name.entry(name).or_default().extend(pairs.iter().filter_map(|pair| Sample::read(precision, pair)));
+        }
         let mut dropped = 0;
-        for ((precision, name), found) in visited.iter().copied().zip(self.fetch(&reads).await?) {
-            let member = format!("{precision}:{name}");
-            let Some(samples) = found.pairs() else { continue };
-            let starts = samples.iter().map(|(start, _)| start);
-            let old: Vec<String> =
-                starts.filter(|start| start.parse().is_ok_and(|start| goes(precision, start))).cloned().collect();
+        for ((precision, name), pairs) in hashes {
+            let (member, all, mut old) = (format!("{precision}:{name}"), &by_name[name], Vec::new());
+            for sample in all.iter().filter(|sample| sample.precision == precision) {
+                let start = || sample.slice.from.to_string();
+                match kept(sample, all) {
+                    0 => old.push(start()),
+                    count if count == sample.count => {}
+                    count => self.write(Write::HashSet(keys::counter(&member), start(), count.to_string().into())),
+                }
+            }
             dropped += old.len();
-            let is_empty = old.len() == samples.len();
+            let is_empty = old.len() == pairs.len();
             if !old.is_empty() {
                 self.write(Write::HashRemove(keys::counter(&member), old));
             }

@@ -28,7 +28,7 @@ pub async fn forget(writer: &mut Writer, span: Span, for_real: bool) -> Result<F
         let turn = writer.take_turn(async |turn| {
             let covered = turn.covered().await?;
             turn.uncover(&covered, span);
-            turn.drop_samples_within(span).await
+            turn.uncount(span, &covered.logs()).await
         });
         turn.await?;
     }

@@ -1,6 +1,6 @@
 //! `forget`, retention, and several writers at once.
 
-use super::expected::distinct_lines;
+use super::expected::{Expected, distinct_lines};
 use super::rig::{LOG, Rig, now};
 use super::syslog::classic;
 use crate::support::binary::Outcome;
@@ -57,6 +57,20 @@ fn forget_undoes_a_replay_in_the_wrong_zone_and_needs_yes() {
     assert_eq!(redis.leases(), model::rows(&lines));
     let answer = redis.run(&["ip", "10.0.0.1", "--at", &utc(from + 400), "--format", "json"]).exits(1).json();
     assert_eq!(answer["verdict"], "no-data");
+}
+
+#[test]
+fn forget_takes_its_lines_out_of_the_slices_that_cross_its_ends() {
+    let line = |step: i64| Line::new(START + 5000 + step * 20, &format!("192.0.2.{step}"), step as usize, 60);
+    let lines: Vec<Line> = (0..250).map(line).collect();
+    let expected = Expected::of(&lines);
+    for (from, to) in [(5000, 9980), (6000, 8459), (7260, 9980)] {
+        let redis = Redis::start();
+        redis.replay(&model::text(&lines));
+        forget(&redis, START + from, START + to, &["--yes"]).exits(0);
+        redis.replay(&model::text(&lines));
+        assert_eq!(expected.stored_counters(&mut redis.connect()), expected.counters, "{from}..{to}");
+    }
 }
 
 #[test]
