@@ -3,8 +3,8 @@
 use super::Options;
 use super::family::{self, FileId, Member, file_id};
 use super::tracked::{FileAt, Fingerprint, Likeness, Tracked};
-use crate::index::{Pause, Reader, Window};
-use crate::input::{self, Anchor};
+use crate::index::{Gap, Pause, Reader, Window};
+use crate::input::{self, Anchor, Survey};
 use crate::syslog::{Dater, Dating};
 use crate::time::Time;
 use anyhow::{Context, Result, bail};
@@ -31,6 +31,8 @@ pub struct Mark {
     pub is_broken: bool,
     pub dating: Dating,
     pub read_since: Option<Time>,
+    /// Until its first line is read: the time of the last line before a gap that it follows.
+    pub gap_after: Option<Time>,
     /// Set where the offset is inside a line that is too long.
     pub skipping: bool,
     /// The inode, if this was the live file and not a copy of it.
@@ -113,6 +115,7 @@ impl Cursor {
             is_broken: self.is_broken,
             dating: place.dater.state,
             read_since: place.read_since,
+            gap_after: place.gap.as_ref().filter(|_| place.read_since.is_none()).map(|gap| gap.after),
             skipping: lines.skipping,
             original: self.original,
             target: self.target.clone(),
@@ -126,6 +129,14 @@ impl Cursor {
             self.modified = self.metadata.mtime();
         }
         Ok(pause)
+    }
+
+    /// Notes that lines are gone between the one at `time` and this file's first.
+    pub fn follow_gap(&mut self, time: Option<Time>) {
+        self.follows_gap = true;
+        if self.offset() == 0 && self.reader.place.gap.is_none() {
+            self.reader.place.gap = time.map(Gap::after);
+        }
     }
 
     pub fn offset(&self) -> u64 {
@@ -188,7 +199,15 @@ impl Cursor {
         let anchor = Anchor::of_file(options.year, &self.path, &self.metadata, &options.zone);
         let open = || Ok(FileAt(self.reader.lines.source.file.clone(), 0));
         let survey = input::survey(open, size, anchor, &options.zone);
-        let year = survey.with_context(|| format!("cannot read {}", place.name))?.year;
+        let Survey { year, starts_in_repeated_hour, .. } =
+            survey.with_context(|| format!("cannot read {}", place.name))?;
+        if starts_in_repeated_hour && earlier.previous.is_none() {
+            tracing::warn!(
+                "{} starts in the hour that repeats, and is read as starting in its first pass. \
+                 If it starts in the second, `leasedex forget` those hours and replay it joined to the file before it",
+                place.name
+            );
+        }
         place.dater.hint = year.hint;
         match year.doubt {
             Some(_) if earlier.year.is_some() => place.dater.state.year = earlier.year,

@@ -124,7 +124,11 @@ impl Log {
         self.retire(window);
         while let Some(index) = self.cursors.iter().position(|cursor| !cursor.at_end) {
             let (earlier, later) = self.cursors.split_at_mut(index);
-            let (cursor, mut before) = (&mut later[0], earlier.iter_mut().rfind(|cursor| cursor.has_content()));
+            let cursor = &mut later[0];
+            for empty in earlier.iter_mut().filter(|earlier| earlier.offset() == 0) {
+                empty.reader.place.gap.take().into_iter().for_each(|gap| cursor.follow_gap(Some(gap.after)));
+            }
+            let mut before = earlier.iter_mut().rfind(|cursor| cursor.has_content());
             let met = match &mut before {
                 Some(before) if cursor.offset() == 0 => meet(before, cursor, window),
                 _ => Ok(true),
@@ -166,8 +170,9 @@ impl Log {
             }
         }
         // What is left of its last line must not be joined to the next file's first.
+        let last_line = self.cursors[index].mark().dating.previous;
         if let Some(next) = self.cursors.get_mut(index + 1) {
-            next.follows_gap = true;
+            next.follow_gap(last_line);
         }
     }
 
@@ -196,8 +201,13 @@ impl Log {
         let unreadable = search.unreadable.take();
         let missing = self.missing(&marks, &search);
         search.add_to(&mut self.cursors);
-        if unreadable.is_some() || !missing.is_empty() {
-            self.cursors.iter_mut().filter(|cursor| cursor.offset() == 0).for_each(|cursor| cursor.follows_gap = true);
+        // The mark of an empty file answers to none, so a gap that it followed is handed on here.
+        let open_gap = marks.iter().find_map(|mark| mark.gap_after);
+        if unreadable.is_some() || !missing.is_empty() || open_gap.is_some() {
+            let mut last_line = open_gap.or(missing.iter().find_map(|mark| mark.dating.previous));
+            for cursor in self.cursors.iter_mut().filter(|cursor| cursor.offset() == 0) {
+                cursor.follow_gap(last_line.take());
+            }
         }
         self.search_at = unreadable.is_some().then(|| Instant::now() + RETRY);
         // A mark may yet be answered by a file that cannot be read now, or by a folder that comes back.

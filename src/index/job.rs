@@ -113,7 +113,7 @@ impl<'a> Job<'a> {
     async fn close(&self, turn: &mut Turn<'_>) -> Result<()> {
         let covered = turn.covered().await?;
         let heard = self.window.hosts.iter().filter(|host| host.covered.end().is_some());
-        let heard = heard.map(|host| (&*host.name, &host.covered, host.tick.is_some()));
+        let heard = heard.map(|host| (&*host.name, &host.covered, &host.gaps[..], host.tick.is_some()));
         turn.cover(&covered, heard, self.window.options.silence);
         if let Some(checkpoint) = self.checkpoint {
             for (field, value) in checkpoint.positions {

@@ -9,6 +9,7 @@ mod draft;
 mod events;
 mod explain;
 mod fold;
+mod gap;
 mod grants;
 mod group;
 mod indexer;
@@ -20,6 +21,7 @@ mod window;
 
 pub use archive_reader::ArchiveReader;
 pub use events::{Event, Feed, changes};
+pub use gap::Gap;
 pub use indexer::{Checkpoint, Committed, Indexer, Totals};
 pub use place::{Pause, next_in_time};
 pub use reader::Reader;

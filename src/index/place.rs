@@ -1,6 +1,7 @@
 //! The second pass over a block of lines: dating them, and taking them into a window.
 
 use super::Window;
+use super::gap::Gap;
 use super::scan::{Batch, Stretch};
 use crate::syslog::{Dater, Rejection, Stamp};
 use crate::time::{self, MINUTE, Time};
@@ -30,11 +31,13 @@ pub struct Place {
     pub dater: Dater,
     /// The time from which the log has been read without a break.
     pub read_since: Option<Time>,
+    /// Set where lines are gone before its first.
+    pub gap: Option<Gap>,
 }
 
 impl Place {
     pub(super) fn new(name: String, dater: Dater) -> Self {
-        Place { name, number: 0, dater, read_since: None }
+        Place { name, number: 0, dater, read_since: None, gap: None }
     }
 
     /// Takes what is left of `batch`, up to and with the DHCPUSER lines of the second `until`.
@@ -71,7 +74,7 @@ impl Place {
     }
 
     fn take_stretch(
-        &self,
+        &mut self,
         block: &[u8],
         batch: &Batch,
         stretch: &Stretch,
@@ -93,6 +96,7 @@ impl Place {
             None => return,
         };
         let host = window.host(&batch.hosts[stretch.host.start as usize..stretch.host.end as usize]);
+        self.gap.take_if(|gap| !gap.hear(host, time, window));
         let mut tick = None;
         for index in bodies {
             if index >= *warmed {

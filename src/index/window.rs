@@ -44,6 +44,8 @@ pub(super) struct Host {
     pub covered: Coverage,
     /// The same, going back into earlier windows.
     heard: Coverage,
+    /// Where lines of its log are gone. These are holes, however short.
+    pub gaps: Vec<Span>,
     /// Its newest tick in this window, if it sent DHCPUSER lines.
     pub tick: Option<u32>,
 }
@@ -148,7 +150,7 @@ impl Window {
         }
         for host in &mut self.hosts {
             host.heard = host.heard.spans().iter().rev().take(4).copied().collect();
-            (host.covered, host.tick) = Default::default();
+            (host.covered, host.gaps, host.tick) = Default::default();
         }
     }
 
@@ -158,7 +160,7 @@ impl Window {
         *self.host_numbers.entry_ref(logged).or_insert_with(|| {
             let name = text::escape(logged);
             let (id, covered, heard) = (HostId::of(&name), Coverage::default(), Coverage::default());
-            self.hosts.push(Host { name, id, covered, heard, tick: None });
+            self.hosts.push(Host { name, id, covered, heard, gaps: Vec::new(), tick: None });
             self.hosts.len() as u32 - 1
         })
     }

@@ -28,11 +28,14 @@ impl Coverage {
         self.0.last().map(|span| span.to)
     }
 
-    /// Adds `span`, joining it with those at most `silence` away, and returns the span that holds it.
+    /// Adds `span`, joining it with its neighbours if at most `silence` away, and returns the span that
+    /// holds it. A shorter hole, which [`Coverage::remove`] made, closes only if `span` reaches into it.
     pub fn add(&mut self, span: Span, silence: Time) -> Span {
         let reach = span.widened(silence.max(1));
-        let from = self.0.partition_point(|other| other.to < reach.from);
-        let to = self.0.partition_point(|other| other.from <= reach.to);
+        let before = self.0.partition_point(|other| other.from <= span.from).saturating_sub(1);
+        let after = self.0.partition_point(|other| other.to < span.to);
+        let from = self.0.partition_point(|other| other.to < reach.from).max(before);
+        let to = self.0.partition_point(|other| other.from <= reach.to).min(after + 1);
         let joined = self.0[from..to].iter().fold(span, |joined, &other| joined.joined(other));
         if to == from + 1 {
             self.0[from] = joined;
@@ -110,6 +113,10 @@ mod tests {
     fn a_removed_span_is_a_hole_however_short() {
         let mut coverage = Coverage::from_iter([span(0, 100)]);
         coverage.remove(span(10, 19));
-        assert_eq!(coverage.spans(), [span(0, 9), span(20, 100)]);
+        for time in [5, 9, 20, 101] {
+            coverage.add(Span::at(time), 900);
+        }
+        assert_eq!(coverage.spans(), [span(0, 9), span(20, 101)]);
+        assert_eq!(coverage.add(Span::at(15), 900), span(0, 101));
     }
 }

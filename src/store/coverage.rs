@@ -101,23 +101,26 @@ impl Turn<'_> {
         Ok(Covered::decode(found).unwrap_or_default())
     }
 
-    /// Records what was heard from each host: its name, its spans, and whether it sent DHCPUSER lines.
+    /// Records what was heard from each host: its name, its spans, its gaps, and whether it sent DHCPUSER lines.
     pub fn cover<'a>(
         &mut self,
         covered: &Covered,
-        heard: impl Iterator<Item = (&'a str, &'a Coverage, bool)>,
+        heard: impl Iterator<Item = (&'a str, &'a Coverage, &'a [Span], bool)>,
         silence: Time,
     ) {
-        let mut any_host = covered.logs();
-        for (name, spans, is_server) in heard {
+        let (mut any_host, mut any_gaps) = (covered.logs(), Vec::new());
+        for (name, spans, gaps, is_server) in heard {
             any_host.add_all(spans, silence);
             let field = keys::of(HOST, name);
             if is_server || covered.fields.contains_key(&field) {
                 let mut coverage = covered.field(&field);
                 coverage.add_all(spans, silence);
+                gaps.iter().for_each(|&gap| coverage.remove(gap));
+                any_gaps.extend(gaps);
                 self.set_coverage(covered, &field, &coverage);
             }
         }
+        any_gaps.into_iter().for_each(|gap| any_host.remove(gap));
         self.set_coverage(covered, ANY_HOST, &any_host);
     }
 

@@ -3,6 +3,7 @@
 pub mod expected;
 pub mod fault;
 mod following;
+mod gaps;
 mod outages;
 pub mod process;
 mod proxied;

@@ -1,0 +1,116 @@
+//! Lines that are hard to find again, and what the answers say of those that are gone.
+
+use super::following::{followed, left, rotate};
+use super::rig::{LOG, Rig, now};
+use crate::support::model::{self, Line, START, utc};
+use crate::support::server::Redis;
+use crate::support::wait_until;
+use std::fs;
+
+#[test]
+fn unseen_rotations_into_an_olddir_are_read() {
+    let styles = ["create", "create\ncompress\ndelaycompress", "create\ncompress", "copytruncate\ncompress"];
+    let rotate_thrice = |rig: &mut Rig, style: &str, folder: &str| {
+        for _ in 0..3 {
+            rig.log(LOG, 30);
+            rotate(rig, &format!("rotate 9\nolddir {folder}\ncreateolddir\n{style}"));
+        }
+        rig.log(LOG, 30);
+    };
+    for style in styles {
+        let (mut rig, redis) = left(50);
+        fs::create_dir(rig.path("bng2")).unwrap();
+        rig.append("bng2/radius.log.1", &Line::new(START, "192.0.2.1", 1, 60).text());
+        rotate_thrice(&mut rig, style, "old");
+        let daemon = rig.follow(&redis);
+        rig.caught_up(&redis);
+        daemon.unseen(|| rotate_thrice(&mut rig, style, "old"));
+        rig.finish(&redis, daemon);
+    }
+    let ((mut rig, redis, daemon), elsewhere) = (followed(50), tempfile::tempdir().unwrap());
+    daemon.unseen(|| rotate_thrice(&mut rig, styles[2], elsewhere.path().to_str().unwrap()));
+    rig.finish(&redis, daemon);
+}
+
+#[test]
+fn a_position_under_another_host_name_is_used_only_if_the_files_match_it() {
+    for is_same_machine in [true, false] {
+        let (mut rig, redis) = (Rig::new(), Redis::start());
+        rig.log(LOG, 50);
+        rig.set_modified(LOG, now() - 200);
+        rig.finish(&redis, rig.follow(&redis));
+        let key = "leasedex:{v1}:positions";
+        for (field, value) in redis.command::<Vec<(String, String)>>(&["HGETALL", key]) {
+            redis.command::<()>(&["HDEL", key, &field]);
+            redis.command::<()>(&["HSET", key, &format!("earlier-name {}", field.split_once(' ').unwrap().1), &value]);
+        }
+        if is_same_machine {
+            rig.log(LOG, 30);
+            rotate(&rig, "rotate 9\ncreate\ncompress");
+            rig.set_modified("radius.log.1.gz", now() - 100);
+        } else {
+            fs::remove_file(rig.path(LOG)).unwrap();
+        }
+        rig.log(LOG, 30);
+        rig.finish(&redis, rig.follow(&redis));
+    }
+}
+
+fn verdict(redis: &Redis, address: &str, time: i64) -> String {
+    let answer = redis.run(&["ip", address, "--at", &utc(START + time), "--format", "json"]).json();
+    answer["verdict"].as_str().unwrap().into()
+}
+
+fn line(time: i64, host: u8, subscriber: usize) -> Line {
+    Line { host: format!("bng{host}"), ..Line::new(START + time, &format!("192.0.2.{host}"), subscriber, 3600) }
+}
+
+#[test]
+fn a_short_gap_is_a_hole_for_the_hosts_of_that_log_until_it_is_replayed() {
+    for restarts_within_it in [false, true] {
+        let (rig, redis) = (Rig::new(), Redis::start());
+        let log = |line: Line| {
+            rig.append(LOG, &line.text());
+            let stop = format!(" {} ", line.time + line.duration);
+            let latest = || redis.command::<Option<String>>(&["GET", &format!("ip:{}", line.ip)]);
+            wait_until("the line is indexed", || latest().is_some_and(|latest| latest.contains(&stop)));
+        };
+        redis.replay(&model::text(&[line(0, 3, 3), line(400, 3, 4)]));
+        let mut daemon = rig.follow(&redis);
+        [line(0, 1, 1), line(10, 2, 2)].into_iter().for_each(log);
+        daemon.stop();
+        fs::write(rig.path(LOG), "").unwrap();
+        daemon = rig.follow(&redis);
+        daemon.says("may be gone");
+        if restarts_within_it {
+            daemon.stop();
+            daemon = rig.follow(&redis);
+        }
+        [line(300, 1, 1), line(310, 2, 2), line(320, 1, 1)].into_iter().for_each(log);
+        daemon.stop();
+        let verdicts = |time| [1, 2, 3].map(|host| verdict(&redis, &format!("192.0.2.{host}"), time));
+        assert_eq!(verdicts(200), ["unconfirmed", "unconfirmed", "held"]);
+        assert_eq!(verdicts(10), ["held"; 3]);
+        assert_eq!(verdicts(315), ["held"; 3]);
+        redis.replay(&model::text(&[line(100, 1, 9), line(150, 2, 2)]));
+        assert_eq!(verdicts(200), ["held"; 3]);
+    }
+}
+
+#[test]
+fn a_short_forgotten_span_stays_a_hole_when_more_lines_come() {
+    let redis = Redis::start();
+    redis.replay(&model::text(&[line(0, 1, 1), line(100, 1, 2), line(300, 1, 3)]));
+    redis.run(&["forget", "--from", &utc(START + 50), "--to", &utc(START + 250), "--yes"]).exits(0);
+    redis.replay(&line(310, 1, 3).text());
+    assert_eq!(verdict(&redis, "192.0.2.1", 200), "unconfirmed");
+}
+
+#[test]
+fn a_log_that_starts_in_the_repeated_hour_is_warned_of() {
+    let (rig, redis) = (Rig::new(), Redis::start());
+    rig.append(LOG, &format!("Oct 30 02:10:00 bng1 radiusd: {}\n", line(0, 1, 1).message()));
+    let mut daemon = rig.start(&mut redis.leasedex(&["run", "--year", "2011", "--timezone", "Europe/Berlin", LOG]));
+    daemon.says("following");
+    assert_eq!(daemon.stop().matches("starts in the hour that repeats").count(), 1);
+}
