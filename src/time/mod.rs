@@ -70,8 +70,10 @@ pub fn local(time: Time, zone: &TimeZone) -> String {
 }
 
 pub fn zone_name(zone: &TimeZone) -> String {
-    match zone.iana_name() {
-        Some(name) => name.to_owned(),
-        None => format!("UTC{}", zone.to_offset(Timestamp::now())),
+    match (zone.iana_name(), zone.following(Timestamp::now()).next()) {
+        (Some(name), _) => name.to_owned(),
+        (None, None) => format!("UTC{}", zone.to_offset(Timestamp::now())),
+        // A copied /etc/localtime has no name, and today's offset is not that of every date.
+        (None, Some(_)) => "the system's zone".to_owned(),
     }
 }

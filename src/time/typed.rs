@@ -176,6 +176,9 @@ mod tests {
             "2011-06-17 07:25 CET+0100",
             "2011-06-17 02:25 America/New_York",
             "2011-06-17T08:25:00+02:00[Europe/Copenhagen]",
+            "2011-06-17T06:25:00Z[Europe/Copenhagen]",
+            "2011-06-17 08:25:00 +0200 CEST",
+            "2011-06-17 01:25:00 -0500 CDT",
             "Fri, 17 Jun 2011 08:25:00 +0200",
             "Date: Fri, 17 Jun 2011 08:25:00 +0200 (CEST)",
             "17 Jun 2011 02:25 EDT",
@@ -213,6 +216,9 @@ mod tests {
             ("2011-03-27 02:30", "does not exist"),
             ("2011-06-17 08:25 IST", "more than one zone"),
             ("2011-06-17 08:25 CET", "summer time"),
+            ("2011-06-17 08:25 CEST +0000", "two zones"),
+            ("2011-06-17T06:25:00Z+02:00", "two zones"),
+            ("2011-06-17 08:25 Europe/Copenhagen UTC", "two zones"),
             ("Jun 17 08:25:00", "no year"),
             ("17/06/11 08:25", "four digits"),
             ("20110617", "could be a date"),
@@ -232,6 +238,12 @@ mod tests {
     fn a_bare_date_is_its_whole_day() {
         let day = span("2011-10-30", Some(&zone("Europe/Copenhagen").unwrap()), 0).unwrap();
         assert_eq!((super::super::utc(day.from).as_str(), day.to - day.from + 1), ("2011-10-29T22:00:00Z", 25 * 3600));
+    }
+
+    #[test]
+    fn only_a_zone_with_one_offset_is_named_by_it() {
+        let zones = [zone("+02:00").unwrap(), TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap()];
+        assert_eq!(zones.each_ref().map(super::super::zone_name), ["UTC+02", "the system's zone"]);
     }
 
     #[test]

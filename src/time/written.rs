@@ -94,6 +94,17 @@ pub(super) fn read(text: &str) -> Result<Written> {
         }
         offset = Some(fixed);
     }
+    if let Some(offset) = offset {
+        // `UTC+2` is one offset, and `Z[Europe/Paris]` is a time in UTC.
+        let is_prefix = |name: &&str| ["UT", "UTC", "GMT"].iter().any(|prefix| prefix.eq_ignore_ascii_case(name));
+        let named = parts.abbreviation.filter(|name| !is_prefix(name)).and_then(|name| abbreviation(name).ok()?);
+        let zone = parts.zone.as_ref().filter(|_| !text.contains("Z["));
+        let then = offset.to_timestamp(date.to_datetime(clock.unwrap_or_default())).ok();
+        let others = [named.map(|(fixed, _)| fixed), zone.zip(then).map(|(zone, then)| zone.to_offset(then))];
+        if let Some(other) = others.into_iter().flatten().find(|&other| other != offset) {
+            bail!("names two zones, so it could mean {offset} or {other}. Write only the offset");
+        }
+    }
     Ok(Written { date, weekday: parts.weekday, clock, offset, zone: parts.zone })
 }
 
