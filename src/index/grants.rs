@@ -87,9 +87,8 @@ impl Grants {
     #[inline]
     fn at(&self, offset: u32) -> (GrantId, &[u8]) {
         let (head, text) = self.pages[offset as usize / PAGE][offset as usize % PAGE..].split_at(HEAD);
-        let [length, group, place] =
-            [0, 4, 8].map(|at| u32::from_le_bytes([head[at], head[at + 1], head[at + 2], head[at + 3]]));
-        (GrantId { group, place }, &text[..length as usize])
+        let word = |index: usize| u32::from_le_bytes(head.as_chunks().0[index]);
+        (GrantId { group: word(1), place: word(2) }, &text[..word(0) as usize])
     }
 
     fn parse(&mut self, body: &[u8], hash: u32) -> Result<GrantId, Rejection> {

@@ -8,7 +8,7 @@ use super::counting::Cells;
 use super::draft::Draft;
 use super::window::Window;
 use super::{Checkpoint, Committed, Totals};
-use crate::store::{Damage, Depth, Stored, Turn, Writer};
+use crate::store::{Damage, Depth, Filled, Stored, Turn, Writer};
 use anyhow::Result;
 use std::net::IpAddr;
 
@@ -32,6 +32,7 @@ pub(super) struct Ahead<'a> {
     pub commits: Option<u64>,
     /// Whether tips were too little for the last group, as they will then be for the next.
     pub is_deep: bool,
+    pub filled: Filled,
 }
 
 pub(super) enum Turned<'a> {
@@ -69,10 +70,14 @@ impl<'a> Job<'a> {
         let (mut loaded, mut commits) = (None, None);
         if works_ahead {
             turn.prefetch_commits();
+            if let Some(draft) = &ahead.drafted {
+                turn.prefetch_for(&draft.changes, &ahead.filled);
+            }
             loaded = Some(turn.load(window.grants.addresses(group + 2), depth).await?).filter(|_| left >= 2);
             commits = turn.commits().await?;
         }
         let was_undisturbed = commits.is_some() && commits == ahead.commits;
+        let mut filled = if was_undisturbed { ahead.filled } else { Filled::default() };
         let mut draft = match ahead.drafted.filter(|_| was_undisturbed) {
             Some(draft) => draft,
             None => self.draft(group, turn.load(addresses, depth).await?).await,
@@ -95,7 +100,7 @@ impl<'a> Job<'a> {
         }
         // Where the turn writes something else after all, the next one only takes that for another writer's.
         let commits = commits.map(|commits| commits + u64::from(draft.changes.has_writes()));
-        turn.apply(draft.changes).await?;
+        turn.apply(draft.changes, &mut filled).await?;
         draft.damage.into_iter().for_each(|damage| turn.report(damage));
         draft.events.iter().try_for_each(|(address, event)| event.publish(*address, &mut turn))?;
         turn.tally(&self.cells.tally(&draft.counts, window, left == 0));
@@ -105,7 +110,8 @@ impl<'a> Job<'a> {
         if !turn.commit().await? {
             return Ok(Turned::Overtaken);
         }
-        let ahead = Box::new(Ahead { drafted: None, loaded, commits, is_deep: draft.deep * 2 > addresses.len() });
+        let ahead =
+            Box::new(Ahead { drafted: None, loaded, commits, is_deep: draft.deep * 2 > addresses.len(), filled });
         Ok(Turned::Made { totals: draft.totals, explained: draft.explanations, was_undisturbed, ahead })
     }
 

@@ -3,9 +3,9 @@
 
 use super::address::Stored;
 use super::command::{Read, Write};
-use super::lists::ListEdits;
+use super::lists::{Filled, ListEdits};
 use super::turn::Turn;
-use super::{keys, packed, record};
+use super::{keys, macs, packed, record};
 use crate::lease::{Lease, Ledger, Mac};
 use anyhow::Result;
 
@@ -16,23 +16,40 @@ pub struct Changes {
 }
 
 impl Turn<'_> {
+    /// Has the next fetch bring what [`Turn::apply`] will ask for.
+    pub fn prefetch_for(&mut self, changes: &Changes, filled: &Filled) {
+        self.prefetch_all(changes.lists.reads(filled));
+    }
+
     /// Takes over changes to addresses that no writer has touched since they were fetched.
-    pub async fn apply(&mut self, changes: Changes) -> Result<()> {
-        self.write_lists().await?;
+    pub async fn apply(&mut self, changes: Changes, filled: &mut Filled) -> Result<()> {
+        self.write_changes(filled).await?;
         self.changes = changes;
-        self.write_lists().await
+        self.write_changes(filled).await
+    }
+
+    /// Turns the changes so far into writes.
+    pub(super) async fn write_changes(&mut self, filled: &mut Filled) -> Result<()> {
+        let Changes { writes, lists } = std::mem::take(&mut self.changes);
+        writes.into_iter().for_each(|write| self.write(write));
+        self.write_lists(lists, filled).await
     }
 
     /// Has the next fetch bring what [`Turn::commits`] will ask for.
     pub fn prefetch_commits(&mut self) {
-        self.prefetch(Read::Get(keys::COMMITS.into()));
+        self.prefetch(read_commits());
     }
 
     /// A number that each turn with writes raises.
     pub async fn commits(&mut self) -> Result<Option<u64>> {
-        let [found] = self.fetch_array([Read::Get(keys::COMMITS.into())]).await?;
+        let [found] = self.fetch_array([read_commits()]).await?;
         Ok(found.text().and_then(|text| text.parse().ok()))
     }
+}
+
+/// Not a [`Read::Get`], which would be counted among the addresses' keys that are found.
+fn read_commits() -> Read {
+    Read::Start(keys::COMMITS.into(), u64::MAX.ilog10() as usize + 1)
 }
 
 impl Changes {
@@ -115,10 +132,10 @@ impl Changes {
         };
         let (before, after) = (macs(&stored.leases), macs(leases));
         for &mac in after.iter().filter(|mac| stored.is_foreign || before.binary_search(mac).is_err()) {
-            self.lists.of_mac(mac).add(&stored.name);
+            self.writes.push(macs::add(mac, stored.address));
         }
         for &mac in before.iter().filter(|mac| stored.sealed.is_some() && after.binary_search(mac).is_err()) {
-            self.lists.of_mac(mac).removed.push(stored.name.clone().into());
+            self.writes.push(macs::remove(mac, stored.address));
         }
     }
 }

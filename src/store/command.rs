@@ -13,6 +13,8 @@ pub enum Read {
     Hash(String),
     Field(String, String),
     Set(String),
+    /// Whether a set has a member, as a length of 0 or 1.
+    Member(String, String),
     SortedSet(String),
     /// The id of a stream's newest entry up to a time in milliseconds.
     LastEntry(String, i64),
@@ -57,6 +59,7 @@ impl Read {
             | Read::Hash(key)
             | Read::Field(key, _)
             | Read::Set(key)
+            | Read::Member(key, _)
             | Read::SortedSet(key)
             | Read::LastEntry(key, _) => key,
         }
@@ -71,6 +74,7 @@ impl Read {
             Read::Hash(key) => command.arg("HGETALL").arg(key),
             Read::Field(key, field) => command.arg("HGET").arg(key).arg(field),
             Read::Set(key) => command.arg("SMEMBERS").arg(key),
+            Read::Member(key, member) => command.arg("SISMEMBER").arg(key).arg(member),
             Read::SortedSet(key) => command.arg("ZRANGE").arg(key).arg(0).arg(-1),
             Read::LastEntry(key, until) => command.arg("XREVRANGE").arg(key).arg(until).arg("-").arg("COUNT").arg(1),
         };

@@ -6,7 +6,6 @@ use super::connection::Store;
 use super::connection::cluster::Walk;
 use super::coverage::Covered;
 use super::{keys, record};
-use crate::lease::Mac;
 use crate::time::{Span, Time};
 use anyhow::Result;
 use std::net::IpAddr;
@@ -107,14 +106,6 @@ impl Store {
         let records = record::split(&history).ok_or_else(|| Damage::unreadable(&list))?;
         let earlier = records.iter().filter(|record| record.span.overlaps(span)).map(|record| record.name);
         Ok(addresses(before.iter().chain(&after).map(String::as_str).chain(earlier)))
-    }
-
-    /// The addresses that a MAC has held, or `None` where only a walk can tell.
-    pub async fn addresses_of_mac(&self, mac: Mac) -> Result<Option<Vec<IpAddr>>> {
-        let key = keys::of_mac(mac);
-        let [covered, list] = self.fetch_array([Covered::read(), Read::Get(key.clone())]).await?;
-        let list = list.text().ok_or_else(|| Damage::wrong_type(&key))?;
-        Ok(Covered::decode(covered)?.macs_indexed().then(|| addresses(list.lines())))
     }
 
     /// For each address, the stop of its oldest lease and the start of its latest, without reading

@@ -1,23 +1,28 @@
-//! Edits to strings that hold one record a line. Many addresses share a circuit's or a MAC's
-//! list, so a turn gathers its edits and writes each list once.
+//! Edits to strings that hold one record a line. Many addresses share a circuit's list, so a turn
+//! gathers its edits and writes each list once.
 
 use super::address::Damage;
 use super::command::{Found, Read, Write};
 use super::keys;
 use super::turn::Turn;
-use crate::lease::Mac;
 use anyhow::Result;
-use hashbrown::HashTable;
+use hashbrown::{HashSet, HashTable};
 use std::hash::BuildHasher;
+
+/// The most circuits that [`Filled`] keeps: about 6 MiB.
+const MOST_FILLED: usize = 114_000;
 
 #[derive(Default)]
 pub(super) struct ListEdit {
     /// Records joined by newlines.
     pub added: Vec<u8>,
     pub removed: Vec<Vec<u8>>,
-    /// Whether it holds each record once, as a MAC's list does.
-    is_set: bool,
 }
+
+/// Circuits' histories that a writer has left with something in them. Until another writer comes
+/// between, it can add to them without asking whether a newline must go first.
+#[derive(Default)]
+pub struct Filled(HashSet<String>);
 
 /// In the order in which they were begun, so that a dry run prints the same thing twice.
 #[derive(Default)]
@@ -38,22 +43,18 @@ impl ListEdits {
         &mut self.edits[place].1
     }
 
-    pub fn of_mac(&mut self, mac: Mac) -> &mut ListEdit {
-        let edit = self.of(keys::of_mac(mac));
-        edit.is_set = true;
-        edit
+    pub fn reads(&self, filled: &Filled) -> Vec<Read> {
+        self.edits.iter().filter_map(|(key, edit)| edit.read(key, filled)).collect()
     }
 }
 
 impl ListEdit {
-    pub fn add(&mut self, record: &str) {
-        self.added.extend((!self.added.is_empty()).then_some(b'\n'));
-        self.added.extend(record.as_bytes());
-    }
-
     /// A history can be long, so adding to it needs only to know whether it is empty.
-    fn read(&self, key: &str) -> Read {
-        if self.is_set || !self.removed.is_empty() { Read::Get(key.into()) } else { Read::Length(key.into()) }
+    fn read(&self, key: &str, filled: &Filled) -> Option<Read> {
+        match self.removed.is_empty() {
+            true => (!filled.0.contains(key)).then(|| Read::Length(key.into())),
+            false => Some(Read::Get(key.into())),
+        }
     }
 
     fn applied_to(mut self, list: &[u8]) -> Vec<u8> {
@@ -67,38 +68,35 @@ impl ListEdit {
         });
         records.extend(self.added.split(|&byte| byte == b'\n'));
         records.retain(|record| !record.is_empty());
-        if self.is_set {
-            records.sort_unstable();
-            records.dedup();
-        }
         records.join(&b'\n')
     }
 }
 
 impl Turn<'_> {
-    /// Makes sure that a question about `mac` finds `address`.
-    pub fn index_mac(&mut self, mac: Mac, address: &str) {
-        self.changes.lists.of_mac(mac).add(address);
-    }
-
-    /// Turns the changes so far into writes.
-    pub(super) async fn write_lists(&mut self) -> Result<()> {
-        let changes = std::mem::take(&mut self.changes);
-        changes.writes.into_iter().for_each(|write| self.write(write));
-        let reads: Vec<Read> = changes.lists.edits.iter().map(|(key, edit)| edit.read(key)).collect();
-        let found = self.fetch(&reads).await?;
-        for ((key, mut edit), found) in changes.lists.edits.into_iter().zip(found) {
+    pub(super) async fn write_lists(&mut self, lists: ListEdits, filled: &mut Filled) -> Result<()> {
+        let reads = lists.reads(filled);
+        let mut fetched = reads.iter().zip(self.fetch(&reads).await?).peekable();
+        for (key, mut edit) in lists.edits {
+            let found = fetched.next_if(|(read, _)| read.key() == key).map(|(_, found)| found);
+            if !edit.removed.is_empty() {
+                filled.0.remove(&key);
+            } else if matches!(found, Some(Found::Length(_)))
+                && key.starts_with(keys::CIRCUIT_HISTORY)
+                && filled.0.len() < MOST_FILLED
+            {
+                filled.0.insert(key.clone());
+            }
             match found {
-                Found::WrongType => self.report(Damage::wrong_type(&key)),
-                Found::Length(1..) => {
+                Some(Found::WrongType) => self.report(Damage::wrong_type(&key)),
+                None | Some(Found::Length(1..)) => {
                     edit.added.insert(0, b'\n');
                     self.write(Write::Append(key, edit.added));
                 }
-                Found::Bytes(list) => match edit.applied_to(&list) {
+                Some(Found::Bytes(list)) => match edit.applied_to(&list) {
                     edited if edited == list => {}
                     edited => self.write(Write::replace(key, edited)),
                 },
-                _ => self.write(Write::replace(key, edit.added)),
+                Some(_) => self.write(Write::replace(key, edit.added)),
             }
         }
         Ok(())

@@ -15,12 +15,15 @@ use super::connection::Store;
 use super::connection::cluster::Cluster;
 use super::dry_run::DryRun;
 use super::keys;
+use super::lists::Filled;
 use anyhow::Result;
 use journal::Opening;
 use redis::{Pipeline, Value};
 use std::io;
 
 const TOKEN_WAIT_SECONDS: u32 = 1;
+/// Enough for one fetch to say what the next will find.
+const MANY_STRINGS: usize = 64;
 
 enum Target {
     Redis(Store),
@@ -31,6 +34,8 @@ enum Target {
 pub struct Writer {
     target: Target,
     damage: Vec<Damage>,
+    /// Whether the last large fetch found none of its strings, as when a database is first filled.
+    found_nothing: bool,
 }
 
 impl Writer {
@@ -49,7 +54,7 @@ impl Writer {
     }
 
     async fn open(target: Target) -> Result<Writer> {
-        let mut writer = Writer { target, damage: Vec::new() };
+        let mut writer = Writer { target, damage: Vec::new(), found_nothing: false };
         loop {
             let is_empty = match writer.store() {
                 Some(store) if store.has_format().await? => return Ok(writer),
@@ -125,8 +130,8 @@ pub struct Turn<'a> {
     /// What a Cluster has in place of the watch.
     opening: Option<Opening>,
     /// Reads that go with the next fetch, and what they found, to save round trips.
-    wanted: Vec<Read>,
-    early: Vec<(Read, Found)>,
+    wanted: Vec<Vec<Read>>,
+    early: Vec<(Vec<Read>, Vec<Found>)>,
     writes: Vec<Write>,
     pub(super) changes: Changes,
     pub(super) damage: Vec<Damage>,
@@ -134,30 +139,39 @@ pub struct Turn<'a> {
 
 impl Turn<'_> {
     pub(super) fn prefetch(&mut self, read: Read) {
-        self.wanted.push(read);
+        self.prefetch_all(vec![read]);
+    }
+
+    pub(super) fn prefetch_all(&mut self, reads: Vec<Read>) {
+        self.wanted.push(reads);
     }
 
     pub(super) async fn fetch(&mut self, reads: &[Read]) -> Result<Vec<Found>> {
-        if let Some(place) = self.early.iter().position(|(early, _)| reads == std::slice::from_ref(early)) {
-            return Ok(vec![self.early.swap_remove(place).1]);
-        } else if self.wanted.is_empty() || reads.is_empty() {
-            return self.fetch_now(reads).await;
+        if let Some(place) = self.early.iter().position(|(early, _)| reads == early) {
+            return Ok(self.early.swap_remove(place).1);
+        } else if reads.is_empty() {
+            return Ok(Vec::new());
         }
         let wanted = std::mem::take(&mut self.wanted);
-        let mut found = self.fetch_now(&[reads, &wanted].concat()).await?;
-        self.early.extend(wanted.into_iter().zip(found.split_off(reads.len())));
+        let all: Vec<&Read> = reads.iter().chain(wanted.iter().flatten()).collect();
+        let mut found = self.fetch_now(&all).await?;
+        for reads in wanted.into_iter().rev() {
+            let values = found.split_off(found.len() - reads.len());
+            self.early.push((reads, values));
+        }
         Ok(found)
     }
 
-    async fn fetch_now(&mut self, reads: &[Read]) -> Result<Vec<Found>> {
+    async fn fetch_now(&mut self, reads: &[&Read]) -> Result<Vec<Found>> {
         let store = match &self.writer.target {
-            _ if reads.is_empty() => return Ok(Vec::new()),
-            Target::DryRun(dry_run) => return dry_run.fetch(reads).await,
+            Target::DryRun(dry_run) => {
+                return dry_run.fetch(&Vec::from_iter(reads.iter().map(|&read| read.clone()))).await;
+            }
             Target::Redis(store) => store,
         };
         if let Some(cluster) = store.cluster().cloned() {
             self.open(&cluster).await?;
-            return cluster.read(&Vec::from_iter(reads)).await;
+            return cluster.read(reads).await;
         }
         let mut first = Pipeline::new();
         if !std::mem::replace(&mut self.begun, true) {
@@ -167,7 +181,14 @@ impl Turn<'_> {
             }
             first.cmd("WATCH").arg(keys::COMMITS);
         }
-        store.fetch_after(first, reads).await
+        let is_get = |read: &Read| matches!(read, Read::Get(_));
+        let is_many = reads.iter().filter(|read| is_get(read)).count() >= MANY_STRINGS;
+        let found = store.fetch_after(first, reads, is_many && self.writer.found_nothing).await?;
+        if is_many {
+            let mut strings = reads.iter().zip(&found).filter(|(read, _)| is_get(read));
+            self.writer.found_nothing = strings.all(|(_, found)| *found == Found::Missing);
+        }
+        Ok(found)
     }
 
     async fn open(&mut self, cluster: &Cluster) -> Result<Opening> {
@@ -193,7 +214,7 @@ impl Turn<'_> {
 
     /// Makes all the writes or none. `false` says that another writer came between: fetch again.
     pub async fn commit(mut self) -> Result<bool> {
-        self.write_lists().await?;
+        self.write_changes(&mut Filled::default()).await?;
         let committed = match &mut self.writer.target {
             Target::DryRun(dry_run) => dry_run.apply(self.writes).map(|()| true)?,
             Target::Redis(store) => match store.cluster().cloned() {

@@ -4,7 +4,7 @@ use super::circuits::Expected;
 use super::{Audit, BATCH, Fault, in_order};
 use crate::lease::{Lease, Mac, Source, derive};
 use crate::store::command::{Found, Read};
-use crate::store::{Damage, Depth, Stored, Turn, keys};
+use crate::store::{Damage, Depth, Stored, Turn, keys, macs};
 use anyhow::Result;
 use hashbrown::HashSet;
 use std::net::IpAddr;
@@ -73,7 +73,7 @@ impl Audit<'_> {
             let suspects: Vec<_> = pairs
                 .iter()
                 .zip(found)
-                .filter(|((_, address), list)| lists(list, *address) != Some(true))
+                .filter(|(_, found)| *found != Found::Length(1))
                 .map(|(pair, _)| *pair)
                 .collect();
             if !suspects.is_empty() {
@@ -153,17 +153,7 @@ fn overlap(leases: &[Lease]) -> bool {
 }
 
 fn mac_reads(pairs: &[(Mac, IpAddr)]) -> Vec<Read> {
-    pairs.iter().map(|&(mac, _)| Read::Get(keys::of_mac(mac))).collect()
-}
-
-/// `None` for a key of another type.
-fn lists(list: &Found, address: IpAddr) -> Option<bool> {
-    let name = address.to_string();
-    match list {
-        Found::Bytes(list) => Some(list.split(|&byte| byte == b'\n').any(|listed| listed == name.as_bytes())),
-        Found::Missing => Some(false),
-        _ => None,
-    }
+    pairs.iter().map(|&(mac, address)| macs::has(mac, address)).collect()
 }
 
 async fn examine_macs(turn: &mut Turn<'_>, pairs: &[(Mac, IpAddr)], repairs: bool) -> Result<Vec<Fault>> {
@@ -173,16 +163,16 @@ async fn examine_macs(turn: &mut Turn<'_>, pairs: &[(Mac, IpAddr)], repairs: boo
         held.extend(stored.stored_leases().iter().filter_map(|lease| Some((lease.holder.mac()?, stored.address))));
     }
     let mut faults = Vec::new();
-    for (&(mac, address), list) in pairs.iter().zip(turn.fetch(&mac_reads(pairs)).await?) {
-        match lists(&list, address) {
-            Some(false) if held.contains(&(mac, address)) => {
+    for (&(mac, address), found) in pairs.iter().zip(turn.fetch(&mac_reads(pairs)).await?) {
+        match found {
+            Found::Length(0) if held.contains(&(mac, address)) => {
                 faults.push(Fault::repairable(keys::of_mac(mac), format!("it lacks {address}")));
                 if repairs {
-                    turn.index_mac(mac, &address.to_string());
+                    turn.index_mac(mac, address);
                 }
             }
-            Some(_) => {}
-            None => faults.push(Damage::wrong_type(&keys::of_mac(mac)).into()),
+            Found::Length(_) => {}
+            _ => faults.push(Damage::wrong_type(&keys::of_mac(mac)).into()),
         }
     }
     Ok(faults)

@@ -19,6 +19,8 @@ const SET: f64 = 64.0 + 32.0;
 const APPEND_SLACK: f64 = 2.0;
 /// What a stream adds to an event's JSON, and the event's own fields to its lease's.
 const EVENT: usize = 70;
+/// The header of a set of numbers.
+const INTEGER_SET: usize = 8;
 const RUNS_TRIED: usize = 16;
 
 /// How many there are of each thing.
@@ -80,7 +82,7 @@ fn if_all_like(all: &Population, address: IpAddr, lease: &Lease, (run, tip): (us
         sum.values += all.addresses * (allocated(ENTRY) + text(name.len()));
     }
     if let Some(mac) = lease.holder.mac() {
-        add_macs(&mut sum, all, mac, &name);
+        add_macs(&mut sum, all, mac, address);
     }
     let table = (sum.count as u64).next_power_of_two() as f64 * SLOT;
     let event = serde_json::to_vec(&ShownLease::new(address, lease)).map_or(0, |json| json.len()) + EVENT;
@@ -105,11 +107,15 @@ fn run_and_tip(examples: &[(IpAddr, Lease)]) -> (usize, usize) {
     (packed::pack(earlier).len().div_ceil(RUNS_TRIED), tip.len())
 }
 
-/// The index of MACs: a list of addresses for each.
-fn add_macs(sum: &mut Sum, all: &Population, mac: Mac, address: &str) {
+/// The index of MACs: a set of addresses for each.
+fn add_macs(sum: &mut Sum, all: &Population, mac: Mac, address: IpAddr) {
     let more = (all.mac_pairs / all.macs.max(1.0) - 1.0).max(0.0);
-    let list = poisson_mean(more, |more| string((more + 1) * (address.len() + 1) - 1));
-    sum.keys(all.macs, keys::of_mac(mac).len(), list);
+    let member = allocated(ENTRY) + text(address.to_string().len());
+    let set = |more: usize| match address {
+        IpAddr::V4(_) => allocated(INTEGER_SET + (more + 1) * size_of::<i32>()),
+        IpAddr::V6(_) => SET + (more + 1) as f64 * member,
+    };
+    sum.keys(all.macs, keys::of_mac(mac).len(), allocated(OBJECT) + poisson_mean(more, set));
 }
 
 #[derive(Default)]
