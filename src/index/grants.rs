@@ -3,6 +3,7 @@
 //! A subscriber's renewals repeat one message byte for byte, so each message is kept and checked
 //! once, and a line is then no more than its number and a time.
 
+use super::slots::{Slots, prefetch};
 use crate::syslog::{self, Grant, Rejection};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -26,12 +27,6 @@ pub(super) fn hash(bytes: &[u8]) -> u32 {
     (hasher.finish() >> 16) as u32
 }
 
-/// The table takes some bits from each end of a hash.
-#[inline]
-fn spread(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
-}
-
 #[derive(Clone, Copy)]
 pub(super) struct GrantId {
     pub group: u32,
@@ -39,17 +34,12 @@ pub(super) struct GrantId {
     pub place: u32,
 }
 
-#[derive(Clone, Copy)]
-struct Entry {
-    hash: u32,
-    /// Into the pages.
-    offset: u32,
-}
-
 #[derive(Default)]
 pub(super) struct Grants {
-    table: HashTable<Entry>,
+    /// Offsets into the pages.
+    table: Slots,
     pages: Vec<Vec<u8>>,
+    count: usize,
     /// For each group, the offset of each message and its address's place in the group.
     groups: Vec<Vec<(u32, u8)>>,
     /// In the order in which they were first met.
@@ -58,28 +48,25 @@ pub(super) struct Grants {
 }
 
 impl Grants {
-    /// Looks these messages up for the cache's sake alone. Done together, the waits for memory overlap.
+    /// Prepares to find the messages with these hashes: one that comes `soon`, and one `later`.
     #[inline]
-    pub fn warm(&self, hashes: impl Iterator<Item = u32>) {
-        let mut offsets = [0; 64];
-        let mut count = 0;
-        for (offset, hash) in offsets.iter_mut().zip(hashes) {
-            *offset =
-                self.table.find(spread(hash), |entry| entry.hash == hash).map_or(0, |entry| entry.offset as usize);
-            count += 1;
+    pub fn look_ahead(&self, soon: u32, later: u32) {
+        self.table.prefetch(later);
+        if let Some(offset) = self.table.find(soon, |_| true) {
+            self.prefetch_text(offset);
         }
-        let byte = |offset: usize| {
-            self.pages.get(offset / PAGE).and_then(|page| page.get(offset % PAGE)).copied().unwrap_or(0)
-        };
-        std::hint::black_box(
-            offsets[..count].iter().fold(0, |sum, &at| sum ^ byte(at) ^ byte(at + 64) ^ byte(at + 120)),
-        );
+    }
+
+    #[inline]
+    fn prefetch_text(&self, offset: u32) {
+        let (page, start) = (&self.pages[offset as usize / PAGE], offset as usize % PAGE);
+        [0, 64, 112].into_iter().for_each(|at| prefetch(page, start + at));
     }
 
     #[inline]
     pub fn find_or_parse(&mut self, body: &[u8], hash: u32) -> Result<GrantId, Rejection> {
-        match self.table.find(spread(hash), |entry| entry.hash == hash && self.at(entry.offset).1 == body) {
-            Some(entry) => Ok(self.at(entry.offset).0),
+        match self.table.find(hash, |offset| self.at(offset).1 == body) {
+            Some(offset) => Ok(self.at(offset).0),
             None => self.parse(body, hash),
         }
     }
@@ -114,7 +101,8 @@ impl Grants {
             .extend_from_slice([body.len() as u32, id.group, id.place].map(u32::to_le_bytes).as_flattened());
         self.pages[last].extend_from_slice(body);
         group.push((offset, (number % GROUP) as u8));
-        self.table.insert_unique(spread(hash), Entry { hash, offset }, |entry| spread(entry.hash));
+        self.table.insert(hash, offset);
+        self.count += 1;
         Ok(id)
     }
 
@@ -129,19 +117,17 @@ impl Grants {
     /// A group's messages, each with its address's place in the group.
     pub fn of_group(&self, group: usize, no_circuit: &[String]) -> Vec<(usize, Grant)> {
         let offsets = self.groups.get(group).map_or(&[][..], Vec::as_slice);
-        // Likewise for the cache's sake: each is on another page.
-        let texts: Vec<&[u8]> = offsets.iter().map(|&(offset, _)| self.at(offset).1).collect();
-        std::hint::black_box(texts.iter().fold(0, |sum, text| sum ^ text[text.len() / 2] ^ text[text.len() - 1]));
-        let grant = |text| syslog::grant(text, no_circuit).expect("it was checked when it was read");
-        offsets.iter().zip(texts).map(|(&(_, address), text)| (usize::from(address), grant(text))).collect()
+        offsets.iter().for_each(|&(offset, _)| self.prefetch_text(offset));
+        let grant = |offset| syslog::grant(self.at(offset).1, no_circuit).expect("it was checked when it was read");
+        offsets.iter().map(|&(offset, address)| (usize::from(address), grant(offset))).collect()
     }
 
     /// Roughly the memory in use.
     #[inline]
     pub fn bytes(&self) -> usize {
         self.pages.len() * PAGE
-            + self.table.capacity() * 10
-            + self.table.len() * 12
+            + self.table.bytes()
+            + self.count * 12
             + self.address_numbers.capacity() * 6
             + self.addresses.len() * size_of::<IpAddr>()
     }

@@ -8,7 +8,7 @@ use super::counting::Cells;
 use super::draft::Draft;
 use super::window::Window;
 use super::{Checkpoint, Committed, Totals};
-use crate::store::{Damage, Depth, Filled, Stored, Turn, Writer};
+use crate::store::{Damage, Depth, Stored, Turn, Writer};
 use anyhow::Result;
 use std::net::IpAddr;
 
@@ -28,11 +28,8 @@ pub(super) struct Ahead<'a> {
     pub drafted: Option<Draft<'a>>,
     /// The group after that.
     pub loaded: Option<Loaded>,
-    /// What the commit counter must be for those to hold.
-    pub commits: Option<u64>,
     /// Whether tips were too little for the last group, as they will then be for the next.
     pub is_deep: bool,
-    pub filled: Filled,
 }
 
 pub(super) enum Turned<'a> {
@@ -67,17 +64,15 @@ impl<'a> Job<'a> {
         if left == 0 {
             turn.prefetch_covered();
         }
-        let (mut loaded, mut commits) = (None, None);
+        let (mut loaded, mut was_undisturbed) = (None, false);
         if works_ahead {
             turn.prefetch_commits();
             if let Some(draft) = &ahead.drafted {
-                turn.prefetch_for(&draft.changes, &ahead.filled);
+                turn.prefetch_for(&draft.changes);
             }
             loaded = Some(turn.load(window.grants.addresses(group + 2), depth).await?).filter(|_| left >= 2);
-            commits = turn.commits().await?;
+            was_undisturbed = turn.is_undisturbed().await?;
         }
-        let was_undisturbed = commits.is_some() && commits == ahead.commits;
-        let mut filled = if was_undisturbed { ahead.filled } else { Filled::default() };
         let mut draft = match ahead.drafted.filter(|_| was_undisturbed) {
             Some(draft) => draft,
             None => self.draft(group, turn.load(addresses, depth).await?).await,
@@ -98,9 +93,7 @@ impl<'a> Job<'a> {
                 }));
             }
         }
-        // Where the turn writes something else after all, the next one only takes that for another writer's.
-        let commits = commits.map(|commits| commits + u64::from(draft.changes.has_writes()));
-        turn.apply(draft.changes, &mut filled).await?;
+        turn.apply(draft.changes).await?;
         draft.damage.into_iter().for_each(|damage| turn.report(damage));
         draft.events.iter().try_for_each(|(address, event)| event.publish(*address, &mut turn))?;
         turn.tally(&self.cells.tally(&draft.counts, window, left == 0));
@@ -110,8 +103,7 @@ impl<'a> Job<'a> {
         if !turn.commit().await? {
             return Ok(Turned::Overtaken);
         }
-        let ahead =
-            Box::new(Ahead { drafted: None, loaded, commits, is_deep: draft.deep * 2 > addresses.len(), filled });
+        let ahead = Box::new(Ahead { drafted: None, loaded, is_deep: draft.deep * 2 > addresses.len() });
         Ok(Turned::Made { totals: draft.totals, explained: draft.explanations, was_undisturbed, ahead })
     }
 

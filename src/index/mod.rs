@@ -17,6 +17,7 @@ mod job;
 mod place;
 mod reader;
 mod scan;
+mod slots;
 mod window;
 
 pub use archive_reader::ArchiveReader;

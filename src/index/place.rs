@@ -8,8 +8,8 @@ use crate::time::{self, MINUTE, Time};
 
 /// Stamps that step back further than this come from another stretch of log, as when files were joined.
 const STEP_BACK: Time = 30 * MINUTE;
-/// How many messages are fetched into the processor's cache together.
-const WARMED: usize = 64;
+/// How many lines ahead a message is fetched into the processor's cache.
+const AHEAD: usize = 12;
 
 /// Why a reader stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +50,7 @@ impl Place {
         until: Time,
     ) -> (usize, Option<Pause>) {
         let now = time::now();
-        let (mut bytes, mut warmed, mut dated) = (0, 0, None);
+        let (mut bytes, mut dated) = (0, None);
         while let Some(stretch) = batch.stretches.get(batch.taken) {
             if window.is_full() {
                 return (bytes, Some(Pause::Full));
@@ -64,7 +64,7 @@ impl Place {
             {
                 return (bytes, Some(Pause::Before(time)));
             }
-            self.take_stretch(block, batch, stretch, time, &mut warmed, window);
+            self.take_stretch(block, batch, stretch, time, window);
             self.number += u64::from(stretch.lines);
             window.totals.read += u64::from(stretch.lines);
             bytes += stretch.bytes as usize;
@@ -79,7 +79,6 @@ impl Place {
         batch: &Batch,
         stretch: &Stretch,
         time: Option<Result<Time, Rejection>>,
-        warmed: &mut usize,
         window: &mut Window,
     ) {
         if let Some(rejection) = stretch.rejection {
@@ -99,9 +98,8 @@ impl Place {
         self.gap.take_if(|gap| !gap.hear(host, time, window));
         let mut tick = None;
         for index in bodies {
-            if index >= *warmed {
-                *warmed = batch.bodies.len().min(index + WARMED);
-                window.grants.warm(batch.bodies[index..*warmed].iter().map(|body| body.hash));
+            if let Some(later) = batch.bodies.get(index + 2 * AHEAD) {
+                window.grants.look_ahead(batch.bodies[index + AHEAD].hash, later.hash);
             }
             let body = batch.bodies[index];
             let grant = match window.grants.find_or_parse(body.text(block), body.hash) {

@@ -4,7 +4,7 @@ use super::NAMED;
 use super::by_address::Batch;
 use crate::index::{self, Event};
 use crate::lease::{Lease, Ledger, Run, Source, text};
-use crate::store::{Changes, Damage, Filled, Stored, Turn};
+use crate::store::{Changes, Damage, Stored, Turn};
 use crate::time::{self, Time};
 use anyhow::Result;
 use std::net::IpAddr;
@@ -41,8 +41,12 @@ impl Draft {
         draft
     }
 
-    pub async fn apply(self, turn: &mut Turn<'_>, filled: &mut Filled) -> Result<Adopted> {
-        turn.apply(self.changes, filled).await?;
+    pub fn prefetch(&self, turn: &mut Turn<'_>) {
+        turn.prefetch_for(&self.changes);
+    }
+
+    pub async fn apply(self, turn: &mut Turn<'_>) -> Result<Adopted> {
+        turn.apply(self.changes).await?;
         self.damage.into_iter().for_each(|damage| turn.report(damage));
         self.events.iter().try_for_each(|(address, event)| event.publish(*address, turn))?;
         Ok(self.adopted)

@@ -57,7 +57,11 @@ pub async fn import(export: Export, writer: &mut Writer, options: ImportOptions)
         let (addresses, mut ahead): (Vec<IpAddr>, _) =
             (group.iter().map(|(address, _)| *address).collect(), Some(ahead));
         let turn = async |turn: &mut Turn<'_>| {
+            turn.prefetch_commits();
+            ahead.iter().for_each(|draft| draft.prefetch(turn));
             let loaded = turn.load(&addresses, Depth::Whole).await?;
+            // Asking lets the turn use what the last one knew.
+            turn.is_undisturbed().await?;
             let are_unseen = loaded.iter().all(|loaded| loaded.as_ref().is_ok_and(Stored::is_unseen));
             let draft = ahead.take().filter(|_| are_unseen).unwrap_or_else(|| Draft::of(&group, loaded, options.feed));
             draft.apply(turn).await

@@ -2,8 +2,8 @@
 //! can be done while Redis is busy with the turn before.
 
 use super::address::Stored;
-use super::command::{Read, Write};
-use super::lists::{Filled, ListEdits};
+use super::command::Write;
+use super::lists::ListEdits;
 use super::turn::Turn;
 use super::{keys, macs, packed, record};
 use crate::lease::{Lease, Ledger, Mac};
@@ -16,48 +16,27 @@ pub struct Changes {
 }
 
 impl Turn<'_> {
-    /// Has the next fetch bring what [`Turn::apply`] will ask for.
-    pub fn prefetch_for(&mut self, changes: &Changes, filled: &Filled) {
-        self.prefetch_all(changes.lists.reads(filled));
+    /// Has the next fetch bring what [`Turn::apply`] will ask for, if the turn is undisturbed.
+    pub fn prefetch_for(&mut self, changes: &Changes) {
+        self.prefetch_all(changes.lists.reads(self.last_streak.as_ref()));
     }
 
     /// Takes over changes to addresses that no writer has touched since they were fetched.
-    pub async fn apply(&mut self, changes: Changes, filled: &mut Filled) -> Result<()> {
-        self.write_changes(filled).await?;
+    pub async fn apply(&mut self, changes: Changes) -> Result<()> {
+        self.write_changes().await?;
         self.changes = changes;
-        self.write_changes(filled).await
+        self.write_changes().await
     }
 
     /// Turns the changes so far into writes.
-    pub(super) async fn write_changes(&mut self, filled: &mut Filled) -> Result<()> {
+    pub(super) async fn write_changes(&mut self) -> Result<()> {
         let Changes { writes, lists } = std::mem::take(&mut self.changes);
         writes.into_iter().for_each(|write| self.write(write));
-        self.write_lists(lists, filled).await
+        self.write_lists(lists).await
     }
-
-    /// Has the next fetch bring what [`Turn::commits`] will ask for.
-    pub fn prefetch_commits(&mut self) {
-        self.prefetch(read_commits());
-    }
-
-    /// A number that each turn with writes raises.
-    pub async fn commits(&mut self) -> Result<Option<u64>> {
-        let [found] = self.fetch_array([read_commits()]).await?;
-        Ok(found.text().and_then(|text| text.parse().ok()))
-    }
-}
-
-/// Not a [`Read::Get`], which would be counted among the addresses' keys that are found.
-fn read_commits() -> Read {
-    Read::Start(keys::COMMITS.into(), u64::MAX.ilog10() as usize + 1)
 }
 
 impl Changes {
-    /// Whether a turn is sure to write something for these.
-    pub fn has_writes(&self) -> bool {
-        !self.writes.is_empty()
-    }
-
     /// Writes what differs between the ledger and the keys that it came from. The ledger must be settled.
     pub fn save(&mut self, mut stored: Stored) {
         let (old_history, old_latest) = stored.leases.split_at(stored.history);

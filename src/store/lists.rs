@@ -3,14 +3,10 @@
 
 use super::address::Damage;
 use super::command::{Found, Read, Write};
-use super::keys;
-use super::turn::Turn;
+use super::turn::{Streak, Turn};
 use anyhow::Result;
-use hashbrown::{HashSet, HashTable};
+use hashbrown::HashTable;
 use std::hash::BuildHasher;
-
-/// The most circuits that [`Filled`] keeps: about 6 MiB.
-const MOST_FILLED: usize = 114_000;
 
 #[derive(Default)]
 pub(super) struct ListEdit {
@@ -18,11 +14,6 @@ pub(super) struct ListEdit {
     pub added: Vec<u8>,
     pub removed: Vec<Vec<u8>>,
 }
-
-/// Circuits' histories that a writer has left with something in them. Until another writer comes
-/// between, it can add to them without asking whether a newline must go first.
-#[derive(Default)]
-pub struct Filled(HashSet<String>);
 
 /// In the order in which they were begun, so that a dry run prints the same thing twice.
 #[derive(Default)]
@@ -43,20 +34,18 @@ impl ListEdits {
         &mut self.edits[place].1
     }
 
-    pub fn reads(&self, filled: &Filled) -> Vec<Read> {
-        self.edits.iter().filter_map(|(key, edit)| edit.read(key, filled)).collect()
+    /// A history can be long, so adding to it needs only to know whether it is empty.
+    pub fn reads(&self, streak: Option<&Streak>) -> Vec<Read> {
+        let read = |(key, edit): &(String, ListEdit)| match streak {
+            _ if !edit.removed.is_empty() => Some(Read::Get(key.clone())),
+            Some(streak) if streak.is_filled(key) => None,
+            _ => Some(Read::Length(key.clone())),
+        };
+        self.edits.iter().filter_map(read).collect()
     }
 }
 
 impl ListEdit {
-    /// A history can be long, so adding to it needs only to know whether it is empty.
-    fn read(&self, key: &str, filled: &Filled) -> Option<Read> {
-        match self.removed.is_empty() {
-            true => (!filled.0.contains(key)).then(|| Read::Length(key.into())),
-            false => Some(Read::Get(key.into())),
-        }
-    }
-
     fn applied_to(mut self, list: &[u8]) -> Vec<u8> {
         self.removed.sort_unstable();
         let mut taken = vec![false; self.removed.len()];
@@ -73,18 +62,13 @@ impl ListEdit {
 }
 
 impl Turn<'_> {
-    pub(super) async fn write_lists(&mut self, lists: ListEdits, filled: &mut Filled) -> Result<()> {
-        let reads = lists.reads(filled);
+    pub(super) async fn write_lists(&mut self, lists: ListEdits) -> Result<()> {
+        let reads = lists.reads(self.streak.as_ref());
         let mut fetched = reads.iter().zip(self.fetch(&reads).await?).peekable();
         for (key, mut edit) in lists.edits {
             let found = fetched.next_if(|(read, _)| read.key() == key).map(|(_, found)| found);
-            if !edit.removed.is_empty() {
-                filled.0.remove(&key);
-            } else if matches!(found, Some(Found::Length(_)))
-                && key.starts_with(keys::CIRCUIT_HISTORY)
-                && filled.0.len() < MOST_FILLED
-            {
-                filled.0.insert(key.clone());
+            if let Some((streak, found)) = self.streak.as_mut().zip(found.as_ref()) {
+                streak.note(&key, matches!(found, Found::Length(_)));
             }
             match found {
                 Some(Found::WrongType) => self.report(Damage::wrong_type(&key)),

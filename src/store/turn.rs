@@ -7,6 +7,9 @@
 
 pub(super) mod journal;
 mod loss;
+mod streak;
+
+pub(super) use streak::Streak;
 
 use super::address::Damage;
 use super::changes::Changes;
@@ -15,7 +18,6 @@ use super::connection::Store;
 use super::connection::cluster::Cluster;
 use super::dry_run::DryRun;
 use super::keys;
-use super::lists::Filled;
 use anyhow::Result;
 use journal::Opening;
 use redis::{Pipeline, Value};
@@ -36,6 +38,7 @@ pub struct Writer {
     damage: Vec<Damage>,
     /// Whether the last large fetch found none of its strings, as when a database is first filled.
     found_nothing: bool,
+    streak: Option<Streak>,
 }
 
 impl Writer {
@@ -54,7 +57,7 @@ impl Writer {
     }
 
     async fn open(target: Target) -> Result<Writer> {
-        let mut writer = Writer { target, damage: Vec::new(), found_nothing: false };
+        let mut writer = Writer { target, damage: Vec::new(), found_nothing: false, streak: None };
         loop {
             let is_empty = match writer.store() {
                 Some(store) if store.has_format().await? => return Ok(writer),
@@ -109,6 +112,8 @@ impl Writer {
 
     pub fn turn(&mut self) -> Turn<'_> {
         Turn {
+            last_streak: self.streak.take(),
+            streak: None,
             writer: self,
             waits: true,
             begun: false,
@@ -133,6 +138,9 @@ pub struct Turn<'a> {
     wanted: Vec<Vec<Read>>,
     early: Vec<(Vec<Read>, Vec<Found>)>,
     writes: Vec<Write>,
+    /// As the last turn left it, and once it is known to hold.
+    pub(super) last_streak: Option<Streak>,
+    pub(super) streak: Option<Streak>,
     pub(super) changes: Changes,
     pub(super) damage: Vec<Damage>,
 }
@@ -214,7 +222,10 @@ impl Turn<'_> {
 
     /// Makes all the writes or none. `false` says that another writer came between: fetch again.
     pub async fn commit(mut self) -> Result<bool> {
-        self.write_changes(&mut Filled::default()).await?;
+        self.write_changes().await?;
+        if let Some(streak) = &mut self.streak {
+            streak.commits += u64::from(!self.writes.is_empty());
+        }
         let committed = match &mut self.writer.target {
             Target::DryRun(dry_run) => dry_run.apply(self.writes).map(|()| true)?,
             Target::Redis(store) => match store.cluster().cloned() {
@@ -224,6 +235,7 @@ impl Turn<'_> {
         };
         if committed {
             self.writer.damage.append(&mut self.damage);
+            self.writer.streak = self.streak;
         }
         Ok(committed)
     }
