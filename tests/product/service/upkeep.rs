@@ -93,7 +93,8 @@ fn leases_past_retention_leave_every_key() {
     fresh.replay(&model::text(&recent));
     assert_eq!(lease_keys(&redis), lease_keys(&fresh));
     for key in lease_keys(&fresh).iter().filter(|key| key.starts_with("leasedex:")) {
-        assert_eq!(redis.command::<u64>(&["STRLEN", key]), fresh.command::<u64>(&["STRLEN", key]), "{key}");
+        let size = [if key.contains(":mac:") { "SCARD" } else { "STRLEN" }, key];
+        assert_eq!(redis.command::<u64>(&size), fresh.command::<u64>(&size), "{key}");
     }
     let answer = redis.run(&["ip", "10.0.0.1", "--at", &utc(START + 1000), "--format", "json"]).exits(1).json();
     assert_eq!(answer["verdict"], "no-data");
