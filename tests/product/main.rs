@@ -6,6 +6,7 @@ mod deployments;
 mod feed;
 mod http;
 mod lookup;
+mod manual;
 mod parser;
 mod questions;
 mod replay;
