@@ -30,6 +30,5 @@ pub use counters::{CounterSettings, Counts, LEASE_COUNTERS, Tally};
 pub use coverage::Covered;
 pub use index::Scan;
 pub use position::{PositionKey, Positions};
-pub use position::PositionKey;
 pub use server::Health;
 pub use turn::{Turn, Writer};
