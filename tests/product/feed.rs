@@ -174,7 +174,12 @@ fn a_subscriber_hears_a_followed_file_and_nothing_of_a_backfill() {
     for (line, kinds) in steps {
         std::io::Write::write_all(&mut file, line.text().as_bytes()).unwrap();
         for kind in kinds {
-            let message = subscriber.get_message().unwrap();
+            let message = loop {
+                match subscriber.get_message() {
+                    Err(error) if error.to_string().contains("Interrupted") => {}
+                    message => break message.unwrap(),
+                }
+            };
             assert_eq!(message.get_channel_name(), format!("leasedex:feed:{kind}"));
             heard += &(message.get_payload::<String>().unwrap() + "\n");
         }

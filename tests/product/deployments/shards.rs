@@ -99,7 +99,13 @@ impl Deployment for Shards {
 
     fn connect(&self) -> Box<dyn redis::ConnectionLike> {
         let client = redis::cluster::ClusterClient::builder([self.url()]).connection_timeout(Duration::from_secs(60));
-        Box::new(client.build().unwrap().get_connection().unwrap())
+        let (client, mut connection) = (client.build().unwrap(), None);
+        // A read with a timeout can be interrupted.
+        wait_until("the Cluster is reached", || {
+            connection = client.get_connection().ok();
+            connection.is_some()
+        });
+        Box::new(connection.unwrap())
     }
 
     fn disturb(&mut self, rng: &mut fastrand::Rng) -> &'static str {
