@@ -46,7 +46,7 @@ impl Server {
         let request = headers.iter().fold(request, |request, &(name, value)| request.header(name, value));
         // The server may close a connection whose body it did not read.
         let response = match body {
-            "" => self.agent.run(request.body(()).unwrap()),
+            "" if !matches!(method, "POST" | "PUT" | "PATCH") => self.agent.run(request.body(()).unwrap()),
             _ => self.agent.run(request.header("connection", "close").body(body).unwrap()),
         };
         let (head, mut body) = response.unwrap().into_parts();
