@@ -24,15 +24,14 @@ impl Search {
     /// Gives `None` while a rotation is under way: reading on then could skip a file.
     pub fn of(path: &Path, marks: &[Mark], since: Time, open: &[Cursor], options: &Options) -> Option<Search> {
         let targets = marks.iter().filter_map(|mark| mark.target.as_ref().map(PathBuf::from));
-        // Another machine's log may have the same name, so a folder must hold a file that was being read.
-        let was_read = |member: &Member| {
-            let is_marked = |likeness: &Likeness| matches!(likeness, Likeness::Same | Likeness::Shorter(_));
-            !member.is_live
-                && Cursor::open(member, marks, options).is_ok_and(|(_, likeness)| likeness.iter().any(is_marked))
+        let list_namesakes = || -> Vec<(Vec<Member>, PathBuf)> {
+            let namesakes = family::in_other_folders(path, open.iter().map(Cursor::file));
+            namesakes.into_iter().map(|namesake| (family::members(&namesake, &[], since), namesake)).collect()
         };
-        let mut old_folders = family::in_other_folders(path, open.iter().map(Cursor::file));
-        old_folders.retain(|namesake| family::members(namesake, &[], since).iter().any(was_read));
-        let targets: Vec<PathBuf> = targets.chain(family::link_target(path)).chain(old_folders).collect();
+        let namesakes = list_namesakes();
+        let old_folders = namesakes.iter().filter(|(members, _)| is_olddir(members, marks, options));
+        let targets: Vec<PathBuf> =
+            targets.chain(family::link_target(path)).chain(old_folders.map(|(_, path)| path.clone())).collect();
         let members = family::members(path, &targets, since);
         let (mut opened, mut is_found) = (Vec::new(), vec![false; marks.len()]);
         let (mut has_unread_archive, mut unreadable) = (false, None);
@@ -49,7 +48,7 @@ impl Search {
                 Err(error) => unreadable = Some(format!("cannot read {}: {error}", family::shown(&member.path))),
             }
         }
-        let is_settled = members == family::members(path, &targets, since);
+        let is_settled = members == family::members(path, &targets, since) && namesakes == list_namesakes();
         is_settled.then_some(Search { members, opened, is_found, has_unread_archive, unreadable })
     }
 
@@ -71,4 +70,16 @@ impl Search {
             cursors.insert(later.unwrap_or(cursors.len()), cursor);
         }
     }
+}
+
+/// Another machine's log may have the same name, so a folder must hold a file that was being read.
+/// While the log has only been seen empty, it is enough that the folder has no live file of its own.
+fn is_olddir(members: &[Member], marks: &[Mark], options: &Options) -> bool {
+    if !marks.is_empty() && marks.iter().all(|mark| mark.print.end.0 == 0) {
+        return members.iter().all(|member| !member.is_live);
+    }
+    let was_read = |member: &Member| {
+        Cursor::open(member, marks, options).is_ok_and(|(_, likeness)| likeness.iter().any(|&it| it != Likeness::Other))
+    };
+    members.iter().filter(|member| !member.is_live).any(was_read)
 }

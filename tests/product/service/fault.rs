@@ -41,12 +41,13 @@ pub fn setting(variable: &str, default: u64) -> u64 {
     std::env::var(variable).map_or(default, |text| text.parse().expect("a number"))
 }
 
-/// One round. The seed also picks how rotated files are named and compressed.
+/// One round. The seed also picks how rotated files are named, compressed and placed.
 pub fn survives(deployment: &mut dyn Deployment, seed: u64, faults: u64) {
     let mut rng = Rng::with_seed(seed);
     let naming = ["dateext\ndateformat -%Y%m%d-%s", ""][seed as usize % 2];
     let packing = ["nocompress", "compress", "compress\ndelaycompress"][seed as usize % 3];
-    let log = Syslog::new(format!("{naming}\n{packing}"));
+    let folder = ["", "olddir old\ncreateolddir"][seed as usize / 2 % 2];
+    let log = Syslog::new(format!("{naming}\n{packing}\n{folder}"));
     let (url, path) = (deployment.url(), log.path.display().to_string());
     // On the stamps' own day of the year, they could lie a zone's distance from the clock.
     let run = ["run", "--redis", &url, "--year", "2011", "--no-zone-check", &path];

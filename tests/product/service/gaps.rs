@@ -27,6 +27,12 @@ fn unseen_rotations_into_an_olddir_are_read() {
         daemon.unseen(|| rotate_thrice(&mut rig, style, "old"));
         rig.finish(&redis, daemon);
     }
+    let (mut rig, redis) = (Rig::new(), Redis::start());
+    rig.append(LOG, "");
+    rig.follow(&redis).stop();
+    rotate_thrice(&mut rig, styles[2], "old");
+    rig.finish(&redis, rig.follow(&redis));
+
     let ((mut rig, redis, daemon), elsewhere) = (followed(50), tempfile::tempdir().unwrap());
     daemon.unseen(|| rotate_thrice(&mut rig, styles[2], elsewhere.path().to_str().unwrap()));
     rig.finish(&redis, daemon);
