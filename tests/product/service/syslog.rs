@@ -82,12 +82,14 @@ impl Syslog {
     }
 
     fn rotate(&self, method: &str) {
-        let (mut last, second) = (self.rotated_in.lock().unwrap(), || jiff::Timestamp::now().as_second());
-        wait_until("a dated name is free", || !self.style.contains("dateext") || second() > *last);
+        let (mut last, now) = (self.rotated_in.lock().unwrap(), jiff::Timestamp::now);
+        // logrotate reads a coarser clock, which turns to the next second a few milliseconds later.
+        let is_free = || now().as_millisecond() > (*last + 1) * 1000 + 50;
+        wait_until("a dated name is free", || !self.style.contains("dateext") || is_free());
         logrotate(
             self.folder.path(),
             &format!("{} {{\nrotate 999\n{}\n{method}\n}}\n", self.path.display(), self.style),
         );
-        *last = second();
+        *last = now().as_second();
     }
 }
