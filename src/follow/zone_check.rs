@@ -3,6 +3,9 @@
 //! The newest stamp of a log is compared with the time at which it was written. While the two are a
 //! zone's distance apart, nothing is read. A backlog that is draining soon moves on from there; a
 //! wrong zone stays.
+//!
+//! A stamp with an offset is only warned of. rsyslog adds its own offset to a sender's stamp that had
+//! none, and no setting here can mend that.
 
 use crate::syslog::{self, Dater, YearHint};
 use crate::time::{self, HOUR, MINUTE, Time};
@@ -24,6 +27,8 @@ struct Suspicion {
     written: Time,
     since: Instant,
     is_reported: bool,
+    /// Whether the newest stamp has an offset.
+    has_offset: bool,
 }
 
 pub struct ZoneCheck {
@@ -50,11 +55,11 @@ impl ZoneCheck {
     /// Whether to hold off reading a log that ends in `end`, written at `written`. Fails once the zone is surely wrong.
     pub fn holds(&mut self, end: &[u8], written: Time, name: &str, zone: &TimeZone) -> Result<bool> {
         let Some(stamp) = end.rsplit(|&byte| byte == b'\n').skip(1).find_map(syslog::header) else {
-            return Ok(self.suspicion.is_some());
+            return Ok(self.suspicion.as_ref().is_some_and(|suspicion| !suspicion.has_offset));
         };
         let mut dater = Dater::new(zone.clone(), YearHint::Before(written));
         dater.state.previous = Some(written);
-        let stamped = dater.date(&stamp, Time::MAX / 2).ok().filter(|_| stamp.offset.is_none());
+        let stamped = dater.date(&stamp, Time::MAX / 2).ok();
         let Some(distance) = stamped.map(|stamped| stamped - written).filter(|&distance| is_like_a_zone(distance))
         else {
             *self = ZoneCheck::later();
@@ -65,20 +70,38 @@ impl ZoneCheck {
             *self = ZoneCheck::later();
         }
         let distances = (low.min(distance), high.max(distance));
-        let suspicion =
-            self.suspicion.get_or_insert(Suspicion { distances, written, since: Instant::now(), is_reported: false });
+        let has_offset = stamp.offset.is_some();
+        if self.suspicion.take_if(|suspicion| suspicion.has_offset != has_offset).is_some() {
+            self.is_start = false;
+        }
+        let suspicion = self.suspicion.get_or_insert(Suspicion {
+            distances,
+            written,
+            since: Instant::now(),
+            is_reported: false,
+            has_offset,
+        });
         let has_lasted = suspicion.since.elapsed() >= STEADY_AT_START;
         let finding = || {
             let minutes = (distance.abs() + 30) / MINUTE;
             let side = if distance > 0 { "after" } else { "before" };
-            let zone = time::zone_name(zone);
+            let zone = if has_offset { "their own offset".into() } else { time::zone_name(zone).to_string() };
             format!(
                 "{name}: read in {zone}, its stamps lie {}:{:02} h {side} the time they were written",
                 minutes / 60,
                 minutes % 60
             )
         };
-        if (self.is_start && has_lasted) || written - suspicion.written >= STEADY {
+        let is_steady = written - suspicion.written >= STEADY;
+        if has_offset {
+            if is_steady && !std::mem::replace(&mut suspicion.is_reported, true) {
+                tracing::warn!(
+                    "{}. If the sender's zone is not the syslog daemon's, every answer is wrong by that much. \
+                     Have the sender log with an offset, then forget these lines and replay them corrected",
+                    finding()
+                );
+            }
+        } else if (self.is_start && has_lasted) || is_steady {
             bail!(
                 "{}. Indexing has stopped. Set --timezone to the zone of the stamps, or use --no-zone-check if it is right",
                 finding()
@@ -86,7 +109,7 @@ impl ZoneCheck {
         } else if has_lasted && !std::mem::replace(&mut suspicion.is_reported, true) {
             tracing::warn!("{}. Indexing waits for more lines, to tell a backlog from a wrong --timezone", finding());
         }
-        Ok(true)
+        Ok(!has_offset)
     }
 }
 

@@ -128,6 +128,22 @@ fn a_draining_backlog_is_indexed_and_a_steady_distance_is_not() {
 }
 
 #[test]
+fn a_steady_distance_of_stamps_with_an_offset_is_indexed_and_warned_of_once() {
+    let (mut rig, redis, start) = (Rig::new(), Redis::start(), now() - 100);
+    let daemon = rig.follow(&redis);
+    for step in 0..4 {
+        let written = start + step * 10;
+        rig.lines.push(Line::new(written - 3600, &format!("10.9.0.{step}"), 1, 60));
+        daemon.unseen(|| {
+            rig.append(LOG, &rig.lines[step as usize].text());
+            rig.set_modified(LOG, written);
+        });
+        rig.caught_up(&redis);
+    }
+    assert_eq!(rig.stop(&redis, daemon).matches("their own offset, its stamps lie 1:00 h before").count(), 1);
+}
+
+#[test]
 fn systemd_hears_of_readiness_the_watchdog_and_stopping() {
     let (mut rig, redis) = (Rig::new(), Redis::start());
     let socket = UnixDatagram::bind(rig.path("notify")).unwrap();
