@@ -1,6 +1,6 @@
 //! The lines of one group of addresses: packed while they wait, and laid out by address to be folded.
 
-use crate::lease::{Line, Origin};
+use crate::lease::{Heard, Line, Origin};
 use crate::syslog::Grant;
 use crate::time::Time;
 
@@ -73,6 +73,7 @@ pub(super) struct Group<'a> {
     /// Each with its address's place.
     pub messages: Vec<(usize, Grant)>,
     pub origins: &'a [(Origin, u32)],
+    pub heard: &'a Heard,
     /// For each address.
     pub lines: Vec<Vec<LineId>>,
 }
@@ -81,7 +82,13 @@ impl Group<'_> {
     #[inline]
     pub fn line(&self, id: LineId) -> Line<'_> {
         let (_, Grant { holder, duration, .. }) = &self.messages[id.message as usize];
-        Line { holder, duration: *duration, time: id.time, origin: self.origins[id.origin as usize].0 }
+        Line {
+            holder,
+            duration: *duration,
+            time: id.time,
+            origin: self.origins[id.origin as usize].0,
+            heard: self.heard,
+        }
     }
 }
 

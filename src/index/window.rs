@@ -4,7 +4,7 @@ use super::Options;
 use super::counting::Cells;
 use super::grants::{GrantId, Grants};
 use super::group::{Group, LineId, PackedLines};
-use crate::lease::{Coverage, HostId, MAX_VALUE, Origin, text};
+use crate::lease::{Coverage, Heard, HostId, MAX_VALUE, Origin, text};
 use crate::store::Covered;
 use crate::time::{HOUR, Span, Time};
 use hashbrown::HashMap;
@@ -42,8 +42,6 @@ pub(super) struct Host {
     id: HostId,
     /// What this window's lines cover.
     pub covered: Coverage,
-    /// The same, going back into earlier windows.
-    heard: Coverage,
     /// Where lines of its log are gone. These are holes, however short.
     pub gaps: Vec<Span>,
     /// Its newest tick in this window, if it sent DHCPUSER lines.
@@ -75,6 +73,8 @@ pub struct Window {
     pub(super) origins: Vec<(Origin, u32)>,
     pub(super) hosts: Vec<Host>,
     host_numbers: HashMap<Vec<u8>, u32>,
+    /// What the hosts' lines cover, going back into earlier windows.
+    heard: Heard,
     /// Time and count.
     pub(super) rejected: Vec<(Time, u32)>,
     /// When explaining, each line has a tick of its own, and this is its file and number.
@@ -87,6 +87,7 @@ pub struct Window {
 impl Window {
     pub fn new(options: Options, limits: Limits) -> Self {
         Window {
+            heard: Heard { silence: options.silence, ..Heard::default() },
             options,
             limits,
             grants: Grants::default(),
@@ -108,7 +109,8 @@ impl Window {
     pub fn carry_on_from(&mut self, covered: &Covered) {
         for name in covered.hosts() {
             let host = self.host(&text::raw(name));
-            self.hosts[host as usize].heard = covered.host(name).spans().last().copied().into_iter().collect();
+            let latest = covered.host(name).spans().last().copied().into_iter().collect();
+            self.heard.hosts.insert(self.hosts[host as usize].id, latest);
         }
     }
 
@@ -146,10 +148,12 @@ impl Window {
         (self.grants, self.groups, self.lines, self.line_bytes) = Default::default();
         (self.origins, self.rejected, self.labels) = Default::default();
         if self.hosts.len() * BYTES_PER_HOST > self.limits.bytes / 2 {
-            (self.hosts, self.host_numbers) = Default::default();
+            (self.hosts, self.host_numbers, self.heard.hosts) = Default::default();
+        }
+        for heard in self.heard.hosts.values_mut() {
+            *heard = heard.spans().iter().rev().take(4).copied().collect();
         }
         for host in &mut self.hosts {
-            host.heard = host.heard.spans().iter().rev().take(4).copied().collect();
             (host.covered, host.gaps, host.tick) = Default::default();
         }
     }
@@ -159,8 +163,13 @@ impl Window {
         let logged = &logged[..logged.len().min(MAX_VALUE)];
         *self.host_numbers.entry_ref(logged).or_insert_with(|| {
             let name = text::escape(logged);
-            let (id, covered, heard) = (HostId::of(&name), Coverage::default(), Coverage::default());
-            self.hosts.push(Host { name, id, covered, heard, gaps: Vec::new(), tick: None });
+            self.hosts.push(Host {
+                id: HostId::of(&name),
+                name,
+                covered: Coverage::default(),
+                gaps: Vec::new(),
+                tick: None,
+            });
             self.hosts.len() as u32 - 1
         })
     }
@@ -169,7 +178,7 @@ impl Window {
     pub(super) fn hear(&mut self, host: u32, time: Time) -> Time {
         let host = &mut self.hosts[host as usize];
         host.covered.add(Span::at(time), self.options.silence);
-        host.heard.add(Span::at(time), self.options.silence).from
+        self.heard.hosts.entry(host.id).or_default().add(Span::at(time), self.options.silence).from
     }
 
     /// The tick for a host's DHCPUSER lines at `time`.
@@ -236,7 +245,7 @@ impl Window {
         if by_time {
             lines.iter_mut().for_each(|lines| lines.sort_by_key(|line| line.time));
         }
-        Group { messages, origins: &self.origins, lines }
+        Group { messages, origins: &self.origins, heard: &self.heard, lines }
     }
 
     /// Whether no line was read after a newer one.

@@ -1,6 +1,7 @@
 //! The spans of time that the logs cover. What lies between them is a hole.
 
 use crate::time::{Span, Time};
+use hashbrown::HashMap;
 
 /// A sending host, by the checksum of its name: four bytes in each run, and no table to agree on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -87,6 +88,21 @@ impl FromIterator<Span> for Coverage {
             coverage.add(span, 0);
         }
         coverage
+    }
+}
+
+/// When each host has lately been logging.
+#[derive(Debug, Default)]
+pub struct Heard {
+    pub hosts: HashMap<HostId, Coverage>,
+    pub silence: Time,
+}
+
+impl Heard {
+    /// Whether `host` logged at the start of `span`, and had not fallen silent by its end.
+    pub(super) fn throughout(&self, host: HostId, span: Span) -> bool {
+        let span = Span { to: span.from.max(span.to - self.silence), ..span };
+        self.hosts.get(&host).is_some_and(|heard| heard.covers(span))
     }
 }
 

@@ -163,7 +163,7 @@ impl Ledger {
         self.newest = self.newest.max(line.time);
         let carries_on = self.carries_on(line);
         match self.behind.last_mut().filter(|_| carries_on) {
-            Some(before) if before.holder == *line.holder && line.origin.heard_since <= before.last => {
+            Some(before) if before.holder == *line.holder && !line.follows_silence(before) => {
                 before.extend(line);
             }
             Some(before) if line.holder.matches(&before.holder) => {

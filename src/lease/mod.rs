@@ -11,7 +11,7 @@ mod shown;
 pub mod text;
 mod trim;
 
-pub use coverage::{Coverage, HostId};
+pub use coverage::{Coverage, Heard, HostId};
 pub use derive::{Derived, derive};
 pub use holder::{Holder, MAX_VALUE, MISSING};
 pub use ledger::{Added, Ledger, NeedsHistory};

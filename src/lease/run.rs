@@ -3,8 +3,8 @@
 //! A lease alone cannot say what a line from the past would have done to it. A run can: it is a
 //! stretch of one holder's lines, each before the one before it ran out, that was read without a break.
 
-use super::{Holder, HostId, Lease};
-use crate::time::{DAY, Time};
+use super::{Heard, Holder, HostId, Lease};
+use crate::time::{DAY, Span, Time};
 
 /// One DHCPUSER line, less its address.
 #[derive(Clone, Copy, Debug)]
@@ -13,11 +13,20 @@ pub struct Line<'a> {
     pub duration: u32,
     pub time: Time,
     pub origin: Origin,
+    pub heard: &'a Heard,
 }
 
 impl Line<'_> {
     pub fn due(&self) -> Time {
         self.time + Time::from(self.duration)
+    }
+
+    /// Whether its host, or that of `run`'s last line, was silent between that line and this one.
+    #[inline]
+    pub(super) fn follows_silence(&self, run: &Run) -> bool {
+        let between = Span { from: run.last, to: self.time };
+        self.origin.heard_since > run.last
+            || (run.host != self.origin.host && !self.heard.throughout(run.host, between))
     }
 }
 

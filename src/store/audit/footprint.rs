@@ -1,7 +1,7 @@
 //! How much memory Redis takes for the keys: each allocation, as Redis 7.0 makes it with jemalloc.
 //! Later versions and Valkey need somewhat less for a small key.
 
-use crate::lease::{Lease, Ledger, Line, Mac, Origin, ShownLease};
+use crate::lease::{Heard, Lease, Ledger, Line, Mac, Origin, ShownLease};
 use crate::store::{keys, packed, record};
 use crate::time::Time;
 use std::net::IpAddr;
@@ -96,7 +96,7 @@ fn run_and_tip(examples: &[(IpAddr, Lease)]) -> (usize, usize) {
     for (_, Lease { holder, start, stop, .. }) in examples.iter().cycle().take(RUNS_TRIED + 1) {
         let duration = (stop - start).clamp(1, u32::MAX.into()) as u32;
         for _ in 0..2 {
-            let _ = ledger.add(&Line { holder, duration, time, origin: Origin::default() });
+            let _ = ledger.add(&Line { holder, duration, time, origin: Origin::default(), heard: &Heard::default() });
             time += Time::from(duration);
         }
         time += 1;

@@ -2,7 +2,7 @@
 
 use crate::support::model::{self, Line};
 use fastrand::Rng;
-use leasedex::lease::{self, Added, Holder, Lease, Ledger, NeedsHistory, Origin, Run};
+use leasedex::lease::{self, Added, Heard, Holder, Lease, Ledger, NeedsHistory, Origin, Run};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Row {
@@ -82,12 +82,12 @@ impl Kept {
         let holders: Vec<Holder> = file.iter().map(holder).collect();
         let since = file.first().map_or(0, |line| line.time);
         let mut origin = Origin { read_since: since, heard_since: since, ..Origin::default() };
-        let mut lines = Vec::new();
+        let (mut lines, heard) = (Vec::new(), &Heard::default());
         for (line, holder) in file.iter().zip(&holders) {
             if rng.u8(..) < silences {
                 origin.heard_since = line.time;
             }
-            lines.push(lease::Line { holder, duration: line.duration as u32, time: line.time, origin });
+            lines.push(lease::Line { holder, duration: line.duration as u32, time: line.time, origin, heard });
         }
         lines.chunks(rng.usize(1..=8)).flat_map(|window| self.commit(window)).collect()
     }
