@@ -101,11 +101,10 @@ fn in_words(Question { subject, when }: &Question, answer: &Answer, zone: &TimeZ
         1 => "1 lease".into(),
         count => format!("{count} leases"),
     };
-    let is_inside = |hole: &&query::Hole| hole.from.is_some() && hole.to.is_some();
-    let holes = match answer.holes.iter().filter(is_inside).count() {
-        0 => "",
-        _ if answer.at.is_some() => " The logs do not cover that time, so this may be incomplete.",
-        _ => " The logs have holes in that span, so this may be incomplete.",
+    let holes = match answer.may_be_incomplete {
+        false => "",
+        true if answer.at.is_some() => " The logs do not cover that time, so this may be incomplete.",
+        true => " The logs have holes in that span, so this may be incomplete.",
     };
     format!("{count} for {subject} {when}.{holes}")
 }

@@ -2,7 +2,7 @@
 
 use super::When;
 use crate::lease::{MISSING, ShownLease, Utc};
-use crate::time::Span;
+use crate::time::{self, Span};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -69,6 +69,8 @@ pub struct Answer {
     pub to: Option<Utc>,
     /// The holes in the logs within those times, where there is no verdict to speak of them.
     pub holes: Vec<Hole>,
+    /// Whether one of them is worth a warning.
+    pub may_be_incomplete: bool,
     /// Only while a Redis Cluster lacks writes that it had acknowledged: what to do about it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<&'static str>,
@@ -84,7 +86,27 @@ impl Hole {
 impl Answer {
     pub(super) fn new(when: When) -> Self {
         let (at, from, to) = when.times();
-        Answer { finding: None, leases: Vec::new(), truncated: false, at, from, to, holes: Vec::new(), warning: None }
+        Answer {
+            finding: None,
+            leases: Vec::new(),
+            truncated: false,
+            at,
+            from,
+            to,
+            holes: Vec::new(),
+            may_be_incomplete: false,
+            warning: None,
+        }
+    }
+
+    pub(super) fn set_holes(&mut self, holes: &[Span]) {
+        self.holes = Hole::all(holes);
+        // An open span always reaches past the logs. That is news only if they end before now in a span
+        // "from then on", or begin after the whole of a span "up to then".
+        self.may_be_incomplete = self.holes.iter().any(|hole| match (hole.from, hole.to) {
+            (Some(from), to) => from.0 <= time::now() && (to.is_some() || self.from.is_some()),
+            (None, to) => to == self.to,
+        });
     }
 
     pub(super) fn sort_and_cut(&mut self, limit: usize) {

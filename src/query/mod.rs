@@ -78,7 +78,7 @@ pub async fn ask(store: &Store, question: &Question, options: &Options) -> Resul
     answer.warning = store.loss_warning().await?;
     own_runs.sort_by_key(|run| run.first);
     trust.add_holes(&own_runs, span, &mut holes);
-    answer.holes = Hole::all(holes.spans());
+    answer.set_holes(holes.spans());
     Ok(answer)
 }
 
@@ -121,7 +121,7 @@ fn about_address(history: &History, when: When, trust: &mut Trust, options: &Opt
         When::Between(..) => {
             let mut holes = Coverage::default();
             trust.add_holes(&history.runs, when.span(), &mut holes);
-            answer.holes = Hole::all(holes.spans());
+            answer.set_holes(holes.spans());
             history.within(when.span()).collect()
         }
     };

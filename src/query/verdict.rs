@@ -37,6 +37,9 @@ impl<'a> Trust<'a> {
 
     /// Adds to `holes` those within `span` of the servers behind `runs`, each for as long as it was the latest.
     pub fn add_holes(&mut self, runs: &[Run], span: Span, holes: &mut Coverage) {
+        if let Some(kept) = self.covered.kept_from().filter(|&kept| span.from < kept) {
+            holes.add(Span { to: span.to.min(kept - 1), ..span }, 0);
+        }
         let inside = runs.iter().map(|run| run.resumed).filter(|&time| time > span.from && time <= span.to);
         let mut starts: Vec<Time> = inside.chain([span.from, span.to + 1]).collect();
         starts.sort_unstable();

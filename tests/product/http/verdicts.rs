@@ -106,6 +106,33 @@ fn after_a_failover_the_new_server_vouches() {
 }
 
 #[test]
+fn a_renewal_through_another_server_does_not_vouch_for_the_first_ones_silence() {
+    for back_from in [100, 400] {
+        let redis = Redis::start();
+        let south = [renewals("south", ASKED, 1, 0..=60), renewals("south", "192.0.2.1", 8, back_from..=400)].concat();
+        replay(&redis, &[south, renewals("north", OTHER, 9, 0..=400), renewals("north", ASKED, 1, 110..=200)]);
+        assert_eq!(verdicts(&redis, [55, 80, 110]), ["held CN-1", "unconfirmed CN-1", "held CN-1"]);
+        let listed = ask(&redis, &["ip", ASKED, "--from", &utc(at(0)), "--to", &utc(at(200))]);
+        assert_eq!(listed["holes"], json!([{"from": utc(at(60) + 1), "to": utc(at(back_from.min(110)) - 1)}]));
+        assert_eq!(listed["leases"].as_array().unwrap().len(), 1);
+    }
+}
+
+#[test]
+fn servers_that_take_turns_to_renew_leave_no_hole_and_take_no_more_room() {
+    let room = |hosts: [&str; 2]| {
+        let redis = Redis::start();
+        let mut turns: Vec<Line> = renewals("", ASKED, 1, 0..=400).into_iter().step_by(3).collect();
+        turns.iter_mut().zip(hosts.iter().cycle()).for_each(|(line, host)| line.host = (*host).into());
+        replay(&redis, &[renewals("south", "192.0.2.1", 8, 0..=400), renewals("north", OTHER, 9, 0..=400), turns]);
+        assert_eq!(verdicts(&redis, [20, 50]), ["held CN-1", "held CN-1"]);
+        let keys = redis.command::<Vec<String>>(&["KEYS", &format!("leasedex:*{ASKED}*")]);
+        keys.iter().map(|key| redis.command::<usize>(&["STRLEN", key])).sum::<usize>()
+    };
+    assert_eq!(room(["north", "south"]), room(["north", "north"]).max(1));
+}
+
+#[test]
 fn a_lease_that_moves_to_a_newer_server_has_no_hole_before_the_move() {
     let redis = Redis::start();
     let new = [renewals("new", OTHER, 9, 100..=400), renewals("new", ASKED, 1, 210..=400)].concat();
@@ -148,6 +175,29 @@ fn what_retention_removed_is_not_free() {
     redis.replay(&Line::new(jiff::Timestamp::now().as_second(), ASKED, 2, 3600).text());
     redis.run(&["cleanup", "--retention=30d"]).exits(0);
     assert_eq!(verdicts(&redis, [30, 300]), ["no-data past-retention", "no-data past-retention"]);
+}
+
+#[test]
+fn a_list_does_not_pass_for_complete_where_retention_has_removed_leases() {
+    let (redis, now) = (Redis::start(), jiff::Timestamp::now().as_second());
+    let mut lines: Vec<Line> = (0..=300).rev().map(|step| Line::new(now - step * 600, OTHER, 9, 3600)).collect();
+    lines.push(Line::new(now - 40 * 3600, ASKED, 1, 3600));
+    replay(&redis, &[lines]);
+    redis.run(&["cleanup", "--retention=1d"]).exits(0);
+    for (kind, value) in [("ip", ASKED), ("ip", "198.51.100.0/24"), ("circuit", "CN-1"), ("mac", "0200.0a00.0001")] {
+        let said = |from, to| redis.run(&[kind, value, "--from", from, "--to", to]).exits(1).stdout;
+        assert!(said("41h ago", "38h ago").contains("may be incomplete"), "{value}");
+        assert!(!said("20h ago", "10h ago").contains("may be incomplete"), "{value}");
+    }
+}
+
+#[test]
+fn an_open_span_warns_where_the_logs_fall_short_of_it() {
+    let redis = Redis::start();
+    replay(&redis, &[renewals("bng1", ASKED, 1, 0..=60)]);
+    let warns = |times: &[&str]| ask(&redis, &[&["circuit", "CN-1"], times].concat())["may_be_incomplete"] == true;
+    assert!(warns(&["--from", &utc(at(100))]) && warns(&["--to", &utc(at(-10))]));
+    assert!(!warns(&["--history"]) && !warns(&["--to", &utc(at(30))]));
 }
 
 #[test]
