@@ -5,7 +5,7 @@ use super::failure::Failure;
 use super::gather::Gatherer;
 use crate::lease::{Utc, text};
 use crate::query::When;
-use crate::time;
+use crate::time::{self, Time};
 use anyhow::{Context, Result};
 use axum::extract::{ConnectInfo, FromRequestParts};
 use axum::http::request::Parts;
@@ -96,6 +96,7 @@ pub struct Asked {
     pub kind: &'static str,
     pub value: String,
     pub when: When,
+    pub tolerance: Time,
 }
 
 #[derive(Serialize)]
@@ -109,6 +110,9 @@ struct Entry<'a> {
     at: Option<Utc>,
     from: Option<Utc>,
     to: Option<Utc>,
+    /// In seconds. The answer may name every holder this near `at`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tolerance: Option<Time>,
 }
 
 pub struct Auditor(Gatherer<Vec<u8>, bool>);
@@ -137,9 +141,10 @@ impl Auditor {
         questions: impl IntoIterator<Item = Asked>,
     ) -> Result<(), Failure> {
         let (time, mut lines) = (Utc(time::now()), Vec::with_capacity(256));
-        for Asked { kind, value, when } in questions {
+        for Asked { kind, value, when, tolerance } in questions {
             let (at, from, to) = when.times();
-            let entry = Entry { time, asker, case, question: kind, value: &value, at, from, to };
+            let tolerance = (tolerance > 0).then_some(tolerance);
+            let entry = Entry { time, asker, case, question: kind, value: &value, at, from, to, tolerance };
             serde_json::to_writer(&mut lines, &entry).map_err(anyhow::Error::new)?;
             lines.push(b'\n');
         }

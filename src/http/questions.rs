@@ -126,7 +126,7 @@ async fn answer(
     let Asking { at, from, to, history, tz, tolerance, format, case } = Asking::read(uri, app)?;
     let when =
         When::parse(at.as_deref(), from.as_deref(), to.as_deref(), history, &tz).map_err(Failure::bad_request)?;
-    app.auditor.record(asker, case.as_deref(), [Asked { kind, value: subject.to_string(), when }]).await?;
+    app.auditor.record(asker, case.as_deref(), [Asked { kind, value: subject.to_string(), when, tolerance }]).await?;
     let answer = ask(app, &Question { subject, when }, &query::Options { tolerance, ..app.answering }).await?;
     match format {
         Format::Json => Ok(Json(answer).into_response()),

@@ -98,7 +98,9 @@ pub async fn lookup(State(app): State<Arc<App>>, asker: Asker, request: Request)
         async { work.await? }
     });
     let Answered { rows, summary, questions } = answered.await??;
-    let asked = |&(address, when): &(IpAddr, When)| Asked { kind: "lookup", value: address.to_string(), when };
+    let tolerance = reading.tolerance;
+    let asked =
+        |&(address, when): &(IpAddr, When)| Asked { kind: "lookup", value: address.to_string(), when, tolerance };
     app.auditor.record(&asker, reading.case.as_deref(), questions.iter().map(asked)).await?;
     // A header cannot carry the text of a cell, and the rows have it.
     let counts = serde_json::to_string(&Summary { first_error: None, ..summary }).map_err(anyhow::Error::new)?;
@@ -142,9 +144,17 @@ async fn answer(
     answering: query::Options,
 ) -> Result<Result<Answered, Failure>> {
     let Reading { input_zone, date_order, ip_column, time_column, date_column, zone_column, .. } = reading;
-    let max_rows = Some(limits::UPLOAD_ROWS);
-    let options =
-        lookup::Options { input_zone, date_order, ip_column, time_column, date_column, zone_column, max_rows };
+    let (max_rows, is_upload) = (Some(limits::UPLOAD_ROWS), true);
+    let options = lookup::Options {
+        input_zone,
+        date_order,
+        ip_column,
+        time_column,
+        date_column,
+        zone_column,
+        max_rows,
+        is_upload,
+    };
     let answering = query::Options { tolerance: reading.tolerance, ..answering };
     let (mut rows, mut questions) = (Bounded::default(), Vec::new());
     let answered = async {

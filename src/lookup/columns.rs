@@ -10,7 +10,7 @@ use jiff::tz::TimeZone;
 const IP: [&str; 8] = ["ip", "ips", "ipv4", "ipv6", "ipaddress", "ipaddr", "srcip", "sourceip"];
 /// Names that count only where no column says `ip`.
 const ADDRESS: [&str; 7] = ["address", "addr", "src", "source", "srcaddr", "sourceaddress", "host"];
-const OTHER_END: [&str; 6] = ["dst", "dest", "destination", "target", "victim", "port"];
+const OTHER_END: [&str; 5] = ["dst", "dest", "destination", "target", "victim"];
 const TIME: [&str; 8] = ["time", "timestamp", "datetime", "ts", "when", "epoch", "unixtime", "seen"];
 const DATE: [&str; 2] = ["date", "day"];
 const ZONE: [&str; 4] = ["zone", "timezone", "tz", "offset"];
@@ -36,6 +36,7 @@ impl Columns {
     pub fn by_name(header: &Row, width: usize, options: &Options) -> Result<Columns, NoHeader> {
         let names: Vec<Vec<String>> = (0..width).map(|column| words(&header.text(column))).collect();
         let has = |column: usize, any: &[&str]| names[column].iter().any(|word| any.contains(&word.as_str()));
+        let option = |what: &str| options.name_of(&format!("{what}-column"));
         let pick = |what: &str, given: &Option<String>, fits: &dyn Fn(usize) -> bool| {
             let fits =
                 |&column: &usize| given.as_ref().map_or_else(|| fits(column), |name| words(name) == names[column]);
@@ -45,15 +46,19 @@ impl Columns {
                 ([], None) => Ok(None),
                 (&[column], _) => Ok(Some(column)),
                 (&[first, second, ..], _) => Err(format!(
-                    "both `{}` and `{}` could hold the {what}. Rename one, or choose with --{what}-column",
+                    "both `{}` and `{}` could hold the {what}. Rename one, or choose with {}",
                     shown(first),
-                    shown(second)
+                    shown(second),
+                    option(what)
                 )),
             }
         };
-        let lacks = |what| format!("no header names a column `{what}`. Add one, or choose with --{what}-column");
+        let lacks = |what| format!("no header names a column `{what}`. Add one, or choose with {}", option(what));
 
-        let is_ip = |column| has(column, &IP) && !has(column, &OTHER_END);
+        // `ip_port` is a port, and `IP:port` an address with one.
+        let is_pair = |column| header.text(column).contains([':', '/', '&', '+']) || has(column, &["and", "with"]);
+        let is_port = |column| has(column, &["port"]) && !is_pair(column);
+        let is_ip = |column| has(column, &IP) && !has(column, &OTHER_END) && !is_port(column);
         let any_ip = (0..width).any(is_ip);
         let is_address = |column: usize| match any_ip {
             true => is_ip(column),
@@ -63,17 +68,25 @@ impl Columns {
         let has_address = address != Ok(None) && width > 1;
         let columns = || {
             let address = address?.ok_or_else(|| lacks("ip"))?;
-            let is_zone = |column| column != address && has(column, &ZONE);
-            let is_time = |column| column != address && !is_zone(column) && has(column, &TIME);
+            let holds_zone = |column| column != address && has(column, &ZONE);
+            let is_time = |column| column != address && !holds_zone(column) && has(column, &TIME);
             // A time that the user names stands alone, unless a date is named too.
             let is_date =
                 |column| options.time_column.is_none() && column != address && !is_time(column) && has(column, &DATE);
             let time = pick("time", &options.time_column, &is_time)?;
             let date = pick("date", &options.date_column, &is_date)?;
-            let zone = pick("zone", &options.zone_column, &|column| is_zone(column) && Some(column) != time)?;
+            let zone = pick("zone", &options.zone_column, &|column| holds_zone(column) && Some(column) != time)?;
             let (time, date) =
                 time.map(|time| (time, date)).or(date.map(|date| (date, None))).ok_or_else(|| lacks("time"))?;
-            let zone_in_name = [time].into_iter().chain(date).find_map(|column| zone_in(&header.text(column)));
+            let mut zones = [time].into_iter().chain(date).flat_map(|column| zones_in(&header.text(column)));
+            let zone_in_name = zones.next();
+            if let Some((one, other)) =
+                zone_in_name.as_ref().and_then(|one| Some((one, zones.find(|other| differ(one, other))?)))
+            {
+                return Err(format!(
+                    "the header names two zones, {one} and {other}. Name one in their place, such as Europe/London"
+                ));
+            }
             Ok(Columns { address, time, date, zone, zone_in_name })
         };
         columns().map_err(|why| NoHeader { has_address, why: BadTable(why) })
@@ -89,7 +102,7 @@ impl Columns {
             Err(error) => error.to_string().contains("YYYY-MM-DD").then(|| text.contains(':')),
         };
         let is_clock = |text: &str| text.contains(':') && reads(&format!("2000-01-01 {text}")) == Some(true);
-        let zones = all(&|text| !text.is_empty() && typed::zone(text).is_ok());
+        let zones = all(&|text| !text.is_empty() && is_zone(text));
         let clocks: Vec<usize> = all(&is_clock).into_iter().filter(|column| !zones.contains(column)).collect();
         let (instants, dates) = (all(&|text| reads(text) == Some(true)), all(&|text| reads(text) == Some(false)));
         let (time, date) = match (&instants[..], &dates[..], &clocks[..]) {
@@ -103,6 +116,16 @@ impl Columns {
         Some(Columns { address, time, date, zone: zones.first().copied(), zone_in_name: None })
     }
 
+    /// Whether the two would read a row alike.
+    pub fn agree(&self, other: &Columns) -> bool {
+        let places = |columns: &Columns| (columns.address, columns.time, columns.date, columns.zone);
+        let zones_agree = match (&self.zone_in_name, &other.zone_in_name) {
+            (Some(one), Some(other)) => !differ(one, other),
+            (one, other) => one == other,
+        };
+        places(self) == places(other) && zones_agree
+    }
+
     /// A name for a column that has none.
     pub fn name_for(&self, column: usize) -> String {
         let known = [(Some(self.address), "ip"), (Some(self.time), "time"), (self.date, "date"), (self.zone, "zone")];
@@ -111,25 +134,37 @@ impl Columns {
     }
 }
 
-/// The zone in a name such as `Time (UTC+2)`, `time_utc` or `Time Europe/Oslo`.
-fn zone_in(name: &str) -> Option<String> {
-    let is_zone = |part: &&str| {
-        let looks_like_one = part.len() <= 4 || part.contains(['/', '+', '-']);
-        // An abbreviation with several meanings counts, so that each row says so.
-        looks_like_one && typed::zone(part).map_or_else(|error| error.to_string().contains("more than one"), |_| true)
-    };
+/// An abbreviation with several meanings counts, so that each row says so.
+fn is_zone(text: &str) -> bool {
+    typed::zone(text).map_or_else(|error| error.to_string().contains("more than one"), |_| true)
+}
+
+fn differ(one: &str, other: &str) -> bool {
+    let is_utc = |zone: &str| ["utc", "gmt", "z"].contains(&zone.to_lowercase().as_str());
+    !(one.eq_ignore_ascii_case(other) || (is_utc(one) && is_utc(other)))
+}
+
+/// The zones in a name such as `Time (UTC+2)`, `time_utc`, `Time Europe/Oslo` or `Time (GMT/BST)`.
+fn zones_in(name: &str) -> Vec<String> {
+    let fits = |part: &str| (part.len() <= 4 || part.contains(['/', '+', '-'])) && is_zone(part);
     let name = name.replace(['\u{2212}', '\u{2013}'], "-");
     let lower = name.to_ascii_lowercase();
     if let Some(after) = lower.find("utc").or_else(|| lower.find("gmt")).map(|place| &lower[place + 3..]) {
         // What follows may be an offset. One that cannot be read must not pass for UTC itself.
         let after = after.split([')', ']', '(', '[', ',']).next().unwrap_or_default().replace([' ', '_'], "");
         if after.contains(|letter: char| letter.is_ascii_digit()) {
-            return Some(format!("UTC{after}")).filter(|zone| typed::zone(zone).is_ok());
+            return [format!("UTC{after}")].into_iter().filter(|zone| typed::zone(zone).is_ok()).collect();
         }
     }
-    let found = name.split([' ', '(', ')', '[', ']', ',']).find(is_zone).map(String::from);
-    // `Est.` is short for estimated.
-    found.or_else(|| {
-        words(&name).into_iter().find(|word| is_zone(&word.as_str()) && !lower.contains(&format!("{word}.")))
-    })
+    let mut zones = Vec::new();
+    for part in name.split([' ', '(', ')', '[', ']', ',']) {
+        if fits(part) {
+            zones.push(part.to_owned());
+        } else {
+            // `Est.` is short for estimated.
+            let named = words(part).into_iter().filter(|word| fits(word) && !lower.contains(&format!("{word}.")));
+            zones.extend(named.map(|word| word.to_uppercase()));
+        }
+    }
+    zones
 }

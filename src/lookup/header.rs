@@ -45,6 +45,14 @@ pub(super) fn find<'a>(rows: &'a [(u8, Row)], options: &Options) -> Result<Found
     found.ok_or_else(|| cause.map_or_else(|| BadTable(why.into()), |(_, why)| why))
 }
 
+/// Whether `row` is a header that would not be read as `columns` are.
+pub(super) fn is_another(row: &Row, columns: &Columns, options: &Options) -> bool {
+    let is_value = |column| row.text(column).starts_with(|letter: char| letter.is_ascii_digit());
+    row.width() <= MAX_COLUMNS
+        && !(0..row.width()).any(is_value)
+        && Columns::by_name(row, own_width(row), options).is_ok_and(|other| !other.agree(columns))
+}
+
 fn has_digit(row: &Row) -> bool {
     row.cells.as_slice().iter().any(u8::is_ascii_digit)
 }

@@ -70,6 +70,16 @@ pub struct Options {
     /// A table with more rows fails with [`TooManyRows`].
     #[arg(skip)]
     pub max_rows: Option<u64>,
+    /// Whoever reads the errors has no command line.
+    #[arg(skip)]
+    pub is_upload: bool,
+}
+
+impl Options {
+    /// An option such as `input-zone`, as advice names it.
+    fn name_of(&self, option: &str) -> String {
+        if self.is_upload { format!("the option `{}`", option.replace('-', " ")) } else { format!("--{option}") }
+    }
 }
 
 #[derive(Debug)]
@@ -174,10 +184,19 @@ impl Lookup {
             if !self.table.next(&mut row)? {
                 return Ok(false);
             }
+            if self.starts_another_table(&row) {
+                let why = "this header has other columns or another zone than the first. Look up each table by itself";
+                return Err(BadTable(format!("line {}: {why}", row.line)));
+            }
             bytes += row.cells.as_slice().len() + row.cells.len().max(self.width) * size_of::<usize>();
             rows.push(row);
         }
         Ok(true)
+    }
+
+    /// As where files were joined. The rows below it would be read from the wrong column, or in the wrong zone.
+    fn starts_another_table(&self, row: &Row) -> bool {
+        row.address(self.columns.address).is_err() && header::is_another(row, &self.columns, &self.options)
     }
 
     fn question(&self, row: &Row) -> Result<(IpAddr, Time)> {

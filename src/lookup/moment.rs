@@ -25,14 +25,14 @@ pub(super) fn of_row(row: &Row, columns: &Columns, options: &Options) -> Result<
 fn in_zone(time: &str, date: &str, zone: Option<&str>, options: &Options) -> Result<Time> {
     let read = |text: &str| instant(&in_order(text, options.date_order), zone, options);
     if date.is_empty() {
-        return read(time).map_err(with_advice);
+        return read(time).map_err(|error| with_advice(error, options));
     }
     // Spreadsheets give a date the time of midnight.
     let date = date.trim_end_matches(" 00:00:00").trim_end_matches(" 00:00").trim_end_matches(" 0:00");
     let joined = read(&format!("{date} {time}"));
     // A whole time beside a bare date, such as the day on which the notice came.
     let alone = |error| read(time).ok().filter(|_| !date.contains(':') && read(date).is_err()).ok_or(error);
-    joined.or_else(alone).map_err(with_advice)
+    joined.or_else(alone).map_err(|error| with_advice(error, options))
 }
 
 /// The text's own offset comes first, then the table's `zone`, then the user's.
@@ -64,10 +64,12 @@ fn in_order(text: &str, order: Option<DateOrder>) -> Cow<'_, str> {
     order.and_then(reordered).map_or(text.into(), Cow::from)
 }
 
-fn with_advice(error: anyhow::Error) -> anyhow::Error {
+fn with_advice(error: anyhow::Error, options: &Options) -> anyhow::Error {
     match error.to_string() {
-        said if said.ends_with("no offset or zone") => anyhow!("{said}. Add one, a `zone` column, or --input-zone"),
-        said if said.ends_with("YYYY-MM-DD") => anyhow!("{said}, or give --date-order"),
+        said if said.ends_with("no offset or zone") => {
+            anyhow!("{said}. Add one, a `zone` column, or {}", options.name_of("input-zone"))
+        }
+        said if said.ends_with("YYYY-MM-DD") => anyhow!("{said}, or give {}", options.name_of("date-order")),
         _ => error,
     }
 }

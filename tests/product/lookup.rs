@@ -92,6 +92,8 @@ fn a_table_is_read_however_it_was_saved() {
         "ip,time_utc+2\n10.0.0.1,2011-06-17 08:25\n",
         "ip,Time (GMT \u{2212} 5)\n10.0.0.1,2011-06-17 01:25\n",
         "ip,Time (UTC),zone\n10.0.0.1,2011-06-17 06:25,GMT\n",
+        "IP:port,Time (UTC/GMT)\n10.0.0.1:4444,2011-06-17 06:25\n",
+        "ip,ip_port,time\n10.0.0.1,4444,1308291900\n",
         "2011-06-17,08:25,+02:00,10.0.0.1\n",
     ];
     let others =
@@ -119,6 +121,35 @@ fn no_zone_or_order_of_day_and_month_is_guessed() {
     lookup(&redis, table, &[]).exits(2).says("--date-order");
     for (order, time) in [("dmy", "2011-04-03T10:00:00Z"), ("mdy", "2011-03-04T10:00:00Z")] {
         assert_eq!(column(&rows(&redis, table, &["--date-order", order]), "time_utc"), [time]);
+    }
+}
+
+#[test]
+fn a_doubt_about_the_zone_or_the_column_is_not_settled_by_the_input_zone() {
+    let redis = filled();
+    for (table, cause) in [
+        ("ip,Time (GMT/BST)\n10.0.0.1,2011-06-17 06:25\n", "two zones, GMT and BST"),
+        ("ip,Time (CEST or CET)\n10.0.0.1,2011-01-17 07:25\n", "two zones, CEST and CET"),
+        ("ip,Date (UTC),Time (UTC+2)\n10.0.0.1,2011-06-16,01:25\n", "two zones, UTC+2 and UTC"),
+        ("10.0.0.1,2011-06-17 06:25,CST\n", "more than one zone"),
+        ("Source IP:Port,Reporter IP,time\n10.0.0.1:4444,10.0.0.9,1308291900\n", "both `Source IP:Port` and"),
+    ] {
+        assert!(!lookup(&redis, table, &["--input-zone", "UTC"]).exits(2).says(cause).stdout.contains("CN-"));
+    }
+}
+
+#[test]
+fn rows_below_another_header_are_not_read_by_the_first() {
+    let redis = filled();
+    let joined = |between: &str| {
+        let row = "10.0.0.1,10.0.0.9,2011-06-17 06:25\n";
+        lookup(&redis, format!("src_ip,dst_ip,Time (UTC)\n{row}{between}\n{row}"), &[])
+    };
+    for header in ["src_ip,dst_ip,Time (CEST)", "src_ip,dst_ip,Time", "dst_ip,src_ip,Time (UTC)"] {
+        assert_eq!(joined(header).exits(2).says("line 3: this header has other").stdout.matches(",held,").count(), 1);
+    }
+    for harmless in ["IP,Target,time_utc", "no ip,,2011-06-17 06:25 local time"] {
+        joined(harmless).exits(0).says("2 held");
     }
 }
 

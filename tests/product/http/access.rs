@@ -95,6 +95,16 @@ fn the_audit_log_says_who_asked_what_and_when() {
 }
 
 #[test]
+fn the_audit_log_has_the_tolerance_that_widened_a_question() {
+    let redis = Redis::start();
+    let server = Server::start(&redis);
+    server.get("ip/192.0.2.1?tolerance=30d").json();
+    server.upload("tolerance=2m&format=json", "ip,time\n192.0.2.1,2011-06-17T00:00:00Z\n").json();
+    let tolerances: Vec<_> = server.audited().iter().map(|entry| entry["tolerance"].as_i64()).collect();
+    assert_eq!(tolerances, [Some(30 * 86_400), Some(120)]);
+}
+
+#[test]
 fn nothing_is_answered_that_cannot_be_audited() {
     let redis = Redis::start();
     let server = Server::start(&redis);
