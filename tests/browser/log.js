@@ -16,6 +16,8 @@ for (let minute = 0; minute <= 14 * 60; minute += 10) {
     line(minute, "2001:db8::1", "olt1 eth 1/1/03?a=b&c#d+5%", 4);
     line(minute, "198.51.100.46", "0200.0a04.0599", 5);
     line(minute, "198.51.100.47", "..", 6);
+    line(minute, "192.0.2.1", "0:4:0:64", 8);
+    line(minute, "192.0.2.2", "olt1  eth 1", 9);
   }
   // More leases than the table shows at first.
   for (const pool of [0, 1]) line(minute, `10.0.${pool}.${minute / 10}`, `CN-${pool}-${minute}`, 7);

@@ -159,6 +159,23 @@ scenario("one box takes every kind of question, and shows every verdict", async 
   assert.equal((await column(page, 1)).length, 160);
 });
 
+scenario("text that may be of another kind says how it was read", async (page) => {
+  await open(page, "search");
+  assert.equal(await search(page, "198.51.100.44,", "2011-06-17 01:10"), "No lease for 198.51.100.44,");
+  assert.match(await page.getByRole("region", { name: "Answer" }).innerText(), /Read as a circuit/);
+  await submit(page, "0:4:0:64", "2011-06-17 01:10");
+  await page.getByRole("link", { name: "Search for a circuit of this name" }).click();
+  assert.equal(await headline(page), "1 lease for 0:4:0:64");
+});
+
+scenario("a damaged link is refused, and not answered for now or in another zone", async (page) => {
+  for (const place of [HELD.replace("&", "&amp;"), "ip=198.51.100.44&at=2011-06-17T08:05&tz=Europe/Olso"]) {
+    await open(page, place);
+    assert.match(await page.getByRole("alert").innerText(), /cannot be read/);
+    assert.equal(await page.locator("#result h1").count(), 0);
+  }
+});
+
 scenario("values are links, and Back returns", async (page) => {
   await open(page, HELD);
   const follow = (/** @type {string} */ name) =>
@@ -182,7 +199,7 @@ scenario("the timeline shades the hole where it is, and the table downloads", as
   assert.match(first ?? "", /^198.51.100.44,CN-LATE,2011-06-17T06:00:00Z,2011-06-17T10:30:00Z,/);
 });
 
-scenario("a statement has one lease, and no other subscriber", async (page) => {
+scenario("a statement and its CSV have one lease, and no other subscriber", async (page) => {
   await open(page, `${HELD}&tz=Asia/Tokyo`);
   assert.deepEqual((await copied(page, "Copy statement")).trimEnd().split("\n"), [
     "Address: 198.51.100.44",
@@ -196,6 +213,9 @@ scenario("a statement has one lease, and no other subscriber", async (page) => {
     "Lease stop (UTC): 2011-06-17T10:30:00Z",
     "Last log line (UTC): 2011-06-17T10:00:00Z",
   ]);
+  assert.deepEqual(await column(page, 2), ["CN-EARLY", "CN-LATE", "CN-LATE"]);
+  const circuits = (await downloaded(page)).map((row) => row.split(",")[1]);
+  assert.deepEqual(circuits, ["circuit", "CN-LATE"]);
   await open(page, "ip=198.51.100.44&at=2011-06-17T06:00:00Z");
   const ambiguous = await copied(page, "Copy statement");
   assert.match(ambiguous, /Verdict: ambiguous/);
@@ -209,6 +229,12 @@ scenario("a circuit named like markup stays text", async (page) => {
   assert.equal(await page.locator("main img").count(), 0);
   assert.equal(await following(page, () => page.locator("#result h1 a").click()), `1 lease for ${HOSTILE}`);
   assert.equal(await page.locator("main img").count(), 0);
+});
+
+scenario("a circuit keeps its spaces, so that it is not taken for another", async (page) => {
+  await open(page, "ip=192.0.2.2&at=2011-06-17T01:10:00Z");
+  assert.equal(await headline(page), "held olt1  eth 1 held 192.0.2.2");
+  assert.deepEqual(await column(page, 2), ["olt1  eth 1"]);
 });
 
 scenario("an uploaded table comes back with answers", async (page) => {
@@ -239,9 +265,9 @@ scenario("the status has the lag, the holes and the counters", async (page) => {
   await open(page, "status");
   assert.match(await page.locator(".tiles").innerText(), /Newest line\s+\d+ d ago/);
   assert.deepEqual(await column(page, 2), ["2011-06-17 14:01:00 UTC", "2011-06-17 10:00:01 UTC"]);
-  await page.getByRole("img", { name: "lines, peak 22" }).waitFor();
+  await page.getByRole("img", { name: "lines, peak 24" }).waitFor();
   await page.getByRole("link", { name: "1 d" }).click();
-  await page.getByRole("img", { name: "lines, peak 244" }).waitFor();
+  await page.getByRole("img", { name: "lines, peak 246" }).waitFor();
 });
 
 scenario(

@@ -50,6 +50,15 @@ const ask = (question) => get(pathOf(question), parametersOf(question));
 const valueLink = (question, kind, value) =>
   value === null ? "–" : html("a", { href: link({ ...question, kind, value }) }, value);
 
+/** Circuits such as `0:4:0:64` look like an address or a MAC. @param {Question} question */
+export const orCircuit = (question) =>
+  html(
+    "p",
+    { class: "muted" },
+    `Read as ${question.kind === "mac" ? "a MAC" : "an address"}. `,
+    html("a", { href: link({ ...question, kind: "circuit" }) }, "Search for a circuit of this name"),
+  );
+
 /** @param {Question} question @param {Lease} lease */
 const holderLink = (question, { circuit, mac }) => valueLink(question, circuit ? "circuit" : "mac", circuit ?? mac);
 
@@ -117,13 +126,13 @@ function described({ at, from, to }, zone) {
 
 /** @param {Question} question @param {Answer} answer */
 function summary(question, answer) {
-  const hasHoles = answer.holes.some((hole) => hole.from && hole.to && Date.parse(hole.from) <= Date.now());
+  const incomplete = `The logs do not cover ${answer.at ? "" : "all of "}that time, so this may be incomplete.`;
   const warnings = [
     ...cautions(answer),
     ...(answer.truncated ? ["There are more leases than one answer may have. Ask about less."] : []),
-    ...(hasHoles ? [`The logs do not cover ${answer.at ? "" : "all of "}that time, so this may be incomplete.`] : []),
+    ...(answer.may_be_incomplete ? [incomplete] : []),
   ];
-  const asCircuit = html("a", { href: link({ ...question, kind: "circuit" }) }, "Search for a circuit of this name");
+  const isUnknownCircuit = question.kind === "circuit" && answer.leases.length === 0;
   return html(
     "section",
     { class: `card summary ${answer.verdict ?? ""}`, "aria-label": "Answer" },
@@ -133,7 +142,8 @@ function summary(question, answer) {
       html("h1", {}, answer.verdict && badge(answer.verdict), " ", ...headline(question, answer)),
       html("p", { class: "muted" }, described(answer, question.zone)),
       answer.verdict && answer.verdict !== "held" && html("p", {}, meaning(answer)),
-      question.kind === "mac" && html("p", { class: "muted" }, "Read as a MAC. ", asCircuit),
+      question.kind === "mac" && orCircuit(question),
+      isUnknownCircuit && html("p", { class: "muted" }, "Read as a circuit, exactly as typed."),
     ),
     html(
       "div",
@@ -186,8 +196,8 @@ function timelineCard(question, listed, isMarked) {
   );
 }
 
-/** @param {Question} question @param {Question} listing @param {Lease[]} leases @param {(lease: Lease) => boolean} isMarked */
-function tableCard(question, listing, leases, isMarked) {
+/** @param {Question} question @param {Answer} answer @param {Lease[]} leases @param {(lease: Lease) => boolean} isMarked */
+function tableCard(question, answer, leases, isMarked) {
   const { zone } = question;
   /** @param {Lease} lease @param {string | null} at */
   const timeLink = (lease, at) =>
@@ -211,8 +221,14 @@ function tableCard(question, listing, leases, isMarked) {
     rows.replaceChildren(table(names, leases.slice(0, count).map(cells)), leases.length > count ? more : "");
   };
   show(ROWS_AT_ONCE);
-  const csv = async () => (await request(pathOf(listing), { ...parametersOf(listing), format: "csv" })).blob();
-  const beside = [html("span", { class: "muted" }, `Times in ${zone}`), downloadButton("leases.csv", csv)];
+  // A file gets passed on, so it has the answer alone, and not the subscribers before and after.
+  const csv = async () => (await request(pathOf(question), { ...parametersOf(question), format: "csv" })).blob();
+  const marked = leases.filter(isMarked).length;
+  const note = marked > 0 && marked < leases.length ? ". The CSV has only what is marked" : "";
+  const beside = [
+    html("span", { class: "muted" }, `Times in ${zone}${note}`),
+    answer.leases.length > 0 && downloadButton("leases.csv", csv),
+  ];
   return card("Leases", beside, rows);
 }
 
@@ -236,9 +252,9 @@ export async function answerView(typed) {
   const content = [summary(question, answer)];
   if (drawn.leases.length > 0 || (drawn.from && drawn.to)) content.push(timelineCard(question, drawn, isMarked));
   if (answer.verdict && context.leases.length > 0) {
-    content.push(tableCard(question, wider, context.leases, isMarked));
+    content.push(tableCard(question, answer, context.leases, isMarked));
   } else if (answer.leases.length > 0) {
-    content.push(tableCard(question, question, answer.leases, () => false));
+    content.push(tableCard(question, answer, answer.leases, () => false));
   }
   return { content, link: link(question) };
 }

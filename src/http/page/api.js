@@ -8,7 +8,7 @@
  *   service_type: string | null, access_type: string | null, mac: string | null}} Lease
  * @typedef {{verdict?: Verdict, reason?: Reason | null, near_handover?: boolean, candidates?: string[],
  *   leases: Lease[], truncated: boolean, at: string | null, from: string | null, to: string | null,
- *   holes: Hole[], warning?: string}} Answer
+ *   holes: Hole[], may_be_incomplete: boolean, warning?: string}} Answer
  * @typedef {{host: string | null, newest_line: string | null, lag_seconds: number | null, holes: Hole[]}} Logs
  * @typedef {{user: string, version: string, timezone: string, now: string, kept_from: string | null, logs: Logs,
  *   servers: Logs[], daemon: {unread_bytes: number, lines_rejected: number, gaps: number} | null}} Status

@@ -1,7 +1,7 @@
 // The search form, and the link that stands for its question.
 
-import { answerView, KINDS, link } from "./answer.js";
-import { byId, html } from "./dom.js";
+import { answerView, KINDS, link, orCircuit } from "./answer.js";
+import { byId, failure, html } from "./dom.js";
 import { knownZone, local, offerZones } from "./time.js";
 
 /** @import {Status} from "./api.js" @import {Kind, Question} from "./answer.js" */
@@ -11,6 +11,7 @@ const time = byId("time", HTMLInputElement);
 const until = byId("until", HTMLInputElement);
 const zones = byId("zone", HTMLSelectElement);
 
+const TIMES = ["at", "from", "to", "history"];
 const EXAMPLES = [
   ["An address or subnet", "198.51.100.44, [2001:db8::1]:443, 198.51.100.0/24"],
   ["A circuit", "CN-123456, exactly as it is logged"],
@@ -46,11 +47,26 @@ export function typedLink(isHistory) {
   return link({ kind, value, times: typedTimes(isHistory), zone: zones.value });
 }
 
+/** A damaged link must not turn into a question about now, or about another zone. @param {URLSearchParams} place */
+function checkLink(place) {
+  const stray = [...place].find(([name, value]) =>
+    name === "tz" ? knownZone(value) !== value : !["search", ...KINDS, ...TIMES].includes(name),
+  );
+  if (stray) throw new Error(`The link has “${stray.join("=")}”, which cannot be read. Check the fields, and search.`);
+}
+
+/** @param {Question} question */
+const answerOrRefusal = (question) =>
+  answerView(question).catch((error) => {
+    if (question.kind !== "ip" || !/is not an IPv4 or IPv6 address/.test(error.message)) throw error;
+    return { content: [failure(error), orCircuit(question)] };
+  });
+
 /** @param {URLSearchParams} place @param {Status} status */
 export async function searchView(place, status) {
   const zone = knownZone(place.get("tz") || zones.value || status.timezone);
   const kind = KINDS.find((kind) => place.has(kind));
-  const times = Object.fromEntries([...place].filter(([name]) => ["at", "from", "to", "history"].includes(name)));
+  const times = Object.fromEntries([...place].filter(([name]) => TIMES.includes(name)));
   asked = kind && { kind, value: place.get(kind) ?? "", times, zone };
 
   const shown = (text = "") => (/^[\d-]{10}T[\d:]{8}Z$/.test(text) && Date.parse(text) ? local(text, zone) : text);
@@ -59,7 +75,10 @@ export async function searchView(place, status) {
   subject.value = asked?.value ?? "";
   time.value = shown(times.at ?? times.from);
   until.value = shown(times.to);
-  if (asked) return answerView(asked);
+  if (asked) {
+    checkLink(place);
+    return answerOrRefusal(asked);
+  }
 
   subject.focus();
   const examples = EXAMPLES.flatMap(([name, example]) => [html("dt", {}, name), html("dd", {}, example)]);
