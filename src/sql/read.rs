@@ -219,7 +219,8 @@ impl<'a> Layout<'a> {
             ensure!(!cell::is_rounded(text), "a spreadsheet has rounded the {column} to `{text}`");
             bytes = text.as_bytes();
         }
-        if cell::is_null(bytes) {
+        // `export --raw` and psql's CSV leave a missing value empty, so there `NULL` is text.
+        if cell::is_null(bytes) && !(self.is_raw && self.dialect == Dialect::Csv) {
             return Ok(Cow::default());
         }
         let raw = if self.dialect == Dialect::Text { cell::unescaped(bytes) } else { bytes.into() };
