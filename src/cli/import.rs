@@ -55,7 +55,7 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let done = sql::import(export, &mut global.writer(args.dry_run).await?, options).await;
     let done = done.context("the import did not finish, and can safely be run again")?;
 
-    let Imported { imported, known, rejected, skipped, conflicts, past_retention, .. } = done;
+    let Imported { imported, known, replaced, rejected, skipped, conflicts, past_retention, .. } = done;
     let spelled = |span: Span| format!("{} to {}", time::local(span.from, &zone), time::local(span.to, &zone));
     let left_out = if skipped > 0 { format!(", {skipped} left out for a damaged key") } else { String::new() };
     let read = imported + known + rejected + skipped;
@@ -68,6 +68,11 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
         Some(_) => "Covers:    no span, as a row that was left out would make its address look free".into(),
         None => "Covers:    no span, so a time without a row has no-data (see --covers-from)".into(),
     });
+    if replaced > 0 {
+        output::remark(format_args!(
+            "Replaced:  {replaced} rows of an earlier import. If this export is the older one, import the newer again"
+        ));
+    }
     if conflicts > 0 {
         output::remark(format_args!(
             "Conflicts: {conflicts} overlaps between holders. Between circuits, the verdict is ambiguous"

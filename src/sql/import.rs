@@ -30,6 +30,8 @@ pub struct ImportOptions {
 pub struct Imported {
     pub imported: u64,
     pub known: u64,
+    /// Rows of an earlier import that gave way to another copy.
+    pub replaced: u64,
     pub rejected: u64,
     /// Left out for a damaged key.
     pub skipped: u64,
@@ -71,6 +73,7 @@ pub async fn import(export: Export, writer: &mut Writer, options: ImportOptions)
         adopted.named_conflicts.iter().take(unnamed).for_each(|conflict| tracing::warn!("{conflict}"));
         done.imported += adopted.imported;
         done.known += adopted.known;
+        done.replaced += adopted.replaced;
         done.skipped += adopted.skipped;
         done.conflicts += adopted.conflicts;
         done.damaged_keys += writer.report_damage();

@@ -103,9 +103,13 @@ impl Store {
         Ok(in_order(names))
     }
 
-    /// Every address that has a latest lease, in order.
+    /// Every address that has a lease, in order. Another indexer may have left one with only a history.
     pub async fn leased_addresses(&self) -> Result<Vec<IpAddr>> {
-        Ok(in_order(self.names_of(keys::LATEST).await?.iter().filter_map(|name| name.parse().ok()).collect()))
+        let mut addresses = Vec::new();
+        for kind in [keys::LATEST, keys::HISTORY] {
+            addresses.extend(self.names_of(kind).await?.iter().filter_map(|name| name.parse::<IpAddr>().ok()));
+        }
+        Ok(in_order(addresses))
     }
 }
 

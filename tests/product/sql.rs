@@ -137,6 +137,58 @@ fn a_later_export_replaces_a_row_that_has_changed() {
 }
 
 #[test]
+fn a_later_export_does_not_bring_back_what_the_log_has_cut_short() {
+    let redis = Redis::start();
+    with_table(&redis, "import", row(1, 0, 1000), &[]).exits(0);
+    redis.replay(&model::text(&[Line::new(START + 500, "10.0.0.1", 2, 100)]));
+    let later = [row(1, 0, 500), row(2, 500, 600), row(3, 2000, 3000)].concat();
+    with_table(&redis, "import", &later, &["--strict"]).exits(0);
+    assert_eq!(redis.run(&["export"]).stdout, HEADER.to_owned() + &later);
+    assert_eq!([550, 800].map(|after| verdict(&redis, after)), ["held", "no-data"]);
+}
+
+#[test]
+fn an_older_export_says_what_it_replaced_and_the_newer_one_mends_it() {
+    let (redis, newer) = (Redis::start(), [row(1, 0, 500), row(2, 500, 2000)].concat());
+    assert!(!with_table(&redis, "import", &newer, &[]).exits(0).stderr.contains("Replaced"));
+    with_table(&redis, "import", row(1, 0, 1000), &[]).exits(0).says("Replaced:  1 ");
+    assert_eq!(verdict(&redis, 700), "ambiguous");
+    with_table(&redis, "import", &newer, &["--strict"]).exits(0).says("1 imported");
+    assert_eq!(verdict(&redis, 700), "held");
+    with_table(&redis, "import", &newer, &["--strict"]).exits(0).says("0 imported");
+}
+
+#[test]
+fn a_row_that_is_replaced_by_its_parts_loses_none() {
+    let redis = Redis::start();
+    with_table(&redis, "import", [row(1, 0, 1000), row(2, 200, 400)].concat(), &[]).exits(0);
+    let parts = [row(1, 0, 200), row(2, 200, 400), row(1, 400, 1000)].concat();
+    with_table(&redis, "import", &parts, &["--strict"]).exits(0);
+    assert_eq!(redis.run(&["export"]).stdout, HEADER.to_owned() + &parts);
+}
+
+#[test]
+fn an_address_with_only_a_history_is_exported_and_compared() {
+    let redis = Redis::start();
+    redis.command::<()>(&["SET", "hip:10.0.0.1", row(1, 0, 9).replace(',', " ")["10.0.0.1 ".len()..].trim()]);
+    assert_eq!(redis.run(&["export"]).stdout, HEADER.to_owned() + &row(1, 0, 9));
+    with_table(&redis, "verify", HEADER, &[]).exits(1).says("1 extra");
+}
+
+#[test]
+fn a_row_with_an_overwritten_mac_is_known_from_the_log() {
+    let redis = Redis::start();
+    let [first, second] = [0, 500].map(|after| model::text(&[Line::new(START + after, "10.0.0.1", 1, 1000)]));
+    redis.replay(&(first.replace("00:01\n", "00:77\n") + &second));
+    let before = redis.leases();
+    assert_eq!(before.len(), 2);
+    with_table(&redis, "import", row(1, 0, 1500), &["--strict"]).exits(0).says("0 imported");
+    assert_eq!(redis.leases(), before);
+    // A row that the log has not caught up with is new, but no conflict.
+    with_table(&redis, "import", row(1, 0, 2500) + &row(2, 3000, 4000), &["--strict"]).exits(0).says("2 imported");
+}
+
+#[test]
 fn only_a_whole_table_with_a_stated_span_makes_an_address_free() {
     let (redis, table) = (Redis::start(), row(1, 0, 1000));
     let span = ["--covers-from", "2011-06-17", "--covers-to", "2011-06-17"];
