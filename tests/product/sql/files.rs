@@ -65,7 +65,7 @@ fn odd_text_and_a_clock_that_was_never_set_come_back_from_an_export() {
     let (leases, exported) = (redis.leases(), redis.run(&["export"]).exits(0).stdout);
     assert!(!exported.contains(",=") && !exported.contains('\x1b'), "{exported}");
     assert_eq!(imported(&redis, exported, &[]), leases);
-    let raw = redis.run(&["export", "--raw"]).exits(0).stdout;
+    let raw = redis.leasedex(&["export", "--raw"]).output().unwrap().stdout;
     assert_eq!(imported(&redis, raw, &["--raw"]), leases);
 }
 
