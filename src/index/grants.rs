@@ -13,8 +13,8 @@ use std::sync::LazyLock;
 
 /// The addresses of one turn: about a thousand commands, so that other writers never wait long.
 pub(super) const GROUP: usize = 192;
-/// Text is kept in pages, so that none is ever copied to make room. A page holds the longest line.
-const PAGE: usize = 1 << 17;
+/// Text is kept in pages, so that little is copied to make room. The allocator rounds smaller ones up.
+const PAGE: usize = 1 << 22;
 /// Before each text stand its length and its [`GrantId`].
 const HEAD: usize = 12;
 
@@ -89,7 +89,7 @@ impl Grants {
             .get() as usize;
         if number == self.addresses.len() {
             self.addresses.push(address);
-            self.groups.resize_with(number / GROUP + 1, Vec::new);
+            self.groups.resize_with(number / GROUP + 1, || Vec::with_capacity(GROUP + GROUP / 6));
         }
         if self.pages.last().is_none_or(|page| page.len() + HEAD + body.len() > PAGE) {
             self.pages.push(Vec::with_capacity(if self.pages.is_empty() { 0 } else { PAGE }));
@@ -125,7 +125,7 @@ impl Grants {
     /// Roughly the memory in use.
     #[inline]
     pub fn bytes(&self) -> usize {
-        self.pages.len() * PAGE
+        self.pages.last().map_or(0, |last| (self.pages.len() - 1) * PAGE + last.len())
             + self.table.bytes()
             + self.count * 12
             + self.address_numbers.capacity() * 6

@@ -1,20 +1,26 @@
 //! The lines of one group of addresses: packed while they wait, and laid out by address to be folded.
 
+use super::slots::{CACHE_LINE, prefetch};
 use crate::lease::{Heard, Line, Origin};
 use crate::syslog::Grant;
 use crate::time::Time;
 
 /// In words. Pages are never copied to make room.
-const PAGE: usize = 1024;
+const PAGE: usize = 256;
 /// Stands before a message and a tick that do not fit in one word.
 const WIDE: u32 = u32::MAX;
 
 /// For each line, the place of its message and the step from the last line's tick: mostly four bytes.
-#[derive(Default)]
 pub(super) struct PackedLines {
     page: Vec<u32>,
     last_tick: u32,
     full: Vec<Vec<u32>>,
+}
+
+impl Default for PackedLines {
+    fn default() -> Self {
+        PackedLines { page: Vec::with_capacity(PAGE), last_tick: 0, full: Vec::new() }
+    }
 }
 
 impl PackedLines {
@@ -45,7 +51,9 @@ impl PackedLines {
     #[inline]
     pub fn for_each(&self, mut take: impl FnMut(u32, u32)) {
         let mut tick = 0u32;
-        for page in self.full.iter().chain([&self.page]) {
+        for (number, page) in self.full.iter().chain([&self.page]).enumerate() {
+            let next = self.full.get(number + 1).unwrap_or(&self.page);
+            (0..PAGE).step_by(CACHE_LINE / size_of::<u32>()).for_each(|word| prefetch(next, word));
             let mut words = page.iter().copied();
             while let Some(word) = words.next() {
                 let mut message = word >> 16;

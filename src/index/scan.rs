@@ -98,7 +98,9 @@ impl Scanner {
                 (stamp, is_readable) = (Some(found), message.is_some());
                 body = message.and_then(syslog::body).filter(|_| sender.as_ref().is_some_and(|(_, counts)| *counts));
             }
-            if !is_readable && rejection.is_none() && syslog::has_word(line) {
+            // A crash can leave the start of one line, NUL bytes, and then another line.
+            let is_torn = || body.is_none() && memchr::memchr(0, line).is_some();
+            if rejection.is_none() && (!is_readable || is_torn()) && syslog::has_word(line) {
                 rejection = Some(Rejection::NoHeader);
             } else if unended == Some(end) && line.contains(&b'\r') && syslog::has_word(line) {
                 rejection = rejection.or(Some(Rejection::CrEndings));

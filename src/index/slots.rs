@@ -69,6 +69,8 @@ impl Slots {
     }
 }
 
+pub(super) const CACHE_LINE: usize = 64;
+
 /// Starts to bring an item into the processor's cache. One past the end does no harm.
 #[inline]
 pub(super) fn prefetch<T>(items: &[T], index: usize) {

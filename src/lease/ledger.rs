@@ -113,6 +113,23 @@ impl Ledger {
     /// Takes one line. After an error the ledger is of no more use.
     #[inline]
     pub fn add(&mut self, line: &Line) -> Result<Added, NeedsHistory> {
+        if let Some(run) = self.renewed_run(line) {
+            run.extend(line);
+            self.newest = line.time;
+            return Ok(Added::InOrder(rule::apply(&mut self.leases, line.holder, line.time, line.due())));
+        }
+        self.add_anywhere(line)
+    }
+
+    /// A short cut for most lines: the run that has the newest line to itself, if `line` just carries it on.
+    #[inline]
+    fn renewed_run(&mut self, line: &Line) -> Option<&mut Run> {
+        let run = self.behind.last_mut().filter(|run| run.is_followed_by(line) && run.takes(line))?;
+        (self.ahead.is_empty() && !self.unsettled && *self.reach.last()? < run.last).then_some(run)
+    }
+
+    #[inline(never)]
+    fn add_anywhere(&mut self, line: &Line) -> Result<Added, NeedsHistory> {
         self.seek(line.time);
         let holds = |&index: &usize| self.behind[index].holds(line, index + 1 == self.behind.len());
         let known = self.reaching(line.time).find(holds);
@@ -163,9 +180,7 @@ impl Ledger {
         self.newest = self.newest.max(line.time);
         let carries_on = self.carries_on(line);
         match self.behind.last_mut().filter(|_| carries_on) {
-            Some(before) if before.holder == *line.holder && !line.follows_silence(before) => {
-                before.extend(line);
-            }
+            Some(before) if before.takes(line) => before.extend(line),
             Some(before) if line.holder.matches(&before.holder) => {
                 let first = before.last;
                 self.push(Run { first, ..Run::of_line(line) });
@@ -180,10 +195,7 @@ impl Ledger {
     fn carries_on(&self, line: &Line) -> bool {
         let Some(before) = self.behind.last() else { return false };
         let between = |other: &Run| other.last > before.first && (before.last..=line.time).contains(&other.last);
-        before.source == Source::Log
-            && line.origin.read_since <= before.last
-            && (before.last + 1..=before.due).contains(&line.time)
-            && !self.reaching(before.last).skip(1).any(|index| between(&self.behind[index]))
+        before.is_followed_by(line) && !self.reaching(before.last).skip(1).any(|index| between(&self.behind[index]))
     }
 
     /// Indexes into `behind`, from the last down to the first run that may reach `time`.

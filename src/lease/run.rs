@@ -94,6 +94,20 @@ impl Run {
         }
     }
 
+    /// Whether `line` comes before this run's last line runs out, with no break in the reading.
+    #[inline]
+    pub(super) fn is_followed_by(&self, line: &Line) -> bool {
+        self.source == Source::Log
+            && line.origin.read_since <= self.last
+            && (self.last + 1..=self.due).contains(&line.time)
+    }
+
+    /// Whether a line that carries on from this run can be part of it.
+    #[inline]
+    pub(super) fn takes(&self, line: &Line) -> bool {
+        self.holder == *line.holder && !line.follows_silence(self)
+    }
+
     #[inline]
     pub(super) fn extend(&mut self, line: &Line) {
         (self.last, self.due) = (line.time, line.due());
