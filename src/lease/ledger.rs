@@ -131,7 +131,7 @@ impl Ledger {
     #[inline(never)]
     fn add_anywhere(&mut self, line: &Line) -> Result<Added, NeedsHistory> {
         self.seek(line.time);
-        let holds = |&index: &usize| self.behind[index].holds(line, index + 1 == self.behind.len());
+        let holds = |&index: &usize| self.behind[index].holds(line, self.behind[index + 1..].last());
         let known = self.reaching(line.time).find(holds);
         if let Some(index) = known {
             return self.repeat(index, line);
@@ -241,7 +241,13 @@ impl Ledger {
         // The others were held to their stops. The latest is only known to have begun: a handover may yet cut it.
         let count = imported.len();
         for (index, run) in imported.iter_mut().enumerate() {
-            run.last = if index + 1 == count { run.first } else { run.due };
+            // One that was the latest before, and that the logs have gone on from, may have been cut since.
+            let is_overtaken = || runs.iter().any(|logged| logged.last > run.first && logged.first < run.due);
+            if index + 1 == count {
+                run.last = run.first;
+            } else if run.last < run.due && !is_overtaken() {
+                run.last = run.due;
+            }
         }
         imported.append(&mut runs);
         imported.sort_by_key(|run| run.first);

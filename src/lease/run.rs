@@ -116,15 +116,17 @@ impl Run {
     }
 
     /// Whether `line`, which is not before `first`, is among those that this run stands for.
-    /// `unbroken` says that no other run begins between the two.
+    /// `between` is the last other run that begins between the two.
     #[inline]
-    pub(super) fn holds(&self, line: &Line, unbroken: bool) -> bool {
+    pub(super) fn holds(&self, line: &Line, between: Option<&Run>) -> bool {
         if self.source == Source::Import {
             // Its last line is unknown, so a renewal that ends within it was probably counted.
             // So was a line in the second of a handover, which must not take the address back,
             // and a release in the second of a grant, which shortens nothing.
-            let counted = match unbroken {
-                true if line.duration > 0 => line.time < self.last || line.due() <= self.due,
+            let counted = match between {
+                None if line.duration > 0 => line.time < self.last || line.due() <= self.due,
+                // Earlier lines were kept, and would have the last word without this one.
+                Some(other) if other.first < line.time => false,
                 _ => line.time <= self.last,
             };
             counted && line.holder.matches(&self.holder)

@@ -99,8 +99,9 @@ impl Changes {
     }
 
     fn save_macs(&mut self, stored: &Stored, leases: &[Lease]) {
-        let old = if stored.is_foreign { &[][..] } else { &stored.leases };
-        if old.len() == leases.len() && old.iter().zip(leases).all(|(old, new)| old.holder == new.holder) {
+        let old = &stored.leases;
+        let are_same = old.len() == leases.len() && old.iter().zip(leases).all(|(old, new)| old.holder == new.holder);
+        if are_same && !stored.is_foreign {
             return;
         }
         let macs = |leases: &[Lease]| {

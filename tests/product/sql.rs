@@ -189,6 +189,36 @@ fn a_row_with_an_overwritten_mac_is_known_from_the_log() {
 }
 
 #[test]
+fn later_rows_do_not_undo_a_release() {
+    let redis = Redis::start();
+    with_table(&redis, "import", row(1, 0, 1000), &[]).exits(0);
+    redis.replay(&model::text(&[Line::new(START + 600, "10.0.0.1", 1, 0)]));
+    with_table(&redis, "import", row(2, 2000, 3000), &[]).exits(0);
+    assert_eq!(redis.run(&["export"]).stdout, [HEADER, &row(1, 0, 600), &row(2, 2000, 3000)].concat());
+}
+
+#[test]
+fn a_release_counts_where_the_log_was_behind_the_table() {
+    let (redis, table) = (Redis::start(), row(1, 0, 600) + &row(2, 2000, 3000));
+    redis.replay(&model::text(&[Line::new(START, "10.0.0.1", 1, 1000)]));
+    with_table(&redis, "import", &table, &[]).exits(0);
+    redis.replay(&model::text(&[Line::new(START + 600, "10.0.0.1", 1, 0)]));
+    assert_eq!(redis.run(&["export"]).stdout, HEADER.to_owned() + &table);
+}
+
+#[test]
+fn cleanup_takes_another_indexers_lease_out_of_the_index_of_macs() {
+    let (redis, mac) = (Redis::start(), "02:00:0a:00:00:77");
+    redis.command::<()>(&["SET", "ip:10.0.0.2", &format!("CN-2 {START} {START} - - {mac}")]);
+    redis.run(&["verify", "--repair"]).exits(0);
+    let is_indexed = || redis.command::<bool>(&["EXISTS", &format!("leasedex:v1:mac:{mac}")]);
+    assert!(is_indexed());
+    redis.replay(&model::text(&[Line::new(START + 9_000_000, "10.0.0.1", 1, 100)]));
+    redis.run(&["cleanup", "--retention", "30d"]).exits(0);
+    assert!(!is_indexed());
+}
+
+#[test]
 fn only_a_whole_table_with_a_stated_span_makes_an_address_free() {
     let (redis, table) = (Redis::start(), row(1, 0, 1000));
     let span = ["--covers-from", "2011-06-17", "--covers-to", "2011-06-17"];
