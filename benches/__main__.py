@@ -15,12 +15,13 @@ from pathlib import Path
 
 from benches import logs
 from benches.bench import Bench
-from benches.groups import commands, daemon, memory, questions, replay, tables, variants
+from benches.groups import commands, daemon, floor, memory, questions, replay, tables, variants
 from benches.process import BenchError, output, proc_field
 
 GROUPS: dict[str, Callable[[Bench], None]] = {
     "replay": replay.replay,
     "engines": replay.engines,
+    "floor": floor.floor,
     "gzip": replay.gzip,
     "counters": replay.counters,
     "headers": variants.headers,

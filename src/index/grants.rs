@@ -16,7 +16,10 @@ pub(super) const GROUP: usize = 192;
 /// Text is kept in pages, so that little is copied to make room. The allocator rounds smaller ones up.
 const PAGE: usize = 1 << 22;
 /// Before each text stand its length and its [`GrantId`].
-const HEAD: usize = 12;
+const HEAD: usize = 8;
+/// Of those bits, so many are for the length and for the place. A window is full long before either runs out.
+const LENGTH_BITS: u32 = 17;
+const PLACE_BITS: u32 = 25;
 
 static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
@@ -34,16 +37,20 @@ pub(super) struct GrantId {
     pub place: u32,
 }
 
+struct Members {
+    /// In the order in which they were first met.
+    addresses: Vec<IpAddr>,
+    /// The offset of each message, and its address's place.
+    messages: Vec<(u32, u8)>,
+}
+
 #[derive(Default)]
 pub(super) struct Grants {
     /// Offsets into the pages.
     table: Slots,
     pages: Vec<Vec<u8>>,
     count: usize,
-    /// For each group, the offset of each message and its address's place in the group.
-    groups: Vec<Vec<(u32, u8)>>,
-    /// In the order in which they were first met.
-    addresses: Vec<IpAddr>,
+    groups: Vec<Members>,
     address_numbers: HashTable<u32>,
 }
 
@@ -74,31 +81,38 @@ impl Grants {
     #[inline]
     fn at(&self, offset: u32) -> (GrantId, &[u8]) {
         let (head, text) = self.pages[offset as usize / PAGE][offset as usize % PAGE..].split_at(HEAD);
-        let word = |index: usize| u32::from_le_bytes(head.as_chunks().0[index]);
-        (GrantId { group: word(1), place: word(2) }, &text[..word(0) as usize])
+        let head = u64::from_le_bytes(head.as_chunks().0[0]);
+        let (id, length) = (head >> LENGTH_BITS, head as usize % (1 << LENGTH_BITS));
+        (GrantId { group: (id >> PLACE_BITS) as u32, place: id as u32 % (1 << PLACE_BITS) }, &text[..length])
+    }
+
+    /// Numbers addresses in the order in which they are first met.
+    fn number(&mut self, address: IpAddr) -> usize {
+        let count = self.address_count();
+        let address_of = |&number: &u32| self.groups[number as usize / GROUP].addresses[number as usize % GROUP];
+        let (is_it, hash_of) =
+            (|number: &u32| address_of(number) == address, |number: &u32| HASHER.hash_one(address_of(number)));
+        let number = *self.address_numbers.entry(HASHER.hash_one(address), is_it, hash_of).or_insert(count as u32).get()
+            as usize;
+        if number == count {
+            let members =
+                || Members { addresses: Vec::with_capacity(GROUP), messages: Vec::with_capacity(GROUP + GROUP / 6) };
+            self.groups.resize_with(number / GROUP + 1, members);
+            self.groups[number / GROUP].addresses.push(address);
+        }
+        number
     }
 
     fn parse(&mut self, body: &[u8], hash: u32) -> Result<GrantId, Rejection> {
-        let address = syslog::address_of(body)?;
-        let hash_of = |&number: &u32| HASHER.hash_one(self.addresses[number as usize]);
-        let is_it = |&number: &u32| self.addresses[number as usize] == address;
-        let number = *self
-            .address_numbers
-            .entry(HASHER.hash_one(address), is_it, hash_of)
-            .or_insert(self.addresses.len() as u32)
-            .get() as usize;
-        if number == self.addresses.len() {
-            self.addresses.push(address);
-            self.groups.resize_with(number / GROUP + 1, || Vec::with_capacity(GROUP + GROUP / 6));
-        }
+        let number = self.number(syslog::address_of(body)?);
         if self.pages.last().is_none_or(|page| page.len() + HEAD + body.len() > PAGE) {
             self.pages.push(Vec::with_capacity(if self.pages.is_empty() { 0 } else { PAGE }));
         }
-        let (last, group) = (self.pages.len() - 1, &mut self.groups[number / GROUP]);
+        let (last, group) = (self.pages.len() - 1, &mut self.groups[number / GROUP].messages);
         let id = GrantId { group: (number / GROUP) as u32, place: group.len() as u32 };
         let offset = (last * PAGE + self.pages[last].len()) as u32;
-        self.pages[last]
-            .extend_from_slice([body.len() as u32, id.group, id.place].map(u32::to_le_bytes).as_flattened());
+        let head = (u64::from(id.group) << PLACE_BITS | u64::from(id.place)) << LENGTH_BITS | body.len() as u64;
+        self.pages[last].extend_from_slice(&head.to_le_bytes());
         self.pages[last].extend_from_slice(body);
         group.push((offset, (number % GROUP) as u8));
         self.table.insert(hash, offset);
@@ -107,28 +121,28 @@ impl Grants {
     }
 
     pub fn address_count(&self) -> usize {
-        self.addresses.len()
+        self.address_numbers.len()
     }
 
     pub fn addresses(&self, group: usize) -> &[IpAddr] {
-        self.addresses.chunks(GROUP).nth(group).unwrap_or_default()
+        self.groups.get(group).map_or(&[], |members| &members.addresses)
     }
 
     /// A group's messages, each with its address's place in the group.
     pub fn of_group(&self, group: usize, no_circuit: &[String]) -> Vec<(usize, Grant)> {
-        let offsets = self.groups.get(group).map_or(&[][..], Vec::as_slice);
+        let offsets = self.groups.get(group).map_or(&[][..], |members| &members.messages);
         offsets.iter().for_each(|&(offset, _)| self.prefetch_text(offset));
         let grant = |offset| syslog::grant(self.at(offset).1, no_circuit).expect("it was checked when it was read");
         offsets.iter().map(|&(offset, address)| (usize::from(address), grant(offset))).collect()
     }
 
-    /// Roughly the memory in use.
+    /// Roughly the memory in use. The tables count twice, as the room that they grew out of is seldom given back.
     #[inline]
     pub fn bytes(&self) -> usize {
         self.pages.last().map_or(0, |last| (self.pages.len() - 1) * PAGE + last.len())
-            + self.table.bytes()
+            + self.table.bytes() * 2
             + self.count * 12
-            + self.address_numbers.capacity() * 6
-            + self.addresses.len() * size_of::<IpAddr>()
+            + self.address_numbers.capacity() * 12
+            + self.address_count() * size_of::<IpAddr>()
     }
 }

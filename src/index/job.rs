@@ -99,6 +99,8 @@ impl<'a> Job<'a> {
         turn.tally(&self.cells.tally(&draft.counts, window, left == 0));
         if left == 0 {
             self.close(&mut turn).await?;
+        } else {
+            turn.will_be_followed();
         }
         if !turn.commit().await? {
             return Ok(Turned::Overtaken);

@@ -129,7 +129,7 @@ fn parties(history: &History, span: Span) -> Vec<&str> {
 
 fn spanning(history: &History, span: Span) -> impl Iterator<Item = (&Run, &Holder)> {
     history
-        .claims()
+        .claims(span)
         .filter(move |(run, _)| run.first < run.last && span.overlaps(Span { from: run.first, to: run.last }))
 }
 
@@ -149,7 +149,9 @@ fn with_displaced(history: &History, span: Span) -> Vec<&Lease> {
 /// Whether the logs have no hole between the lease's last line up to `time`, and `time`.
 fn is_confirmed(history: &History, lease: &Lease, time: Time, trust: &mut Trust) -> bool {
     let mut confirmed = None;
-    for (run, _) in history.claims().filter(|(run, holder)| run.due >= lease.start && holder.matches(&lease.holder)) {
+    for (run, _) in
+        history.claims(Span { from: lease.start, to: time }).filter(|(_, holder)| holder.matches(&lease.holder))
+    {
         if run.source == Source::Import && (run.first..=run.due).contains(&time) {
             return true;
         }
@@ -162,7 +164,6 @@ fn is_confirmed(history: &History, lease: &Lease, time: Time, trust: &mut Trust)
 
 /// Why the lack of a lease at `time` proves nothing, if it does not.
 fn why_unknown(history: &History, time: Time, trust: &mut Trust) -> Option<Reason> {
-    let lease_time = history.runs.iter().map(|run| Time::from(run.longest)).max().unwrap_or(0);
     if trust.covered.kept_from().is_some_and(|kept| time < kept) {
         return Some(Reason::PastRetention);
     } else if history.leases.is_empty() {
@@ -172,6 +173,6 @@ fn why_unknown(history: &History, time: Time, trust: &mut Trust) -> Option<Reaso
     if !coverage.covers(Span::at(time)) {
         Some(Reason::Hole)
     } else {
-        (!coverage.covers(Span { from: time - lease_time, to: time })).then_some(Reason::AfterHole)
+        (!coverage.covers(Span { from: time - history.lease_time, to: time })).then_some(Reason::AfterHole)
     }
 }

@@ -39,6 +39,8 @@ pub struct Writer {
     /// Whether the last large fetch found none of its strings, as when a database is first filled.
     found_nothing: bool,
     streak: Option<Streak>,
+    /// Whether the last turn has waited for the next one's token.
+    has_token: bool,
 }
 
 impl Writer {
@@ -57,7 +59,7 @@ impl Writer {
     }
 
     async fn open(target: Target) -> Result<Writer> {
-        let mut writer = Writer { target, damage: Vec::new(), found_nothing: false, streak: None };
+        let mut writer = Writer { target, damage: Vec::new(), found_nothing: false, streak: None, has_token: false };
         loop {
             let is_empty = match writer.store() {
                 Some(store) if store.has_format().await? => return Ok(writer),
@@ -114,8 +116,9 @@ impl Writer {
         Turn {
             last_streak: self.streak.take(),
             streak: None,
+            waits: !std::mem::take(&mut self.has_token),
+            is_followed: false,
             writer: self,
-            waits: true,
             begun: false,
             opening: None,
             wanted: Vec::new(),
@@ -131,6 +134,7 @@ impl Writer {
 pub struct Turn<'a> {
     writer: &'a mut Writer,
     waits: bool,
+    is_followed: bool,
     begun: bool,
     /// What a Cluster has in place of the watch.
     opening: Option<Opening>,
@@ -184,8 +188,7 @@ impl Turn<'_> {
         let mut first = Pipeline::new();
         if !std::mem::replace(&mut self.begun, true) {
             if self.waits {
-                // Alone, as Valkey 9 never answers a long command that comes behind one that blocks.
-                store.send(redis::pipe().cmd("BLPOP").arg(keys::TOKEN).arg(TOKEN_WAIT_SECONDS)).await?;
+                store.send(take_token(&mut Pipeline::new())).await?;
             }
             first.cmd("WATCH").arg(keys::COMMITS);
         }
@@ -220,6 +223,11 @@ impl Turn<'_> {
         self.damage.push(damage);
     }
 
+    /// Says that this writer's next turn comes at once, so that the commit can also queue for its token.
+    pub fn will_be_followed(&mut self) {
+        self.is_followed = true;
+    }
+
     /// Makes all the writes or none. `false` says that another writer came between: fetch again.
     pub async fn commit(mut self) -> Result<bool> {
         self.write_changes().await?;
@@ -229,7 +237,11 @@ impl Turn<'_> {
         let committed = match &mut self.writer.target {
             Target::DryRun(dry_run) => dry_run.apply(self.writes).map(|()| true)?,
             Target::Redis(store) => match store.cluster().cloned() {
-                None => transact(store, &self.writes, &mut self.damage).await?,
+                None => {
+                    let committed = transact(store, &self.writes, self.is_followed, &mut self.damage).await?;
+                    self.writer.has_token = self.is_followed;
+                    committed
+                }
                 Some(cluster) => cluster.commit(self.open(&cluster).await?, &self.writes, &mut self.damage).await?,
             },
         };
@@ -241,7 +253,7 @@ impl Turn<'_> {
     }
 }
 
-async fn transact(store: &Store, writes: &[Write], damage: &mut Vec<Damage>) -> Result<bool> {
+async fn transact(store: &Store, writes: &[Write], takes_token: bool, damage: &mut Vec<Damage>) -> Result<bool> {
     let mut commands = Pipeline::with_capacity(writes.len() + 6);
     commands.cmd("MULTI");
     // One turn writes a string once, so gathering the SETs changes no outcome.
@@ -262,11 +274,20 @@ async fn transact(store: &Store, writes: &[Write], damage: &mut Vec<Damage>) -> 
         commands.cmd("INCR").arg(keys::COMMITS);
     }
     give_token(&mut commands).cmd("EXEC");
-    let Some(Value::Array(replies)) = store.send(&commands).await?.pop() else { return Ok(false) };
+    let outcome = commands.len() - 1;
+    if takes_token {
+        take_token(&mut commands);
+    }
+    let Some(Value::Array(replies)) = store.send(&commands).await?.into_iter().nth(outcome) else { return Ok(false) };
     // EXEC goes on past a key of the wrong type, and leaves it as it is.
     let failed = others.into_iter().zip(replies).filter(|(_, reply)| matches!(reply, Value::ServerError(_)));
     damage.extend(failed.map(|(key, _)| Damage::wrong_type(key)));
     Ok(true)
+}
+
+/// Nothing may follow it in a pipeline: Valkey 9 never answers a long command behind one that blocks.
+fn take_token(commands: &mut Pipeline) -> &mut Pipeline {
+    commands.cmd("BLPOP").arg(keys::TOKEN).arg(TOKEN_WAIT_SECONDS)
 }
 
 fn give_token(commands: &mut Pipeline) -> &mut Pipeline {

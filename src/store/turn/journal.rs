@@ -9,7 +9,7 @@
 //! with the writes to the `{v1}` keys: events, tally, coverage and positions are never ahead of the data.
 
 use super::loss::{self, Audit};
-use super::{TOKEN_WAIT_SECONDS, give_token};
+use super::{give_token, take_token};
 use crate::store::address::Damage;
 use crate::store::command::{Found, Read, Write};
 use crate::store::connection::cluster::{Cluster, SLOTS, slot_of};
@@ -151,7 +151,7 @@ impl Cluster {
     /// Waits for the token, and finishes a journal that was left over.
     pub(super) async fn begin(&self, damage: &mut Vec<Damage>) -> Result<Opening> {
         let mut commands = Pipeline::new();
-        commands.cmd("BLPOP").arg(keys::TOKEN).arg(TOKEN_WAIT_SECONDS);
+        take_token(&mut commands);
         self.send(&commands).await?;
         commands.clear();
         commands.add_command(read_stamp(keys::BEGUN)).add_command(read_stamp(keys::FINISHED)).cmd("TIME");
