@@ -9,7 +9,7 @@ from statistics import median_high
 from benches import logs
 from benches.bench import Bench
 from benches.logs import Lease
-from benches.process import BenchError, output, seconds
+from benches.process import BenchError, Command, output, seconds
 
 
 def notices(leases: list[Lease]) -> str:
@@ -47,7 +47,7 @@ def import_rows(bench: Bench) -> None:
 def estimate(bench: Bench) -> None:
     for name, workload, run in (("steady", bench.steady, bench.steady_run), ("churn", bench.churn, bench.churn_run)):
         log = logs.cached(workload)
-        command = [bench.binary, "estimate", *log.files, "--year", logs.YEAR, "--format", "json"]
+        command: Command = [bench.binary, "estimate", *log.files, "--year", logs.YEAR, "--format", "json"]
         foretold = json.loads(output(command))["bytes"]
         detail = f"{foretold:,} bytes for Redis's {run.redis_bytes:,}"
         bench.report.at_most(f"`estimate`, {name} log", abs(foretold / run.redis_bytes - 1) * 100, 15, "% off", detail)
