@@ -5,8 +5,8 @@ tools=$PWD/target/tools
 PATH=$tools/bin:$PATH:/usr/sbin:/sbin
 # Debian keeps PostgreSQL's server programs off the path.
 add_postgresql_to_path() {
-    for folder in /usr/lib/postgresql/*/bin; do
-        [ ! -d "$folder" ] || PATH=$PATH:$folder
+    for postgresql in /usr/lib/postgresql/*/bin; do
+        [ ! -d "$postgresql" ] || PATH=$PATH:$postgresql
     done
 }
 add_postgresql_to_path

@@ -1,22 +1,31 @@
 # shellcheck shell=sh
 # Sourced from the project's root, after scripts/lib.sh. Builds $LEASEDEX, and points it at a private
-# Redis in $folder. Both go when the script ends, as does a server that `serve` started.
+# Redis in $folder. Both go when the script ends, as does the process in $child, if there is one.
 
 has cargo || die "cargo is missing. Install Rust from https://rustup.rs"
 need redis-server redis-server
 cargo build --locked
 LEASEDEX=${CARGO_TARGET_DIR:-$PWD/target}/debug/leasedex
 
+# wait_for PROCESS LOG COMMAND...: until the command succeeds. Fails with the log if the process ends or hangs.
+wait_for() {
+    process=$1 log=$2
+    shift 2
+    for _ in $(seq 1200); do
+        "$@" && return
+        kill -0 "$process" 2>/dev/null || break
+        sleep 0.1
+    done
+    die "gave up waiting for $*. ${log##*/} has: $(cat "$log")"
+}
+
 folder=$(mktemp -d)
 redis-server --port 0 --unixsocket "$folder/redis.sock" --dir "$folder" --save '' >"$folder/redis.log" &
 redis=$!
-server=
-trap 'kill $server $redis 2>/dev/null || true; wait; rm -rf "$folder"' EXIT
+child=
+trap 'kill $child $redis 2>/dev/null || true; wait; rm -rf "$folder"' EXIT
 trap 'exit 130' HUP INT PIPE TERM
-until [ -S "$folder/redis.sock" ]; do
-    kill -0 $redis 2>/dev/null || die "Redis did not start: $(cat "$folder/redis.log")"
-    sleep 0.1
-done
+wait_for $redis "$folder/redis.log" test -S "$folder/redis.sock"
 
 # This machine's own settings stay out of it.
 for name in $(env | sed -n 's/^\(LEASEDEX_[A-Z_]*\)=.*/\1/p'); do unset "$name"; done
@@ -25,11 +34,8 @@ export LEASEDEX LEASEDEX_REDIS="unix://$folder/redis.sock" LEASEDEX_CONFIG=/dev/
 # serve COMMAND...: starts `serve` or `run` on a free port, and sets $url and $token.
 serve() {
     "$LEASEDEX" "$@" --listen 127.0.0.1:0 --audit-log "$folder/audit.log" >"$folder/link" 2>"$folder/server.log" &
-    server=$!
-    until grep -qs '#token=' "$folder/link"; do
-        kill -0 $server 2>/dev/null || die "the server did not start: $(cat "$folder/server.log")"
-        sleep 0.1
-    done
+    child=$!
+    wait_for $child "$folder/server.log" grep -qs '#token=' "$folder/link"
     url=$(sed 's|.*\(http://[^/]*\).*|\1|' "$folder/link")
     token=$(sed 's/.*#token=//' "$folder/link")
     export url token
