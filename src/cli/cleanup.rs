@@ -3,7 +3,6 @@
 use super::Exit;
 use super::output::{self, Format};
 use super::settings::{Global, Keeping};
-use crate::store::Writer;
 use crate::time;
 use crate::upkeep::{Cleaned, Cleaner};
 use anyhow::{Result, ensure};
@@ -18,10 +17,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, global: &Global) -> Result<Exit> {
-    let mut writer = match args.dry_run {
-        true => Writer::dry_run(Some(global.store().await?), Box::new(std::io::sink())).await?,
-        false => global.writer(false).await?,
-    };
+    let mut writer = global.quiet_writer(args.dry_run).await?;
     let mut cleaner = Cleaner::new(args.keeping.options());
     cleaner.clean_counters_and_feed(&mut writer).await?;
     let cutoff = cleaner.begin_pass(&mut writer).await?;

@@ -2,7 +2,7 @@
 
 use super::Exit;
 use super::output::{self, Format};
-use super::settings::{Global, Keeping, NoCircuit};
+use super::settings::{Global, Keeping, NoCircuit, Year};
 use crate::checks::estimate::{Estimate, Sample, Workload};
 use crate::checks::size;
 use crate::replay;
@@ -26,9 +26,8 @@ pub struct Args {
     /// The usual length of a circuit, with three for each space
     #[arg(long, value_name = "BYTES", default_value_t = 10, conflicts_with = "samples")]
     circuit_length: u8,
-    /// The year of each file's first line, where stamps have none
-    #[arg(long, env = "LEASEDEX_YEAR", value_parser = value_parser!(i16).range(1970..=9998))]
-    year: Option<i16>,
+    #[command(flatten)]
+    year: Year,
     #[command(flatten)]
     no_circuit: NoCircuit,
     #[command(flatten)]
@@ -73,7 +72,7 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
 fn sample(args: &Args, global: &Global) -> Result<Workload> {
     let zone = global.zone()?;
     // A year in doubt moves the sample, and changes nothing in it.
-    let (archives, _) = replay::survey_all(&args.samples, args.year, &zone);
+    let (archives, _) = replay::survey_all(&args.samples, args.year.year, &zone);
     ensure!(archives.len() == args.samples.len(), "not every sample could be read");
     let mut sample = Sample::default();
     for archive in archives {

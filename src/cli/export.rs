@@ -1,9 +1,9 @@
 //! `export`.
 
 use super::Exit;
-use super::lookup::tables::{self, Within};
 use super::output::Format;
 use super::settings::Global;
+use super::tables::{self, Within};
 use crate::sql;
 use crate::table::Csv;
 use anyhow::{Result, ensure};

@@ -4,7 +4,6 @@ use super::Exit;
 use super::output::{self, Format};
 use super::settings::Global;
 use crate::query::When;
-use crate::store::Writer;
 use crate::upkeep::{self, Forgotten};
 use anyhow::{Result, bail, ensure};
 
@@ -24,10 +23,7 @@ pub struct Args {
 pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let zone = global.zone()?;
     let when = When::parse(None, Some(&args.from), Some(&args.to), false, &zone)?;
-    let mut writer = match args.yes {
-        true => global.writer(false).await?,
-        false => Writer::dry_run(Some(global.store().await?), Box::new(std::io::sink())).await?,
-    };
+    let mut writer = global.quiet_writer(!args.yes).await?;
     let forgotten = upkeep::forget(&mut writer, when.span(), args.yes).await?;
     let Forgotten { addresses, leases, examples } = &forgotten;
     let verb = if args.yes { "Forgot" } else { "Would forget" };

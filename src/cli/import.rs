@@ -1,9 +1,8 @@
 //! `import`.
 
-use super::Exit;
-use super::lookup::tables;
 use super::output::{self, Format};
 use super::settings::{Global, Keeping, NoCircuit};
+use super::{Exit, tables};
 use crate::query::When;
 use crate::sql::{self, Export, ImportOptions, Imported, ReadOptions};
 use crate::time::{self, Span};

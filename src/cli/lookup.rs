@@ -1,10 +1,8 @@
 //! `lookup`.
 
-pub(super) mod tables;
-
-use super::Exit;
 use super::output::{self, Format};
 use super::settings::{Answering, Global, Silence};
+use super::{Exit, tables};
 use crate::lookup::{self, Lookup};
 use crate::table::BadTable;
 use anyhow::{Context, Result, ensure};

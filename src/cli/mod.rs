@@ -18,6 +18,7 @@ mod run;
 mod serve;
 mod settings;
 mod settings_file;
+mod tables;
 mod verify;
 
 use anyhow::Result;

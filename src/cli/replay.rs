@@ -34,7 +34,7 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
         !args.archives.iter().any(is_url),
         "a URL is named as a file. Name Redis with --redis, and pipe a download into `replay -`"
     );
-    let (archives, doubts) = replay::survey_all(&args.archives, indexing.year, &zone);
+    let (archives, doubts) = replay::survey_all(&args.archives, indexing.year.year, &zone);
     for doubt in &doubts {
         tracing::warn!("the year is in doubt: {doubt}");
     }

@@ -32,7 +32,7 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let (stop, indexing) = (daemon::stop_signal()?, &args.indexing);
     let options = follow::Options {
         zone: global.zone()?,
-        year: indexing.year,
+        year: indexing.year.year,
         check_zone: !args.no_zone_check,
         is_dry_run: indexing.dry_run,
         started: time::now(),

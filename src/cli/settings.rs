@@ -86,6 +86,14 @@ impl Global {
         Writer::dry_run(base, Box::new(std::io::stdout())).await
     }
 
+    /// A dry run starts from Redis and prints no writes, for a command that reports what it would do.
+    pub async fn quiet_writer(&self, is_dry_run: bool) -> Result<Writer> {
+        match is_dry_run {
+            true => Writer::dry_run(Some(self.store().await?), Box::new(std::io::sink())).await,
+            false => self.writer(false).await,
+        }
+    }
+
     pub fn zone(&self) -> Result<TimeZone> {
         match &self.timezone {
             Some(zone) => Ok(zone.clone()),
@@ -114,6 +122,13 @@ pub struct Silence {
 }
 
 #[derive(Args)]
+pub struct Year {
+    /// The year of each file's first line, where stamps have none
+    #[arg(long, env = "LEASEDEX_YEAR", value_parser = value_parser!(i16).range(1970..=9998))]
+    pub year: Option<i16>,
+}
+
+#[derive(Args)]
 pub struct NoCircuit {
     /// Circuits that stand for no circuit
     #[arg(long, env = "LEASEDEX_NO_CIRCUIT", value_name = "NAME", value_delimiter = ',', default_values = ["unknown", "none"])]
@@ -135,9 +150,8 @@ impl Answering {
 
 #[derive(Args)]
 pub struct Indexing {
-    /// The year of each file's first line, where stamps have none
-    #[arg(long, env = "LEASEDEX_YEAR", value_parser = value_parser!(i16).range(1970..=9998))]
-    pub year: Option<i16>,
+    #[command(flatten)]
+    pub year: Year,
     /// Take DHCPUSER lines from these programs only
     #[arg(long, env = "LEASEDEX_PROGRAM", value_name = "NAME", value_delimiter = ',')]
     program: Vec<String>,

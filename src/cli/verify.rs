@@ -1,7 +1,7 @@
 //! `verify`, with and without a file.
 
-use super::lookup::tables::{self, Within};
 use super::settings::{Global, NoCircuit};
+use super::tables::{self, Within};
 use super::{Exit, output};
 use crate::lease::text;
 use crate::sql::{self, Compared, Export, ReadOptions};

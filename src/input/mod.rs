@@ -7,7 +7,7 @@ mod survey;
 mod unpack;
 
 pub use lines::{Lines, Next};
-pub use name::{base_name, date_in_name, unpacked_name};
+pub use name::{base_name, date_in_name, shown_name, unpacked_name};
 pub use read_ahead::ReadAhead;
 pub use survey::{Anchor, Survey, Year, sample, survey};
 pub use unpack::{Counted, Failing, Text, unpack};

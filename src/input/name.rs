@@ -1,8 +1,16 @@
-//! What a file's name says: its date, and the log that it was rotated from.
+//! A file's name: how it is shown, its date, and the log that it was rotated from.
 
+use crate::lease::text;
 use jiff::civil::Date;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 const PACKED: [&str; 5] = [".gz", ".zst", ".xz", ".bz2", ".zstd"];
+
+/// A file argument as messages give it.
+pub fn shown_name(path: &Path) -> String {
+    if path == "-" { "standard input".into() } else { text::shown_bytes(path.as_os_str().as_bytes()) }
+}
 
 /// The last date in `name`, written `20110618` or `2011-06-18`, with or without an hour after it.
 pub fn date_in_name(name: &str) -> Option<Date> {

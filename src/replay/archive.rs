@@ -1,12 +1,10 @@
 //! The files of a replay, each looked at before anything is written.
 
 use crate::input::{self, Anchor, Counted, Failing, ReadAhead, Survey, Text};
-use crate::lease::text;
 use crate::time::{DAY, Time};
 use jiff::tz::TimeZone;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -35,7 +33,7 @@ pub struct Archive {
 /// Each of the others is reported.
 pub fn survey_all(paths: &[PathBuf], year: Option<i16>, zone: &TimeZone) -> (Vec<Archive>, Vec<String>) {
     let open = |path: &PathBuf| {
-        let name = if path == "-" { "standard input".into() } else { text::shown_bytes(path.as_os_str().as_bytes()) };
+        let name = input::shown_name(path);
         let archive = Archive::survey(path, name.clone(), year, zone);
         archive.inspect_err(|error| tracing::error!("cannot read {name}: {error}")).ok()
     };

@@ -26,7 +26,7 @@ mod turn;
 pub use address::{Damage, Depth, Stored};
 pub use changes::Changes;
 pub use connection::{Endpoint, KnownMasters, Store, Unavailable};
-pub use counters::{CounterSettings, Counts, LEASE_COUNTERS, Tally};
+pub use counters::{CounterSettings, Counts, Tally};
 pub use coverage::Covered;
 pub use index::Scan;
 pub use position::{PositionKey, Positions};

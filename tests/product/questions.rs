@@ -1,17 +1,12 @@
 //! The four questions: an address or a circuit, at a time or over a span.
 
-use crate::support::model::{self, Lease, Line, START, utc};
+use crate::support::model::{self, Lease, Line, START, as_json};
 use crate::support::server::Redis;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
 /// 2011-06-17T06:25:18Z
 const THEN: i64 = START + 23_118;
-
-fn as_json(Lease { ip, holder: [circuit, service, access, mac], start, stop, last_seen }: &Lease) -> Value {
-    json!({"ip": ip, "circuit": circuit, "start": utc(*start), "stop": utc(*stop), "last_seen": utc(*last_seen),
-        "service_type": service, "access_type": access, "mac": mac})
-}
 
 fn with_one_lease() -> Redis {
     let redis = Redis::start();

@@ -32,8 +32,7 @@ fn row(subscriber: usize, start: i64, stop: i64) -> String {
 }
 
 fn verdict(redis: &Redis, after: i64) -> String {
-    let answer = redis.run(&["ip", "10.0.0.1", "--at", &utc(START + after), "--format", "json"]).json();
-    answer["verdict"].as_str().unwrap().into()
+    redis.verdict("10.0.0.1", START + after)
 }
 
 fn commits(redis: &Redis) -> u64 {

@@ -1,6 +1,6 @@
 //! The verdicts at their plainest, straight from the lines. It shares no code with the product.
 
-use crate::support::model::{self, Lease, Line, utc};
+use crate::support::model::{self, Lease, Line, as_json};
 use serde_json::{Value, json};
 
 const SILENCE: i64 = 900;
@@ -77,11 +77,5 @@ impl<'a> Plain<'a> {
 }
 
 pub fn shown(leases: &[&Lease]) -> Value {
-    let shown = |Lease { ip, holder: [circuit, service, access, mac], start, stop, last_seen }: &Lease| {
-        json!({
-            "ip": ip, "circuit": circuit, "start": utc(*start), "stop": utc(*stop), "last_seen": utc(*last_seen),
-            "service_type": service, "access_type": access, "mac": mac,
-        })
-    };
-    leases.iter().copied().map(shown).collect()
+    leases.iter().copied().map(as_json).collect()
 }

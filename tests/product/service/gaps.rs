@@ -63,8 +63,7 @@ fn a_position_under_another_host_name_is_used_only_if_the_files_match_it() {
 }
 
 fn verdict(redis: &Redis, address: &str, time: i64) -> String {
-    let answer = redis.run(&["ip", address, "--at", &utc(START + time), "--format", "json"]).json();
-    answer["verdict"].as_str().unwrap().into()
+    redis.verdict(address, START + time)
 }
 
 fn line(time: i64, host: u8, subscriber: usize) -> Line {

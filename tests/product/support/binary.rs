@@ -1,5 +1,6 @@
 //! Running the real binary.
 
+use super::model::utc;
 use super::server::Redis;
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -67,6 +68,11 @@ impl Redis {
 
     pub fn run(&self, arguments: &[&str]) -> Outcome {
         Outcome::of(&mut self.leasedex(arguments))
+    }
+
+    pub fn verdict(&self, address: &str, time: i64) -> String {
+        let answer = self.run(&["ip", address, "--at", &utc(time), "--format", "json"]).json();
+        answer["verdict"].as_str().unwrap().into()
     }
 
     pub fn replay_files(&self, files: &[String]) -> Outcome {

@@ -1,5 +1,6 @@
 //! Made-up lines, and the lease rule at its plainest: sort by time, then fold. It shares no code with the product.
 
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 /// 2011-06-17T00:00:00Z
@@ -132,4 +133,10 @@ pub fn rows(lines: &[Line]) -> Vec<String> {
 fn matches(line: &Holder, lease: &Holder) -> bool {
     let is_named = line[0] != "-" || line[3] != "-";
     line == lease || (is_named && line.iter().zip(lease).all(|(ours, theirs)| ours == "-" || ours == theirs))
+}
+
+/// A lease as answers show it.
+pub fn as_json(Lease { ip, holder: [circuit, service, access, mac], start, stop, last_seen }: &Lease) -> Value {
+    json!({"ip": ip, "circuit": circuit, "start": utc(*start), "stop": utc(*stop), "last_seen": utc(*last_seen),
+        "service_type": service, "access_type": access, "mac": mac})
 }

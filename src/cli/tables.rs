@@ -1,7 +1,8 @@
 //! Where the commands that handle tables read them from, and write them to.
 
-use crate::cli::output::{self, Format};
-use crate::cli::settings::Global;
+use super::output::{self, Format};
+use super::settings::Global;
+use crate::input;
 use crate::lease::text;
 use crate::query::When;
 use crate::table::{Csv, Json, Sink};
@@ -9,7 +10,6 @@ use crate::time::Span;
 use anyhow::{Context, Result, bail};
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 /// Aligning needs the widest cell, so a long table comes in pages of this many rows.
@@ -33,10 +33,10 @@ impl Within {
 
 /// A file's name as people see it, and its bytes. `-` is standard input.
 pub fn open(path: &Path) -> Result<(String, Box<dyn Read + Send>)> {
+    let name = input::shown_name(path);
     if path == "-" {
-        return Ok(("standard input".into(), Box::new(io::stdin())));
+        return Ok((name, Box::new(io::stdin())));
     }
-    let name = text::shown_bytes(path.as_os_str().as_bytes());
     let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
     Ok((name, Box::new(file)))
 }
