@@ -65,9 +65,12 @@ fn percent(byte: u8) -> &'static str {
     percent_encoding::percent_encode_byte(byte)
 }
 
-/// Control characters, and those that turn the direction of the text around them.
+/// Control characters, and those that break the line, turn the direction of the text, or take no room.
 fn is_unsafe(letter: char) -> bool {
-    letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    letter.is_control()
+        || matches!(letter, '\u{2028}' | '\u{2029}')
+        || matches!(letter, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        || matches!(letter, '\u{200b}' | '\u{2060}' | '\u{feff}')
 }
 
 #[cfg(test)]
@@ -83,11 +86,12 @@ mod tests {
     fn shows_plain_text_but_no_control_characters() {
         assert_eq!(shown("olt1%20eth%25"), "olt1 eth%");
         assert_eq!(shown("a%1B[2J%FF\u{9b}\u{202e}"), "a%1B[2J%FF%C2%9B%E2%80%AE");
+        assert_eq!(shown("a\u{2028}b\u{2029}\u{200f}\u{200b}ü"), "a%E2%80%A8b%E2%80%A9%E2%80%8F%E2%80%8Bü");
     }
 
     #[test]
     fn what_is_shown_can_be_typed() {
-        for stored in ["a%20b", "50%25", "a%FFb", "a%2520b", "x%1B"] {
+        for stored in ["a%20b", "50%25", "a%FFb", "a%2520b", "x%1B", "x\u{2028}y"] {
             assert!(stored_forms(shown(stored).as_bytes()).contains(&stored.to_owned()), "{stored}");
         }
         assert_eq!(stored_forms(b"a%20b"), ["a%2520b"]);
