@@ -13,6 +13,7 @@ const ADDRESS: [&str; 7] = ["address", "addr", "src", "source", "srcaddr", "sour
 const OTHER_END: [&str; 5] = ["dst", "dest", "destination", "target", "victim"];
 const TIME: [&str; 8] = ["time", "timestamp", "datetime", "ts", "when", "epoch", "unixtime", "seen"];
 const DATE: [&str; 2] = ["date", "day"];
+const HALF: [&str; 3] = ["ampm", "meridiem", "meridian"];
 const ZONE: [&str; 4] = ["zone", "timezone", "tz", "offset"];
 
 #[derive(Clone, Debug)]
@@ -20,6 +21,8 @@ pub(super) struct Columns {
     pub address: usize,
     pub time: usize,
     pub date: Option<usize>,
+    /// AM or PM.
+    pub half: Option<usize>,
     pub zone: Option<usize>,
     /// As in `Time (UTC)`.
     pub zone_in_name: Option<String>,
@@ -87,7 +90,12 @@ impl Columns {
                     "the header names two zones, {one} and {other}. Name one in their place, such as Europe/London"
                 ));
             }
-            Ok(Columns { address, time, date, zone, zone_in_name })
+            let is_half = |&column: &usize| has(column, &HALF) || (has(column, &["am"]) && has(column, &["pm"]));
+            let halves: Vec<usize> = (0..width).filter(|&column| column != time).filter(is_half).collect();
+            if halves.len() > 1 {
+                return Err("several columns are named AM/PM. Rename those that are not the time's".into());
+            }
+            Ok(Columns { address, time, date, half: halves.first().copied(), zone, zone_in_name })
         };
         columns().map_err(|why| NoHeader { has_address, why: BadTable(why) })
     }
@@ -113,12 +121,13 @@ impl Columns {
         let (&[address], [] | [_]) = (&all(&|text| Subject::address(text).is_ok())[..], &zones[..]) else {
             return None;
         };
-        Some(Columns { address, time, date, zone: zones.first().copied(), zone_in_name: None })
+        let half = Some(time + 1).filter(|&next| typed::half(&row.text(next)).is_some());
+        Some(Columns { address, time, date, half, zone: zones.first().copied(), zone_in_name: None })
     }
 
     /// Whether the two would read a row alike.
     pub fn agree(&self, other: &Columns) -> bool {
-        let places = |columns: &Columns| (columns.address, columns.time, columns.date, columns.zone);
+        let places = |columns: &Columns| (columns.address, columns.time, columns.date, columns.half, columns.zone);
         let zones_agree = match (&self.zone_in_name, &other.zone_in_name) {
             (Some(one), Some(other)) => !differ(one, other),
             (one, other) => one == other,
@@ -128,7 +137,13 @@ impl Columns {
 
     /// A name for a column that has none.
     pub fn name_for(&self, column: usize) -> String {
-        let known = [(Some(self.address), "ip"), (Some(self.time), "time"), (self.date, "date"), (self.zone, "zone")];
+        let known = [
+            (Some(self.address), "ip"),
+            (Some(self.time), "time"),
+            (self.date, "date"),
+            (self.half, "am_pm"),
+            (self.zone, "zone"),
+        ];
         let known = known.iter().find(|(place, _)| *place == Some(column));
         known.map_or_else(|| format!("column_{}", column + 1), |(_, name)| (*name).into())
     }
@@ -136,7 +151,7 @@ impl Columns {
 
 /// An abbreviation with several meanings counts, so that each row says so.
 fn is_zone(text: &str) -> bool {
-    typed::zone(text).map_or_else(|error| error.to_string().contains("more than one"), |_| true)
+    typed::zone_of_one_time(text).map_or_else(|error| error.to_string().contains("more than one"), |_| true)
 }
 
 fn differ(one: &str, other: &str) -> bool {

@@ -134,8 +134,8 @@ impl Lookup {
     /// Says which columns are read.
     pub fn described(&self) -> String {
         let name = |column: usize| format!("`{}`", text::shown_bytes(&self.names[column]));
-        let Columns { address, time, date, zone, .. } = self.columns;
-        let times: Vec<String> = [date, Some(time), zone].into_iter().flatten().map(name).collect();
+        let Columns { address, time, date, half, zone, .. } = self.columns;
+        let times: Vec<String> = [date, Some(time), half, zone].into_iter().flatten().map(name).collect();
         let zone = self.columns.zone_in_name.as_ref().map(|zone| format!(", in {zone}")).unwrap_or_default();
         format!("addresses from {}, times from {}{zone}", name(address), times.join(" and "))
     }

@@ -61,8 +61,19 @@ pub fn length(text: &str) -> Result<Time> {
     (0..=200 * 365 * DAY).contains(&seconds).then_some(seconds).ok_or_else(wrong)
 }
 
-/// `Europe/Copenhagen`, `UTC`, `+02:00`, `UTC-5`, or an abbreviation that means one offset only.
+/// A zone for times of any season: `Europe/Copenhagen`, `UTC`, `+02:00`, `UTC-5`, or an abbreviation that holds all year.
 pub fn zone(text: &str) -> Result<TimeZone> {
+    if let Some((offset, place)) = super::written::seasonal(text.trim()) {
+        bail!(
+            "`{}` holds for only part of the year. Name the place, such as {place}, or write the offset, {offset}",
+            quoted(text)
+        );
+    }
+    zone_of_one_time(text)
+}
+
+/// The zone that stands beside a time, where `PST` or `CEST` will do.
+pub fn zone_of_one_time(text: &str) -> Result<TimeZone> {
     let text = text.trim();
     // The database has `CET` and the like as zones with summer time, which is what a log's zone means.
     if let Ok(zone) = TimeZone::get(text).or_else(|_| TimeZone::get(&text.replace(' ', "_")))
@@ -74,6 +85,29 @@ pub fn zone(text: &str) -> Result<TimeZone> {
     offset
         .map(TimeZone::fixed)
         .ok_or_else(|| anyhow!("`{}` is not a zone, such as Europe/Copenhagen, UTC or +02:00", quoted(text)))
+}
+
+/// The date as `text` writes it, whatever its zone.
+pub fn date_in(text: &str) -> Result<Date> {
+    super::written::read(bare(text)).map(|written| written.date).map_err(|why| anyhow!("`{}` {why}", quoted(text)))
+}
+
+/// The half of the day that `text` gives. `None` if it has no time of day.
+pub fn half_in(text: &str) -> Option<Half> {
+    super::written::half_in(bare(text))
+}
+
+/// `AM` or `p.m.`, and nothing else.
+pub fn half(text: &str) -> Option<Half> {
+    super::written::half(text)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Half {
+    Am,
+    Pm,
+    /// As in `7:10`, which a twelve-hour clock shows twice a day.
+    Either,
 }
 
 /// Without what is pasted along with a time.
@@ -200,6 +234,11 @@ mod tests {
             "120 minutes ago",
             "2011-06-17 01:25 \u{2212}05:00",
             "2011-06-17 08:25:00,5",
+            "2011-06-17T01:25-05:00",
+            "2011-06-17 01:25:00-05:00",
+            "2011-06-17 01:25-0500",
+            "2011-06-17 03:55 -02:30",
+            "2011-06-17 12:10+05:45",
         ];
         for text in forms {
             assert_eq!(read(text).map_err(|error| error.to_string()), Ok(THEN), "{text}");
@@ -225,6 +264,14 @@ mod tests {
             ("Sat, 17 Jun 2011 08:25:00 +0200", "wrong day of the week"),
             ("2011-02-30 10:00", "no such date"),
             ("2011-06-17 08:25 +0200 +0300", "not a time"),
+            ("2011-06-17 07:10-07:25", "could be a range"),
+            ("2011-06-17 07:00-08:00 UTC", "could be a range"),
+            ("2011-06-17 23:30-0:00", "could be a range"),
+            ("2011-06-17 07:05-10", "could be a range"),
+            ("June 17, 2011 7:10am-8:00", "could be a range"),
+            ("2011-06-17T07:10-07:25", "not a time"),
+            ("2011-06-17 07:10:00-07:30", "not a time"),
+            ("2011-06-17 12:10 -13:00", "not a time"),
             ("yesterday-ish", "not a time"),
         ];
         for (text, cause) in cases {
@@ -244,6 +291,24 @@ mod tests {
     fn only_a_zone_with_one_offset_is_named_by_it() {
         let zones = [zone("+02:00").unwrap(), TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap()];
         assert_eq!(zones.each_ref().map(super::super::zone_name), ["UTC+02", "the system's zone"]);
+    }
+
+    #[test]
+    fn the_name_of_one_season_is_no_zone() {
+        for (name, advice) in [
+            ("PST", "America/Los_Angeles, or write the offset, -08"),
+            ("pdt", "America/Los_Angeles, or write the offset, -07"),
+            ("EST", "America/New_York"),
+            ("MST", "America/Denver"),
+            ("AEST", "Australia/Sydney"),
+            ("CEST", "Europe/Paris"),
+        ] {
+            assert!(zone(name).unwrap_err().to_string().contains(advice), "{name}");
+        }
+        for (name, clock) in [("CET", "08:25"), ("JST", "15:25"), ("PST8PDT", "23:25"), ("-08", "22:25")] {
+            let time = instant(&format!("2011-06-17 {clock}"), Some(&zone(name).unwrap()), 0).unwrap();
+            assert_eq!(time % DAY, THEN % DAY, "{name}");
+        }
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Picking a date, a time of day and a zone out of text, in whatever order they stand.
 
-use super::typed::{Written, unreadable};
+use super::typed::{Half, Written, unreadable};
 use anyhow::{Result, anyhow, bail, ensure};
 use jiff::civil::{Date, Time as Clock, Weekday};
 use jiff::tz::{Offset, TimeZone};
@@ -60,6 +60,9 @@ const ABBREVIATIONS: [(&str, i32, Option<&str>); 27] = [
     ("NZST", 720, Some("Pacific/Auckland")),
     ("NZDT", 780, None),
 ];
+const SUMMER_ABBREVIATIONS: [&str; 8] = ["WEST", "CEST", "EEST", "EDT", "MDT", "PDT", "AEDT", "NZDT"];
+/// The zone database has these as zones with summer time.
+const ZONES_TOO: [&str; 3] = ["WET", "CET", "EET"];
 const SHARED_ABBREVIATIONS: [&str; 8] = ["CST", "CDT", "IST", "BST", "AST", "ADT", "GST", "SST"];
 
 #[derive(Default)]
@@ -76,11 +79,8 @@ struct Parts<'a> {
 
 pub(super) fn read(text: &str) -> Result<Written> {
     let text = text.replace('\u{2212}', "-");
-    let mut parts = Parts::default();
-    let mut rest = text.as_str();
-    while !rest.is_empty() {
-        rest = parts.take(rest).ok_or_else(unreadable)?;
-    }
+    ensure!(!has_range(&text), "could be a range of times. Write one time, with a space before any offset");
+    let parts = Parts::of(&text).ok_or_else(unreadable)?;
     let date = parts.date()?;
     let clock = parts.clock()?;
     let mut offset = parts.offset;
@@ -118,6 +118,45 @@ pub(super) fn offset(text: &str) -> Result<Option<Offset>> {
     }
 }
 
+/// For an abbreviation that holds in one season only, its offset and a place that uses it.
+pub(super) fn seasonal(name: &str) -> Option<(Offset, &'static str)> {
+    let is_among = |names: &[&str]| names.iter().any(|other| other.eq_ignore_ascii_case(name));
+    let (offset, all_year) = abbreviation(name).ok()?.filter(|_| !is_among(&ZONES_TOO))?;
+    let in_winter = ABBREVIATIONS.iter().filter(|(_, minutes, _)| (minutes + 60) * 60 == offset.seconds());
+    let place = in_winter.filter(|_| is_among(&SUMMER_ABBREVIATIONS)).find_map(|&(.., place)| place);
+    Some((offset, all_year.or(place)?))
+}
+
+pub(super) fn half(text: &str) -> Option<Half> {
+    let (_, is_pm) = all_consuming(terminated(half_of_day, opt(char('.')))).parse(text).ok()?;
+    Some(if is_pm { Half::Pm } else { Half::Am })
+}
+
+pub(super) fn half_in(text: &str) -> Option<Half> {
+    let text = text.replace('\u{2212}', "-");
+    // An offset is only taken for one after a date.
+    let dated = format!("2000-01-01 {text}");
+    let parts = Parts::of(&text).or_else(|| Parts::of(&dated))?;
+    let [hour, ..] = parts.clock?;
+    let is_iso = text.as_bytes().windows(3).any(|three| matches!(three, [b'0'..=b'9', b'T' | b't', b'0'..=b'9']));
+    Some(match parts.is_pm {
+        None if (1..=12).contains(&hour) && !is_iso => Half::Either,
+        is_pm if is_pm.unwrap_or(hour >= 12) => Half::Pm,
+        _ => Half::Am,
+    })
+}
+
+/// `07:00-08:00` and `07:05-10`. With seconds, or after ISO 8601's `T`, a program wrote it, and it is an offset.
+fn has_range(text: &str) -> bool {
+    text.match_indices('-').any(|(place, _)| {
+        let start = text[..place].trim_end_matches(['a', 'A', 'p', 'P', 'm', 'M', '.', ' ']);
+        let is_spaced = text[..place].ends_with(' ');
+        let before = start.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == ':');
+        let is_short_clock = start[before.len()..].matches(':').count() == 1 && !before.ends_with(['T', 't']);
+        is_short_clock && !is_spaced && (digits(1, 2), no_more_digits).parse(&text[place + 1..]).is_ok()
+    })
+}
+
 fn abbreviation(name: &str) -> Result<Option<(Offset, Option<&'static str>)>> {
     let is_shared = SHARED_ABBREVIATIONS.iter().any(|shared| shared.eq_ignore_ascii_case(name));
     ensure!(!is_shared, "says {name}, which stands for more than one zone. Write the offset");
@@ -126,6 +165,14 @@ fn abbreviation(name: &str) -> Result<Option<(Offset, Option<&'static str>)>> {
 }
 
 impl<'a> Parts<'a> {
+    fn of(mut text: &'a str) -> Option<Self> {
+        let mut parts = Parts::default();
+        while !text.is_empty() {
+            text = parts.take(text)?;
+        }
+        Some(parts)
+    }
+
     /// Takes one piece from the start of `text`. No piece may come twice.
     fn take(&mut self, text: &'a str) -> Option<&'a str> {
         fn once<T>(slot: &mut Option<T>, value: T) -> Option<()> {
@@ -242,7 +289,10 @@ fn numeric_offset(input: &str) -> Parsed<'_, Offset> {
     let with_minutes = alt(((digits(2, 2), digits(2, 2)), (terminated(digits(1, 2), char(':')), digits(2, 2))));
     terminated((one_of("+-"), alt((with_minutes, digits(1, 2).map(|hours| (hours, 0))))), no_more_digits)
         .map_opt(|(sign, (hours, minutes))| {
-            let seconds = (hours <= 14 && minutes < 60).then(|| i32::from(hours) * 3600 + i32::from(minutes) * 60)?;
+            // Only those that clocks have kept, so that the end of a range does not pass for one.
+            let is_kept =
+                matches!((sign, hours, minutes), ('+', ..=14, 0 | 30 | 45) | ('-', ..=12, 0) | ('-', 2..=4 | 9, 30));
+            let seconds = is_kept.then(|| i32::from(hours) * 3600 + i32::from(minutes) * 60)?;
             Offset::from_seconds(if sign == '-' { -seconds } else { seconds }).ok()
         })
         .parse(input)

@@ -225,3 +225,60 @@ fn a_file_that_cannot_be_read_says_what_to_do() {
     redis.run(&["lookup", "no-such.csv"]).exits(2).says("cannot read no-such.csv");
     lookup(&redis, "10.0.0.2,1308291900\n", &[]).exits(1);
 }
+
+/// The time that the one row was asked about, or else its error.
+fn asked(redis: &Redis, table: &str) -> String {
+    let rows = rows(redis, table, &["--input-zone", "UTC"]);
+    [column(&rows, "time_utc"), column(&rows, "error")].concat().concat()
+}
+
+#[test]
+fn am_or_pm_in_a_cell_of_its_own_counts() {
+    let redis = filled();
+    for (table, said) in [
+        ("ip,date,time,AM/PM\n10.0.0.1,6/17/2011,6:25,PM", "2011-06-17T18:25:00Z"),
+        ("ampm,ip,time\na.m.,10.0.0.1,2011-06-17 12:25", "2011-06-17T00:25:00Z"),
+        ("ip,date,time,Meridiem\n10.0.0.1,2011-06-17,6:25 +02:00,pm", "2011-06-17T16:25:00Z"),
+        ("ip,time,am_pm\n10.0.0.1,2011-06-17 18:25,PM", "2011-06-17T18:25:00Z"),
+        ("ip,Time (AM/PM)\n10.0.0.1,2011-06-17 6:25 PM", "2011-06-17T18:25:00Z"),
+        ("10.0.0.1,2011-06-17,6:25,PM", "2011-06-17T18:25:00Z"),
+        ("ip,time,country\n10.0.0.1,2011-06-17 06:25,AM", "2011-06-17T06:25:00Z"),
+        ("ip,time,country\n10.0.0.1,2011-06-17T06:25:00Z,PM", "2011-06-17T06:25:00Z"),
+        ("ip,time,AM/PM\n10.0.0.1,2011-06-17 18:25,AM", "`2011-06-17 18:25` is not AM"),
+        ("ip,time,AM/PM\n10.0.0.1,2011-06-17 6:25,", "the AM/PM cell says neither"),
+        ("ip,time,period\n10.0.0.1,2011-06-17 6:25,PM", "another cell says PM"),
+        ("ip,time,period\n10.0.0.1,2011-06-17 12:25,AM", "another cell says AM"),
+    ] {
+        assert!(asked(&redis, table).starts_with(said), "{table}: {}", asked(&redis, table));
+    }
+}
+
+#[test]
+fn a_date_beside_a_whole_time_must_be_its_day() {
+    let redis = filled();
+    for (cells, said) in [
+        ("2011-06-17,2011-06-17T06:25:00Z", "2011-06-17T06:25:00Z"),
+        ("6/17/2011 0:00,1308291900", "2011-06-17T06:25:00Z"),
+        ("2011-06-16,2011-06-16 23:25 -0700", "2011-06-17T06:25:00Z"),
+        ("2011-06-17,2011-06-16 23:25 -0700", "2011-06-17T06:25:00Z"),
+        ("2011-06-18,2011-06-17T06:25:00Z", "but the date is `2011-06-18`"),
+        ("2011-06-16,1308291900", "but the date is `2011-06-16`"),
+        ("2011-06-17 09:00,2011-06-17 06:25", "but the date is"),
+        ("03/04/2011,2011-06-17 06:25", "--date-order"),
+    ] {
+        let found = asked(&redis, &format!("ip,date,time\n10.0.0.1,{cells}"));
+        assert!(found.contains(said), "{cells}: {found}");
+    }
+    let table = "ip,date,time\n10.0.0.1,2011-06-20,2011-06-17T06:25:00Z";
+    assert_eq!(column(&rows(&redis, table, &["--time-column", "time"]), "circuit"), ["CN-1"]);
+}
+
+#[test]
+fn the_name_of_a_season_is_a_zone_only_beside_a_time_of_that_season() {
+    let redis = filled();
+    lookup(&redis, "ip,time\n10.0.0.1,2011-06-17 07:10", &["--input-zone", "PST"]).exits(2).says("America/Los_Angeles");
+    redis.run(&["ip", IP, "--timezone", "EST"]).exits(2).says("America/New_York");
+    assert_eq!(asked(&redis, "ip,Time (PST)\n10.0.0.1,2011-01-17 07:10"), "2011-01-17T15:10:00Z");
+    assert_eq!(asked(&redis, "10.0.0.1,2011-06-17 07:10,PDT"), "2011-06-17T14:10:00Z");
+    assert!(asked(&redis, "ip,time,zone\n10.0.0.1,2011-06-17 07:10,PST").contains("summer time"));
+}
