@@ -6,6 +6,7 @@
 mod addresses;
 mod circuits;
 pub mod footprint;
+mod last_copies;
 
 use super::{Damage, Scan, Store, Turn, Writer, keys};
 use anyhow::Result;
@@ -46,6 +47,8 @@ struct Audit<'a> {
     /// A dry run, unless it repairs.
     writer: Writer,
     repairs: bool,
+    /// Whether a shard of a Cluster has lost writes.
+    after_loss: bool,
     report: &'a mut dyn FnMut(&Fault) -> Result<()>,
     counts: Audited,
 }
@@ -57,7 +60,8 @@ pub async fn audit(store: &Store, repairs: bool, report: &mut dyn FnMut(&Fault) 
         true => Writer::connect(store.endpoint()).await?,
         false => Writer::dry_run(Some(store.clone()), Box::new(std::io::sink())).await?,
     };
-    let mut audit = Audit { store, writer, repairs, report, counts: Audited::default() };
+    let after_loss = store.loss_warning().await?.is_some();
+    let mut audit = Audit { store, writer, repairs, after_loss, report, counts: Audited::default() };
     if repairs {
         audit.writer.begin_repair().await?;
     }

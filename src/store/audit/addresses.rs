@@ -30,7 +30,7 @@ impl Audit<'_> {
             }
         }
         let (mut expected, macs_indexed) = (Expected::default(), self.store.covered().await?.macs_indexed());
-        let after_loss = self.store.loss_warning().await?.is_some();
+        let after_loss = self.after_loss;
         for batch in addresses.chunks(BATCH) {
             let addresses: Vec<IpAddr> = batch.iter().map(|(address, _)| *address).collect();
             let (mut suspects, mut macs) = (Vec::new(), Vec::new());

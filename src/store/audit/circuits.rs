@@ -2,6 +2,7 @@
 //!
 //! The leases do not fit in memory, so a circuit's entries are compared by the sum of their hashes.
 
+use super::last_copies::LastCopies;
 use super::{Audit, BATCH, Fault, in_order};
 use crate::lease::{Lease, MISSING};
 use crate::store::command::{Found, Read, Write};
@@ -117,7 +118,19 @@ impl Audit<'_> {
                         circuits.push(circuit);
                         wanted.extend(places.into_iter().map(|place: u32| names[place as usize].clone()));
                     }
-                    self.confirm(async |turn, repairs| examine(turn, kind, &circuits, &wanted, repairs).await).await?;
+                    // What a loss left behind may be stale, and the replay that must follow has those leases.
+                    let keeps = kind == Kind::History && !self.after_loss;
+                    if keeps {
+                        self.confirm(async |turn, repairs| {
+                            Ok(LastCopies::of(turn, &circuits).await?.restore(turn, repairs))
+                        })
+                        .await?;
+                    }
+                    self.confirm(async |turn, repairs| {
+                        let kept = if keeps { LastCopies::of(turn, &circuits).await? } else { LastCopies::default() };
+                        examine(turn, kind, &circuits, &wanted, &kept, repairs).await
+                    })
+                    .await?;
                 }
             }
         }
@@ -167,6 +180,7 @@ async fn examine(
     kind: Kind,
     circuits: &[String],
     wanted: &[String],
+    kept: &LastCopies,
     repairs: bool,
 ) -> Result<Vec<Fault>> {
     let reads = kind.reads(circuits.iter());
@@ -202,6 +216,8 @@ async fn examine(
         // Nothing says what is right for an address with a damaged key, or for what is no address.
         let is_unknown = |entry: &&Vec<u8>| !entry.is_empty() && readable.binary_search(&&name_in(entry)).is_err();
         due.extend(actual.iter().filter(is_unknown).cloned());
+        let last_copies = less(&actual, &due).into_iter().filter(|entry| kept.has(circuit, entry));
+        due.extend(last_copies.cloned().collect::<Vec<_>>());
         let (lacking, surplus) = (less(&due, &actual), less(&actual, &due));
         if lacking.is_empty() && surplus.is_empty() {
             continue;

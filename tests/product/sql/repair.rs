@@ -12,13 +12,14 @@ fn handovers() -> Vec<Line> {
 
 #[test]
 fn each_key_that_follows_from_others_is_checked_and_rebuilt() {
+    let second = |stop| format!("10.0.0.1 {} {} Internet DSL 02:00:0a:00:00:02", START + 200, START + stop);
     let faults: [&[&str]; 9] = [
         &["DEL", "cn:CN-3"],
         &["SADD", "cn:CN-1", "10.0.0.1"],
         &["SADD", "cn:CN-3", "10.0.0.7"],
         &["DEL", "hcn:CN-1"],
-        &["APPEND", "hcn:CN-2", "\n10.0.0.1 5 6 - - -"],
-        &["SET", "hcn:CN-9", "10.0.0.1 5 6 - - -"],
+        &["APPEND", "hcn:CN-2", &format!("\n{}", second(300))],
+        &["SET", "hcn:CN-2", &second(800)],
         &["DEL", "hip:10.0.0.1"],
         &["DEL", "ip:10.0.0.1"],
         &["DEL", "leasedex:v1:mac:02:00:0a:00:00:02"],
@@ -85,4 +86,36 @@ fn a_repair_beside_a_writer_finds_and_changes_nothing() {
     }
     replay.exits(0);
     assert_eq!(redis.leases(), model::rows(&lines));
+}
+
+#[test]
+fn a_lease_that_only_its_circuit_still_has_is_restored() {
+    let (redis, lines) = (Redis::start(), random_lines(9, 2000, 300));
+    redis.replay(&model::text(&lines));
+    for key in [redis.command::<Vec<String>>(&["KEYS", "leasedex:*"]), redis.command(&["KEYS", "hip:*"])].concat() {
+        redis.command::<()>(&["DEL", &key]);
+    }
+    assert!(redis.run(&["verify"]).exits(1).stdout.contains("that only hcn: has"));
+    assert!(redis.run(&["verify", "--repair"]).exits(0).stdout.contains("that only hcn: has"));
+    assert_eq!(redis.leases(), model::rows(&lines));
+    redis.run(&["verify"]).exits(0);
+}
+
+#[test]
+fn a_last_copy_is_restored_without_any_other_key_and_kept_where_it_does_not_fit() {
+    let redis = Redis::start();
+    redis.replay(&model::text(&handovers()));
+    let rival = format!("10.0.0.1 {} {} - - -", START + 150, START + 250);
+    redis.command::<()>(&[
+        "SET",
+        "hcn:CN-9",
+        &format!("10.0.0.7 5 6 - - -\n{rival}\n10.0.0.1 7 8 - - -\n10.0.0.8 1 2 - - -"),
+    ]);
+    redis.command::<()>(&["SET", "ip:10.0.0.8", "rubbish"]);
+    assert!(redis.run(&["verify", "--repair"]).exits(1).stdout.contains(&format!("the only copy of `{rival}`")));
+    let get = |key| redis.command::<String>(&["GET", key]);
+    assert_eq!(get("ip:10.0.0.7"), "CN-9 5 6 - - -");
+    assert!(get("hip:10.0.0.1").starts_with("CN-9 7 8 - - -\nCN-1 "));
+    assert_eq!(get("hip:10.0.0.1").lines().count(), 3);
+    assert_eq!(get("hcn:CN-9"), format!("{rival}\n10.0.0.8 1 2 - - -\n10.0.0.1 7 8 - - -"));
 }
