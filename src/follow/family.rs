@@ -40,12 +40,17 @@ pub fn rotated_from(path: &Path) -> PathBuf {
     path.with_file_name(base_name(&name(path)))
 }
 
+/// Where an open file is now.
+pub fn present_path(file: &File) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd())).ok()
+}
+
 /// The name of the log at `path` in each folder that may be logrotate's `olddir`: those within its
 /// own, and those that `open` files were moved to.
 pub fn in_other_folders<'a>(path: &Path, open: impl Iterator<Item = &'a File>) -> BTreeSet<PathBuf> {
     let own = path.parent().unwrap_or(Path::new("/"));
     let within = fs::read_dir(own).into_iter().flatten().flatten().map(|entry| entry.path());
-    let moved = open.filter_map(|file| fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd())).ok());
+    let moved = open.filter_map(present_path);
     let folders = within.filter(|entry| entry.is_dir()).chain(moved.filter_map(|file| Some(file.parent()?.into())));
     let others = folders.filter(|folder| folder != own);
     others.map(|folder| folder.join(path.file_name().unwrap_or_default())).collect()
@@ -91,6 +96,6 @@ fn age(name: &str) -> (Reverse<u16>, String) {
     (Reverse(number.unwrap_or(0)), name.to_owned())
 }
 
-fn name(path: &Path) -> String {
+pub fn name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

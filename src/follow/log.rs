@@ -4,6 +4,7 @@ use super::Options;
 use super::cursor::{Cursor, Mark};
 use super::family::{self, FileId, file_id};
 use super::search::Search;
+use super::skipped::Scene;
 use super::tracked;
 use super::zone_check::ZoneCheck;
 use crate::index::{Pause, Window};
@@ -197,10 +198,17 @@ impl Log {
             self.search_at = Some(Instant::now());
             return;
         };
-        self.live = search.live();
+        let was_vacant = std::mem::replace(&mut self.live, search.live()).is_none();
         let unreadable = search.unreadable.take();
         let missing = self.missing(&marks, &search);
+        let scene = Scene { path: &self.path, marks: &marks, open: &self.cursors, search: &search, options };
+        let skipped = (missing.is_empty() && unreadable.is_none()).then(|| scene.skipped(was_vacant, since)).flatten();
         search.add_to(&mut self.cursors);
+        if let Some((why, live)) = skipped.zip(self.cursors.last_mut()) {
+            tracing::warn!("lines may be gone from {}: {why}. Replay the files that were rotated meanwhile", self.name);
+            live.follow_gap(marks.iter().rev().find_map(|mark| mark.dating.previous));
+            self.unplaced.gaps += 1;
+        }
         // The mark of an empty file answers to none, so a gap that it followed is handed on here.
         let open_gap = marks.iter().find_map(|mark| mark.gap_after);
         if unreadable.is_some() || !missing.is_empty() || open_gap.is_some() {

@@ -8,6 +8,7 @@ mod family;
 mod files;
 mod log;
 mod search;
+mod skipped;
 mod stdin;
 mod tracked;
 mod zone_check;

@@ -33,7 +33,7 @@ pub fn rotate(rig: &Rig, settings: &str) {
 }
 
 /// The sum of `gaps` in the stored positions.
-fn gaps(redis: &Redis) -> u64 {
+pub fn gaps(redis: &Redis) -> u64 {
     let positions: Vec<String> = redis.command(&["HVALS", "leasedex:{v1}:positions"]);
     positions.iter().filter_map(|text| serde_json::from_str::<serde_json::Value>(text).ok()?["gaps"].as_u64()).sum()
 }

@@ -1,6 +1,6 @@
 //! Lines that are hard to find again, and what the answers say of those that are gone.
 
-use super::following::{followed, left, rotate};
+use super::following::{followed, gaps, left, rotate};
 use super::rig::{LOG, Rig, now};
 use crate::support::model::{self, Line, START, utc};
 use crate::support::server::Redis;
@@ -118,4 +118,67 @@ fn a_log_that_starts_in_the_repeated_hour_is_warned_of() {
     let mut daemon = rig.start(&mut redis.leasedex(&["run", "--year", "2011", "--timezone", "Europe/Berlin", LOG]));
     daemon.says("following");
     assert_eq!(daemon.stop().matches("starts in the hour that repeats").count(), 1);
+}
+
+#[test]
+fn a_file_that_was_rotated_unseen_to_an_unknown_name_is_a_gap() {
+    for names in [["radius.log.mon", "radius.log.tue"], ["radius_a.log", "radius_b.log"], ["week-1", "week-2"]] {
+        let (mut rig, redis, daemon) = followed(20);
+        let mut skipped = 0..0;
+        daemon.unseen(|| {
+            rig.rename(LOG, names[0]);
+            let before = rig.lines.len();
+            rig.log(LOG, 20);
+            skipped = before..rig.lines.len();
+            rig.rename(LOG, names[1]);
+            rig.log(LOG, 20);
+        });
+        rig.lines.drain(skipped);
+        let said = rig.stop(&redis, daemon);
+        assert!(said.matches("may be gone").count() == 1 && said.contains(names[1]), "{said}");
+        assert_eq!(gaps(&redis), 1);
+    }
+}
+
+#[test]
+fn one_rotation_to_an_unknown_name_is_no_gap() {
+    let (mut rig, redis, daemon) = followed(20);
+    for name in ["radius.log.mon", "radius.log.tue"] {
+        daemon.unseen(|| {
+            rig.log(LOG, 20);
+            rig.append("other.log", &line(0, 1, 1).text());
+            rig.append("radius.pid", "7");
+            // The new file is made first, so that no time passes between the two.
+            rig.log("new", 20);
+            rig.rename(LOG, name);
+            rig.rename("new", LOG);
+        });
+        rig.caught_up(&redis);
+    }
+    rig.finish(&redis, daemon);
+}
+
+#[test]
+fn a_log_last_seen_empty_and_then_rotated_to_an_unknown_name_has_a_gap() {
+    let (mut rig, redis) = (Rig::new(), Redis::start());
+    rig.append(LOG, "");
+    rig.follow(&redis).stop();
+    rig.append(LOG, &line(0, 1, 1).text());
+    rig.rename(LOG, "radius.log.mon");
+    rig.log(LOG, 20);
+    assert!(rig.stop(&redis, rig.follow(&redis)).contains("radius.log.mon"));
+    assert_eq!(gaps(&redis), 1);
+}
+
+#[test]
+fn a_log_made_long_after_the_last_one_left_unseen_has_a_gap() {
+    let (mut rig, redis, daemon) = followed(20);
+    daemon.unseen(|| {
+        fs::remove_file(rig.path(LOG)).unwrap();
+        let removed = now();
+        wait_until("a file could have come and gone", || now() > removed + 3);
+        rig.log(LOG, 20);
+    });
+    assert!(rig.stop(&redis, daemon).contains("may be gone"));
+    assert_eq!(gaps(&redis), 1);
 }
