@@ -102,3 +102,20 @@ fn a_backup_is_restored_as_the_manual_says_and_the_daemon_catches_up() {
     assert_eq!(restored.leases(), model::rows(&rig.lines[..backed_up]));
     rig.finish(&restored, rig.follow(&restored));
 }
+
+#[test]
+fn the_install_steps_end_with_a_doctor_that_finds_nothing() {
+    let steps = shipped("docs/operations.md", &[]);
+    assert!(steps.find("systemctl enable --now leasedex").unwrap() < steps.find("leasedex doctor").unwrap());
+    let (mut rig, redis) =
+        (Rig::new(), Redis::start_with(&["--include", &format!("{ROOT}/config/redis.conf"), "--appendonly", "yes"]));
+    let log = rig.path("dhcpuser.log").display().to_string();
+    let settings = redis.file("leasedex.toml", shipped("config/leasedex.toml", &[("/var/log/dhcpuser.log", &log)]));
+    let daemon = rig.start(&mut redis.leasedex(&["run", "--config", &settings]));
+    daemon.says("does not exist");
+    rig.lines.push(Line::new(super::rig::now(), "10.9.0.1", 1, 1800));
+    rig.append("dhcpuser.log", &model::text(&rig.lines));
+    rig.stop(&redis, daemon);
+    let found = redis.run(&["doctor", "--config", &settings, "--format", "json"]).exits(0).json();
+    assert!(found.as_array().unwrap().iter().all(|finding| finding["state"] == "ok"), "{found}");
+}
