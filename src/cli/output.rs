@@ -31,7 +31,7 @@ pub fn rows<R: AsRef<[Option<String>]>>(
     rows: impl IntoIterator<Item = R>,
 ) -> Result<()> {
     if format == Format::Csv {
-        return Ok(table::write_csv(io::stdout().lock(), header, rows)?);
+        return table::write_csv(io::stdout(), header, rows);
     }
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_header(header.iter().map(|name| name.to_uppercase()));

@@ -84,7 +84,7 @@ impl Cursor {
 
         let mut dater = Dater::new(options.zone.clone(), Anchor::of_stream(options.year).hint());
         dater.state = mark.dating;
-        let mut reader = Reader::new(tracked, family::shown(&member.path), dater);
+        let mut reader = Reader::new(tracked, input::shown_name(&member.path), dater);
         (reader.place.number, reader.place.read_since, reader.lines.skipping) =
             (mark.line, mark.read_since, mark.skipping);
         let target = member.is_live.then(|| family::link_target(&member.path)).flatten();

@@ -1,13 +1,11 @@
 //! Finding the files that a log has been rotated into.
 
 use crate::input::{base_name, unpacked_name};
-use crate::lease::text;
 use crate::time::Time;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::fs::{self, File, Metadata};
 use std::os::fd::AsRawFd;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -23,11 +21,6 @@ pub struct Member {
     pub path: PathBuf,
     pub id: FileId,
     pub is_live: bool,
-}
-
-/// A path as messages give it.
-pub fn shown(path: &Path) -> String {
-    text::shown_bytes(path.as_os_str().as_bytes())
 }
 
 /// The file that `path` leads to, if it is a symlink.

@@ -2,13 +2,13 @@
 
 use super::Options;
 use super::cursor::{Cursor, Mark};
-use super::family::{self, FileId, file_id};
+use super::family::{FileId, file_id};
 use super::search::Search;
 use super::skipped::Scene;
 use super::tracked;
 use super::zone_check::ZoneCheck;
 use crate::index::{Pause, Window};
-use crate::input::Next;
+use crate::input::{Next, shown_name};
 use crate::syslog;
 use crate::time::Time;
 use anyhow::Result;
@@ -51,7 +51,7 @@ pub struct Log {
 
 impl Log {
     pub fn new(path: PathBuf, position: Position) -> Self {
-        let (name, search_at) = (family::shown(&path), Some(Instant::now()));
+        let (name, search_at) = (shown_name(&path), Some(Instant::now()));
         let zone_check = ZoneCheck::at_start();
         Log { path, name, cursors: Vec::new(), unplaced: position, live: None, search_at, zone_check, problem: None }
     }

@@ -4,6 +4,7 @@ use super::Options;
 use super::cursor::{Cursor, Mark};
 use super::family::{self, FileId, Member};
 use super::tracked::Likeness;
+use crate::input::shown_name;
 use crate::time::Time;
 use std::path::{Path, PathBuf};
 
@@ -45,7 +46,7 @@ impl Search {
                     has_unread_archive |= !member.is_live && cursor.has_content() && !answers().any(|answers| answers);
                     opened.push(cursor);
                 }
-                Err(error) => unreadable = Some(format!("cannot read {}: {error}", family::shown(&member.path))),
+                Err(error) => unreadable = Some(format!("cannot read {}: {error}", shown_name(&member.path))),
             }
         }
         let is_settled = members == family::members(path, &targets, since) && namesakes == list_namesakes();

@@ -7,7 +7,7 @@ use super::cursor::{Cursor, Mark};
 use super::family::{self, file_id};
 use super::search::Search;
 use super::tracked::Likeness;
-use crate::input::{unpack, unpacked_name};
+use crate::input::{shown_name, unpack, unpacked_name};
 use crate::time::Time;
 use std::fs::{self, File};
 use std::io::Read;
@@ -80,6 +80,6 @@ impl Scene<'_> {
         let entries = neighbours.iter().filter_map(|path| fs::read_dir(path.parent()?).ok()).flatten().flatten();
         let mut paths = entries.map(|entry| entry.path()).filter(|path| is_alike(&family::name(path)));
         let stray = paths.find(|path| is_stray(path).is_some())?;
-        Some(format!("{} may be a rotated file of it, under a name that is not followed", family::shown(&stray)))
+        Some(format!("{} may be a rotated file of it, under a name that is not followed", shown_name(&stray)))
     }
 }

@@ -54,6 +54,11 @@ pub fn shown_bytes(raw: &[u8]) -> String {
     shown(&escape(raw)).into_owned()
 }
 
+/// The start of what someone typed, for a message about it.
+pub fn excerpt(typed: &str) -> String {
+    shown_bytes(typed.as_bytes()).chars().take(80).collect()
+}
+
 /// The stored forms that typed text may stand for: itself, and whatever [`shown`] shows that way.
 pub fn stored_forms(typed: &[u8]) -> Vec<String> {
     let literal = escape(typed);

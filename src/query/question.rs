@@ -58,7 +58,7 @@ impl Subject {
             let padded = |part: &str| part.len() > 1 && part.starts_with('0') && part.parse::<u8>().is_ok();
             let why =
                 if text.split('.').any(padded) { ": a leading zero could mean octal, so leave it out" } else { "" };
-            anyhow!("`{}` is not an IPv4 or IPv6 address{why}", quoted(typed))
+            anyhow!("`{}` is not an IPv4 or IPv6 address{why}", text::excerpt(typed))
         })
     }
 
@@ -71,7 +71,8 @@ impl Subject {
 
     pub fn mac(typed: &str) -> Result<Subject> {
         let mac = Mac::parse(typed.trim().replace(' ', ":").as_bytes());
-        let error = || anyhow!("`{}` is not a MAC address, such as 02:00:0a:04:05:06 or 0200.0a04.0506", quoted(typed));
+        let error =
+            || anyhow!("`{}` is not a MAC address, such as 02:00:0a:04:05:06 or 0200.0a04.0506", text::excerpt(typed));
         mac.map(Subject::Mac).ok_or_else(error)
     }
 
@@ -90,10 +91,6 @@ impl fmt::Display for Subject {
             Subject::Mac(mac) => mac.fmt(out),
         }
     }
-}
-
-fn quoted(typed: &str) -> String {
-    text::shown_bytes(typed.as_bytes()).chars().take(80).collect()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

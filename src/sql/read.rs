@@ -2,7 +2,8 @@
 
 use super::by_address::{ByAddress, Fields};
 use super::{COLUMNS, NAMED, cell};
-use crate::lease::{MAX_VALUE, MISSING, Mac, text};
+use crate::lease::text::excerpt;
+use crate::lease::{MAX_VALUE, MISSING, Mac};
 use crate::table::{BadTable, Quoting, Row, Start, Table, trimmed, words};
 use crate::time::{self, DAY, Span, Time, typed};
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -181,7 +182,9 @@ impl<'a> Layout<'a> {
         let mac = match &*row.text(mac) {
             "" | MISSING => None,
             null if cell::is_null(null.as_bytes()) => None,
-            text => Some(Mac::parse(text.as_bytes()).ok_or_else(|| anyhow!("`{}` is not a MAC address", shown(text)))?),
+            text => {
+                Some(Mac::parse(text.as_bytes()).ok_or_else(|| anyhow!("`{}` is not a MAC address", excerpt(text)))?)
+            }
         };
         let mut names = [self.name(row, 1)?, self.name(row, 4)?, self.name(row, 5)?];
         if self.no_circuit.iter().any(|name| *name.as_bytes() == *names[0]) {
@@ -198,7 +201,7 @@ impl<'a> Layout<'a> {
             _ if text.is_empty() || cell::is_null(text.as_bytes()) => bail!("the {column} is missing"),
             _ if text.to_uppercase().contains("E+") => match cell::with_all_digits(text) {
                 Some(digits) => self.time(&digits, column),
-                None => bail!("a spreadsheet has rounded the {column} to `{}`", shown(text)),
+                None => bail!("a spreadsheet has rounded the {column} to `{}`", excerpt(text)),
             },
             _ if groups().eq([1, 3, 3, 3]) => self.time(&text.replace(is_grouping, ""), column),
             _ => {
@@ -231,17 +234,13 @@ impl<'a> Layout<'a> {
         ensure!(
             !(self.is_guess && is_in_doubt()),
             "the {column} `{}` reads in more than one way. Say which with --dialect csv, text or outfile",
-            shown(&String::from_utf8_lossy(bytes))
+            excerpt(&String::from_utf8_lossy(bytes))
         );
         ensure!(raw.len() <= 3 * MAX_VALUE + 1, "the {column} is longer than {MAX_VALUE} bytes");
         let raw = if self.is_raw { raw } else { cell::unguarded(&raw).map_or(raw, Cow::from) };
         ensure!(raw.len() <= MAX_VALUE, "the {column} is longer than {MAX_VALUE} bytes");
         Ok(raw)
     }
-}
-
-fn shown(cell: &str) -> String {
-    text::shown_bytes(cell.as_bytes()).chars().take(80).collect()
 }
 
 impl Dialect {

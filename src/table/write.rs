@@ -1,5 +1,7 @@
 //! Writing CSV in which no cell turns into a formula.
 
+use super::{Csv, Sink};
+use anyhow::Result;
 use std::borrow::Cow;
 use std::io;
 
@@ -17,19 +19,16 @@ pub fn as_text(cell: &str) -> Cow<'_, str> {
 
 /// A missing cell is an empty one.
 pub fn write_csv<R: AsRef<[Option<String>]>>(
-    out: impl io::Write,
+    out: impl io::Write + Send,
     header: &[&str],
     rows: impl IntoIterator<Item = R>,
-) -> csv::Result<()> {
-    let mut out = csv::Writer::from_writer(out);
-    out.write_record(header)?;
+) -> Result<()> {
+    let mut out = Csv::new(out, b',');
+    out.header(&Vec::from_iter(header.iter().map(|name| name.as_bytes())))?;
     for row in rows {
-        for cell in row.as_ref() {
-            out.write_field(as_text(cell.as_deref().unwrap_or_default()).as_bytes())?;
-        }
-        out.write_record(None::<&[u8]>)?;
+        out.row(&Vec::from_iter(row.as_ref().iter().map(|cell| cell.as_deref().unwrap_or_default().as_bytes())))?;
     }
-    Ok(out.flush()?)
+    out.finish()
 }
 
 #[cfg(test)]
