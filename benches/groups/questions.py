@@ -45,7 +45,9 @@ def busy(bench: Bench) -> None:
                 delays = _ask_during(bench, database, bench.replay(database.url, *log.files), leases)
         bench.report.latency(f"a question during a replay of the {name} log", delays, BUSY_MS)
     log = logs.cached(bench.churn)
-    recent = [lease for lease in log.sample(20_000, bench.seed) if lease.start > bench.churn.start + 15 * 3600]
+    sample = log.sample(20_000, bench.seed)
+    kept_from = max(lease.start for lease in sample) - 13 * 3600
+    recent = [lease for lease in sample if lease.start > kept_from]
     with bench.filled(log) as database:
         before = database.used_bytes()
         delays = _ask_during(bench, database, bench.leasedex(database.url, "cleanup", "--retention", "14h"), recent)

@@ -21,7 +21,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::watch;
 
 /// Between looks at the logs. It sets how soon a line can be asked about, and the CPU when idle.
-const POLL: Duration = Duration::from_millis(30);
+const POLL: Duration = Duration::from_millis(40);
 const SETTLE_COUNTS: Duration = Duration::from_millis(500);
 /// How often an idle daemon checks that Redis still has its last commit.
 const CHECK_POSITION: Duration = Duration::from_secs(1);

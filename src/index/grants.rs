@@ -9,10 +9,13 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use std::hash::{BuildHasher, Hasher};
 use std::net::IpAddr;
+use std::ops::Range;
 use std::sync::LazyLock;
 
-/// The addresses of one turn: about a thousand commands, so that other writers never wait long.
-pub(super) const GROUP: usize = 192;
+/// A turn has at most so many addresses, and about so many messages. That is some thousand commands,
+/// so that other writers and readers never wait long.
+const GROUP: usize = 192;
+const MESSAGES_PER_TURN: usize = 640;
 /// Text is kept in pages, so that little is copied to make room. The allocator rounds smaller ones up.
 const PAGE: usize = 1 << 22;
 /// Before each text stand its length and its [`GrantId`].
@@ -35,6 +38,12 @@ pub(super) struct GrantId {
     pub group: u32,
     /// Its place among the group's messages.
     pub place: u32,
+}
+
+/// Some of a group's addresses, by their places in it.
+pub(super) struct Part {
+    pub group: usize,
+    pub places: Range<usize>,
 }
 
 struct Members {
@@ -124,16 +133,38 @@ impl Grants {
         self.address_numbers.len()
     }
 
-    pub fn addresses(&self, group: usize) -> &[IpAddr] {
-        self.groups.get(group).map_or(&[], |members| &members.addresses)
+    pub fn address_count_of(&self, group: usize) -> usize {
+        self.groups.get(group).map_or(0, |members| members.addresses.len())
     }
 
-    /// A group's messages, each with its address's place in the group.
-    pub fn of_group(&self, group: usize, no_circuit: &[String]) -> Vec<(usize, Grant)> {
-        let offsets = self.groups.get(group).map_or(&[][..], |members| &members.messages);
-        offsets.iter().for_each(|&(offset, _)| self.prefetch_text(offset));
+    pub fn parts(&self, group: usize) -> impl Iterator<Item = Part> {
+        let (addresses, messages) = (self.address_count_of(group), self.messages(group).len());
+        let count = messages.div_ceil(MESSAGES_PER_TURN).min(addresses).max(1);
+        (0..count).map(move |part| Part { group, places: addresses * part / count..addresses * (part + 1) / count })
+    }
+
+    pub fn addresses(&self, part: &Part) -> &[IpAddr] {
+        self.groups.get(part.group).map_or(&[], |members| &members.addresses[part.places.clone()])
+    }
+
+    fn messages(&self, group: usize) -> &[(u32, u8)] {
+        self.groups.get(group).map_or(&[], |members| &members.messages)
+    }
+
+    /// A part's messages. Also, for each of its group's messages that is among them, the places of its
+    /// address and of itself in the part.
+    pub fn of_part(&self, part: &Part, no_circuit: &[String]) -> (Vec<Grant>, Vec<Option<(u8, u32)>>) {
+        let mut offsets = Vec::new();
+        let place = |&(offset, address): &(u32, u8)| {
+            part.places.contains(&address.into()).then(|| {
+                self.prefetch_text(offset);
+                offsets.push(offset);
+                (address - part.places.start as u8, offsets.len() as u32 - 1)
+            })
+        };
+        let places = self.messages(part.group).iter().map(place).collect();
         let grant = |offset| syslog::grant(self.at(offset).1, no_circuit).expect("it was checked when it was read");
-        offsets.iter().map(|&(offset, address)| (usize::from(address), grant(offset))).collect()
+        (offsets.into_iter().map(grant).collect(), places)
     }
 
     /// Roughly the memory in use. The tables count twice, as the room that they grew out of is seldom given back.

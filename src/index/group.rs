@@ -78,8 +78,7 @@ pub(super) struct LineId {
 }
 
 pub(super) struct Group<'a> {
-    /// Each with its address's place.
-    pub messages: Vec<(usize, Grant)>,
+    pub messages: Vec<Grant>,
     pub origins: &'a [(Origin, u32)],
     pub heard: &'a Heard,
     /// For each address.
@@ -89,7 +88,7 @@ pub(super) struct Group<'a> {
 impl Group<'_> {
     #[inline]
     pub fn line(&self, id: LineId) -> Line<'_> {
-        let (_, Grant { holder, duration, .. }) = &self.messages[id.message as usize];
+        let Grant { holder, duration, .. } = &self.messages[id.message as usize];
         Line {
             holder,
             duration: *duration,

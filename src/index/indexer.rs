@@ -57,10 +57,10 @@ impl Indexer {
 
     pub async fn commit(&mut self, window: &Window, checkpoint: Option<&Checkpoint<'_>>) -> Result<Committed> {
         let by_time = self.by_time && !window.is_in_time_order();
-        let job = Job { window, cells: Cells::new(window), by_time, checkpoint };
+        let job = Job { window, groups: window.parts(), cells: Cells::new(window), by_time, checkpoint };
         let mut explanations = Vec::new();
         let (mut group, mut ahead) = (0, Ahead::default());
-        while group < window.group_count() {
+        while group < job.groups.len() {
             let next = ahead.loaded.take();
             let (turned, drafted) = tokio::join!(biased; job.take_turn(&mut self.writer, group, ahead), async {
                 tokio::task::yield_now().await;

@@ -6,6 +6,7 @@
 
 use super::counting::Cells;
 use super::draft::Draft;
+use super::grants::Part;
 use super::window::Window;
 use super::{Checkpoint, Committed, Totals};
 use crate::store::{Damage, Depth, Stored, Turn, Writer};
@@ -16,6 +17,8 @@ type Loaded = Vec<Result<Stored, Damage>>;
 
 pub(super) struct Job<'a> {
     pub window: &'a Window,
+    /// The addresses of each turn.
+    pub groups: Vec<Part>,
     pub cells: Cells,
     pub by_time: bool,
     pub checkpoint: Option<&'a Checkpoint<'a>>,
@@ -47,16 +50,20 @@ pub(super) enum Turned<'a> {
 
 impl<'a> Job<'a> {
     pub async fn draft(&self, group: usize, loaded: Loaded) -> Draft<'a> {
-        let mut draft = Draft::new(self.window, self.window.group(group, &self.cells, self.by_time), &self.cells);
+        let mut draft =
+            Draft::new(self.window, self.window.group(&self.groups[group], &self.cells, self.by_time), &self.cells);
         draft.fold(loaded.into_iter().enumerate()).await;
         draft
     }
 
+    fn addresses(&self, group: usize) -> &'a [IpAddr] {
+        self.groups.get(group).map_or(&[], |part| self.window.grants.addresses(part))
+    }
+
     pub async fn take_turn(&self, writer: &mut Writer, group: usize, ahead: Ahead<'a>) -> Result<Turned<'a>> {
-        let (window, left) = (self.window, self.window.group_count() - group - 1);
-        let (addresses, depth) =
-            (window.grants.addresses(group), if ahead.is_deep { Depth::Whole } else { Depth::Tip });
-        let works_ahead = window.group_count() > 2 && !writer.is_dry_run();
+        let (window, left) = (self.window, self.groups.len() - group - 1);
+        let (addresses, depth) = (self.addresses(group), if ahead.is_deep { Depth::Whole } else { Depth::Tip });
+        let works_ahead = self.groups.len() > 2 && !writer.is_dry_run();
         let mut turn = writer.turn();
         if let Some(checkpoint) = self.checkpoint {
             turn.prefetch_position(checkpoint.key, checkpoint.guard);
@@ -70,7 +77,7 @@ impl<'a> Job<'a> {
             if let Some(draft) = &ahead.drafted {
                 turn.prefetch_for(&draft.changes);
             }
-            loaded = Some(turn.load(window.grants.addresses(group + 2), depth).await?).filter(|_| left >= 2);
+            loaded = Some(turn.load(self.addresses(group + 2), depth).await?).filter(|_| left >= 2);
             was_undisturbed = turn.is_undisturbed().await?;
         }
         let mut draft = match ahead.drafted.filter(|_| was_undisturbed) {

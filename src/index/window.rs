@@ -2,7 +2,7 @@
 
 use super::Options;
 use super::counting::Cells;
-use super::grants::{GrantId, Grants};
+use super::grants::{GrantId, Grants, Part};
 use super::group::{Group, LineId, PackedLines};
 use crate::lease::{Coverage, Heard, HostId, MAX_VALUE, Origin, text};
 use crate::store::Covered;
@@ -219,27 +219,23 @@ impl Window {
         }
     }
 
-    /// At least one, for the sake of the coverage and the positions.
-    pub(super) fn group_count(&self) -> usize {
-        self.groups.len().max(1)
+    /// The addresses of each turn. There is at least one, for the sake of the coverage and the positions.
+    pub(super) fn parts(&self) -> Vec<Part> {
+        (0..self.groups.len().max(1)).flat_map(|group| self.grants.parts(group)).collect()
     }
 
-    /// A group's lines by address, as they were read or `by_time`.
-    pub(super) fn group(&self, number: usize, cells: &Cells, by_time: bool) -> Group<'_> {
-        let messages = self.grants.of_group(number, &self.options.no_circuit);
+    /// A part's lines by address, as they were read or `by_time`.
+    pub(super) fn group(&self, part: &Part, cells: &Cells, by_time: bool) -> Group<'_> {
+        let (messages, places) = self.grants.of_part(part, &self.options.no_circuit);
         let mut lines = Vec::new();
-        if let Some(packed) = self.groups.get(number) {
-            let count = self.grants.addresses(number).len();
-            lines.resize_with(count, || Vec::with_capacity(packed.words() / count * 5 / 4));
+        if let Some(packed) = self.groups.get(part.group) {
+            let usual = packed.words() / self.grants.address_count_of(part.group);
+            lines.resize_with(part.places.len(), || Vec::with_capacity(usual * 5 / 4));
             packed.for_each(|message, tick| {
-                let Tick { time, origin, .. } = self.ticks[tick as usize];
-                lines[messages[message as usize].0].push(LineId {
-                    time,
-                    message,
-                    tick,
-                    origin,
-                    cell: cells.of_tick(tick),
-                });
+                if let Some((address, message)) = places[message as usize] {
+                    let Tick { time, origin, .. } = self.ticks[tick as usize];
+                    lines[usize::from(address)].push(LineId { time, message, tick, origin, cell: cells.of_tick(tick) });
+                }
             });
         }
         if by_time {

@@ -55,6 +55,7 @@ pub async fn import(export: Export, writer: &mut Writer, options: ImportOptions)
     let (sender, mut groups) = mpsc::channel(GROUPS_AHEAD);
     let drafter = tokio::task::spawn_blocking(move || draft_ahead(export.rows, options.feed, &sender));
     while let Some((group, ahead)) = groups.recv().await {
+        let has_more = !groups.is_empty();
         done.past_retention += group.iter().flat_map(|(_, rows)| rows).filter(|row| row.stop < cutoff).count() as u64;
         let (addresses, mut ahead): (Vec<IpAddr>, _) =
             (group.iter().map(|(address, _)| *address).collect(), Some(ahead));
@@ -66,6 +67,9 @@ pub async fn import(export: Export, writer: &mut Writer, options: ImportOptions)
             turn.is_undisturbed().await?;
             let are_unseen = loaded.iter().all(|loaded| loaded.as_ref().is_ok_and(Stored::is_unseen));
             let draft = ahead.take().filter(|_| are_unseen).unwrap_or_else(|| Draft::of(&group, loaded, options.feed));
+            if has_more {
+                turn.will_be_followed();
+            }
             draft.apply(turn).await
         };
         let adopted = writer.take_turn(turn).await?;

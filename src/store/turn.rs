@@ -8,6 +8,7 @@
 pub(super) mod journal;
 mod loss;
 mod streak;
+mod transaction;
 
 pub(super) use streak::Streak;
 
@@ -20,7 +21,7 @@ use super::dry_run::DryRun;
 use super::keys;
 use anyhow::Result;
 use journal::Opening;
-use redis::{Pipeline, Value};
+use redis::Pipeline;
 use std::io;
 
 const TOKEN_WAIT_SECONDS: u32 = 1;
@@ -238,7 +239,7 @@ impl Turn<'_> {
             Target::DryRun(dry_run) => dry_run.apply(self.writes).map(|()| true)?,
             Target::Redis(store) => match store.cluster().cloned() {
                 None => {
-                    let committed = transact(store, &self.writes, self.is_followed, &mut self.damage).await?;
+                    let committed = transaction::commit(store, self.writes, self.is_followed, &mut self.damage).await?;
                     self.writer.has_token = self.is_followed;
                     committed
                 }
@@ -251,38 +252,6 @@ impl Turn<'_> {
         }
         Ok(committed)
     }
-}
-
-async fn transact(store: &Store, writes: &[Write], takes_token: bool, damage: &mut Vec<Damage>) -> Result<bool> {
-    let mut commands = Pipeline::with_capacity(writes.len() + 6);
-    commands.cmd("MULTI");
-    // One turn writes a string once, so gathering the SETs changes no outcome.
-    let mut sets = redis::cmd("MSET");
-    let mut others = Vec::with_capacity(writes.len());
-    for write in writes {
-        if let Write::Set(key, value) = write {
-            sets.arg(key).arg(value);
-        } else {
-            commands.add_command(write.command());
-            others.push(write.key());
-        }
-    }
-    if others.len() < writes.len() {
-        commands.add_command(sets);
-    }
-    if !writes.is_empty() {
-        commands.cmd("INCR").arg(keys::COMMITS);
-    }
-    give_token(&mut commands).cmd("EXEC");
-    let outcome = commands.len() - 1;
-    if takes_token {
-        take_token(&mut commands);
-    }
-    let Some(Value::Array(replies)) = store.send(&commands).await?.into_iter().nth(outcome) else { return Ok(false) };
-    // EXEC goes on past a key of the wrong type, and leaves it as it is.
-    let failed = others.into_iter().zip(replies).filter(|(_, reply)| matches!(reply, Value::ServerError(_)));
-    damage.extend(failed.map(|(key, _)| Damage::wrong_type(key)));
-    Ok(true)
 }
 
 /// Nothing may follow it in a pipeline: Valkey 9 never answers a long command behind one that blocks.

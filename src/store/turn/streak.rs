@@ -5,28 +5,31 @@ use crate::store::command::Read;
 use crate::store::keys;
 use anyhow::Result;
 use hashbrown::HashSet;
+use std::hash::BuildHasher;
 
-/// About 6 MiB.
-const MOST_FILLED: usize = 114_000;
+/// About 2 MiB.
+const MOST_FILLED: usize = 229_000;
 
 #[derive(Default)]
 pub(in crate::store) struct Streak {
     /// What the commit counter must be for the streak to go on.
     pub(super) commits: u64,
-    /// Circuits' histories that have something in them.
-    filled: HashSet<String>,
+    /// Circuits' histories that have something in them, as hashes of their names. If two names ever
+    /// shared one, a history would start with an empty line, which changes no answer.
+    filled: HashSet<u64>,
+    hasher: foldhash::quality::RandomState,
 }
 
 impl Streak {
     pub fn is_filled(&self, key: &str) -> bool {
-        self.filled.contains(key)
+        self.filled.contains(&self.hasher.hash_one(key))
     }
 
     pub fn note(&mut self, key: &str, is_filled: bool) {
         if !is_filled {
-            self.filled.remove(key);
+            self.filled.remove(&self.hasher.hash_one(key));
         } else if key.starts_with(keys::CIRCUIT_HISTORY) && self.filled.len() < MOST_FILLED {
-            self.filled.insert(key.into());
+            self.filled.insert(self.hasher.hash_one(key));
         }
     }
 }
