@@ -8,6 +8,19 @@ pub struct Mac(pub [u8; 6]);
 impl Mac {
     /// Reads `2:0:a:4:5:6`, `02-00-0A-04-05-06`, `0200.0a04.0506`, `02000a-040506` and `02000a040506`.
     pub fn parse(text: &[u8]) -> Option<Mac> {
+        Mac::parse_spelled(text).or_else(|| Mac::parse_any(text))
+    }
+
+    /// A short cut for the form that nearly all have.
+    fn parse_spelled(text: &[u8]) -> Option<Mac> {
+        let text: &[u8; 17] = text.try_into().ok()?;
+        // Any hex digit gives its value, and writing the MAC back shows whether they all were.
+        let digit = |at: usize| (text[at] & 15) + 9 * (text[at] >> 6 & 1);
+        let mac = Mac(std::array::from_fn(|group| digit(3 * group) << 4 | digit(3 * group + 1)));
+        (mac.spelled() == *text).then_some(mac)
+    }
+
+    fn parse_any(text: &[u8]) -> Option<Mac> {
         let separator = text.iter().copied().find(|byte| matches!(byte, b':' | b'-' | b'.')).unwrap_or(b':');
         let groups = text.iter().filter(|&&byte| byte == separator).count() + 1;
         if !matches!(groups, 1 | 2 | 3 | 6) {

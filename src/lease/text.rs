@@ -9,12 +9,13 @@ pub fn escape_into(stored: &mut String, raw: &[u8]) {
         let _ = write!(stored, "%{byte:02X}");
     }
     for chunk in raw.utf8_chunks() {
-        for letter in chunk.valid().chars() {
-            match letter {
-                '\0'..=' ' | '%' | '\x7f' => hex(stored, letter as u8),
-                _ => stored.push(letter),
-            }
+        let mut rest = chunk.valid();
+        while let Some(at) = rest.bytes().position(|byte| matches!(byte, 0..=b' ' | b'%' | 0x7f)) {
+            stored.push_str(&rest[..at]);
+            hex(stored, rest.as_bytes()[at]);
+            rest = &rest[at + 1..];
         }
+        stored.push_str(rest);
         chunk.invalid().iter().for_each(|&byte| hex(stored, byte));
     }
 }

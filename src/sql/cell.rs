@@ -18,10 +18,12 @@ pub(super) fn is_null(cell: &[u8]) -> bool {
 
 /// A long number as a spreadsheet rounds it: `1.23457E+11`.
 pub(super) fn is_rounded(cell: &str) -> bool {
-    cell.split_once("E+").is_some_and(|(digits, power)| {
-        digits.replace(',', ".").parse::<f64>().is_ok_and(|digits| (1.0..10.0).contains(&digits))
-            && power.parse::<u8>().is_ok()
-    })
+    cell.split_once('+').and_then(|(start, power)| Some((start.strip_suffix('E')?, power))).is_some_and(
+        |(digits, power)| {
+            digits.replace(',', ".").parse::<f64>().is_ok_and(|digits| (1.0..10.0).contains(&digits))
+                && power.parse::<u8>().is_ok()
+        },
+    )
 }
 
 /// The digits of a whole number such as `1.308268837E+09`, unless some were rounded away.

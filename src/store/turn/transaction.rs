@@ -15,35 +15,43 @@ const SHORTEST_PART: usize = 128;
 /// Says whether the watch held. With `takes_token`, it then waits for the next turn's token.
 pub(super) async fn commit(
     store: &Store,
-    writes: Vec<Write>,
+    mut writes: Vec<Write>,
     takes_token: bool,
     damage: &mut Vec<Damage>,
 ) -> Result<bool> {
+    let has_writes = !writes.is_empty();
     // One turn writes a string once, so gathering the SETs changes no outcome.
-    let (sets, others): (Vec<&Write>, Vec<&Write>) = writes.iter().partition(|write| matches!(write, Write::Set(..)));
-    let size = others.len().div_ceil(PARTS).max(SHORTEST_PART);
-    let count = others.len().div_ceil(size).max(1);
+    let mut sets: Vec<Write> = writes.extract_if(.., |write| matches!(write, Write::Set(..))).collect();
+    let size = writes.len().div_ceil(PARTS).max(SHORTEST_PART);
+    let count = writes.len().div_ceil(size).max(1);
+    // Writes are freed as they are encoded, while Redis is busy. Only their keys stay, one a line.
+    let (mut writes, mut keys) = (writes.into_iter(), String::new());
     let mut parts = (0..count).map(|number| {
-        let chunk = others.chunks(size).nth(number).unwrap_or_default();
-        let mut commands = Pipeline::with_capacity(chunk.len() + 7);
+        let mut commands = Pipeline::with_capacity(writes.len().min(size) + 7);
         if number == 0 {
             commands.cmd("MULTI");
         }
-        chunk.iter().for_each(|write| _ = commands.add_command(write.command()));
+        for write in writes.by_ref().take(size) {
+            commands.add_command(write.command());
+            keys.extend([write.key(), "\n"]);
+        }
         if number + 1 == count {
-            close(&mut commands, &sets, !writes.is_empty(), takes_token);
+            close(&mut commands, std::mem::take(&mut sets), has_writes, takes_token);
         }
         commands
     });
     let replies = send_in_order(store, &mut parts).await?;
     let Some(Value::Array(replies)) = replies.into_iter().nth_back(takes_token.into()) else { return Ok(false) };
     // EXEC goes on past a key of the wrong type, and leaves it as it is.
-    let failed = others.into_iter().zip(replies).filter(|(_, reply)| matches!(reply, Value::ServerError(_)));
-    damage.extend(failed.map(|(write, _)| Damage::wrong_type(write.key())));
+    let has_failed = |reply: &Value| matches!(reply, Value::ServerError(_));
+    if replies.iter().any(has_failed) {
+        let failed = keys.lines().zip(&replies).filter(|(_, reply)| has_failed(reply));
+        damage.extend(failed.map(|(key, _)| Damage::wrong_type(key)));
+    }
     Ok(true)
 }
 
-fn close(commands: &mut Pipeline, sets: &[&Write], has_writes: bool, takes_token: bool) {
+fn close(commands: &mut Pipeline, sets: Vec<Write>, has_writes: bool, takes_token: bool) {
     if !sets.is_empty() {
         commands.cmd("MSET");
     }
