@@ -154,7 +154,7 @@ impl Daemon {
             }
             let is_last = (filled == Filled::Ended || self.is_stopping()) && self.token.is_some();
             if has_counts && (is_last || settle.is_due()) {
-                indexer.settle_counts(&self.options.counters).await?;
+                indexer.settle(&self.options.counters).await?;
                 has_counts = false;
             }
             self.service.working(&self.follower, std::mem::take(&mut indexer.totals), &self.window.totals);

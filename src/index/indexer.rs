@@ -82,8 +82,9 @@ impl Indexer {
         Ok(Committed::Yes)
     }
 
-    /// Moves what has been counted into the counters.
-    pub async fn settle_counts(&mut self, settings: &CounterSettings) -> Result<()> {
+    /// Moves what has been counted into the counters, and queued MACs into their sets.
+    pub async fn settle(&mut self, settings: &CounterSettings) -> Result<()> {
+        self.writer.file_macs(false).await?;
         self.writer.take_turn(async |turn| turn.settle_tally(settings).await).await?;
         self.report_damage();
         Ok(())

@@ -33,7 +33,7 @@ pub async fn replay(
         more = merge.fill(&mut window);
         if !window.is_empty() {
             indexer.commit(&window, None).await?;
-            indexer.settle_counts(&options.counters).await?;
+            indexer.settle(&options.counters).await?;
         }
         window.clear();
     }

@@ -14,6 +14,8 @@ use tokio::sync::mpsc;
 /// About a thousand commands, so that other writers never wait long.
 const ROWS_PER_TURN: usize = 1024;
 const ADDRESSES_PER_TURN: usize = 192;
+/// Keeps the queues of MACs short enough to be filed without a long turn.
+const ROWS_PER_FILING: u64 = 1 << 19;
 const GROUPS_AHEAD: usize = 32;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -80,9 +82,14 @@ pub async fn import(export: Export, writer: &mut Writer, options: ImportOptions)
         done.replaced += adopted.replaced;
         done.skipped += adopted.skipped;
         done.conflicts += adopted.conflicts;
+        if (done.imported - adopted.imported) / ROWS_PER_FILING < done.imported / ROWS_PER_FILING {
+            writer.file_macs(false).await?;
+        }
         done.damaged_keys += writer.report_damage();
     }
     drafter.await??;
+    writer.file_macs(false).await?;
+    done.damaged_keys += writer.report_damage();
     // Last, and only for a whole table: a row that was left out would make its address look free.
     if let Some(span) = options.covers.filter(|_| done.rejected + done.skipped == 0) {
         writer.take_turn(async |turn| turn.covered().await.map(|covered| turn.cover_import(&covered, span))).await?;

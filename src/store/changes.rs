@@ -4,8 +4,9 @@
 use super::address::Stored;
 use super::command::Write;
 use super::lists::ListEdits;
+use super::macs::MacEdits;
 use super::turn::Turn;
-use super::{keys, macs, packed, record};
+use super::{keys, packed, record};
 use crate::lease::{Lease, Ledger, Mac};
 use anyhow::Result;
 
@@ -13,6 +14,7 @@ use anyhow::Result;
 pub struct Changes {
     pub(super) writes: Vec<Write>,
     pub(super) lists: ListEdits,
+    macs: MacEdits,
 }
 
 impl Turn<'_> {
@@ -30,8 +32,9 @@ impl Turn<'_> {
 
     /// Turns the changes so far into writes.
     pub(super) async fn write_changes(&mut self) -> Result<()> {
-        let Changes { writes, lists } = std::mem::take(&mut self.changes);
+        let Changes { writes, lists, macs } = std::mem::take(&mut self.changes);
         writes.into_iter().for_each(|write| self.write(write));
+        self.write_macs(macs).await?;
         self.write_lists(lists).await
     }
 }
@@ -53,7 +56,7 @@ impl Changes {
             self.writes.push(Write::SetRemove(keys::of(keys::CIRCUIT, old), stored.name.clone()));
         }
         if let Some(new) = circuit.filter(|_| old_circuit != circuit || stored.is_foreign) {
-            self.writes.push(Write::SetAdd(keys::of(keys::CIRCUIT, new), stored.name.clone()));
+            self.writes.push(Write::SetAdd(keys::of(keys::CIRCUIT, new), vec![stored.name.clone()]));
         }
 
         let runs = stored.ledger.runs();
@@ -112,10 +115,10 @@ impl Changes {
         };
         let (before, after) = (macs(&stored.leases), macs(leases));
         for &mac in after.iter().filter(|mac| stored.is_foreign || before.binary_search(mac).is_err()) {
-            self.writes.push(macs::add(mac, stored.address));
+            self.macs.added.push((mac, stored.address));
         }
         for &mac in before.iter().filter(|mac| stored.sealed.is_some() && after.binary_search(mac).is_err()) {
-            self.writes.push(macs::remove(mac, stored.address));
+            self.macs.removed.push((mac, stored.address));
         }
     }
 }

@@ -22,6 +22,8 @@ pub const RUNS: &str = "leasedex:v1:runs:";
 /// The addresses that a MAC has held.
 pub const MAC: &str = "leasedex:v1:mac:";
 
+/// Pairs of a MAC and an address that are not yet in those sets.
+const MAC_QUEUE: &str = "leasedex:{v1}:mac-queue:";
 pub const TOKEN: &str = "leasedex:{v1}:token";
 pub const COMMITS: &str = "leasedex:{v1}:commits";
 /// The spans that the logs cover, and the other facts about the whole database.
@@ -79,6 +81,10 @@ pub fn of(kind: &str, name: &str) -> String {
 
 pub fn of_mac(mac: Mac) -> String {
     of(MAC, &String::from_utf8_lossy(&mac.spelled()))
+}
+
+pub fn of_mac_queue(number: u32) -> String {
+    of(MAC_QUEUE, itoa::Buffer::new().format(number))
 }
 
 pub fn counter(member: &str) -> String {

@@ -42,6 +42,7 @@ pub struct Writer {
     streak: Option<Streak>,
     /// Whether the last turn has waited for the next one's token.
     has_token: bool,
+    pub(super) has_queued_macs: bool,
 }
 
 impl Writer {
@@ -60,7 +61,14 @@ impl Writer {
     }
 
     async fn open(target: Target) -> Result<Writer> {
-        let mut writer = Writer { target, damage: Vec::new(), found_nothing: false, streak: None, has_token: false };
+        let mut writer = Writer {
+            target,
+            damage: Vec::new(),
+            found_nothing: false,
+            streak: None,
+            has_token: false,
+            has_queued_macs: false,
+        };
         loop {
             let is_empty = match writer.store() {
                 Some(store) if store.has_format().await? => return Ok(writer),
@@ -133,7 +141,7 @@ impl Writer {
 
 /// It must be committed, even with nothing to write, or the next writer has to wait for the token.
 pub struct Turn<'a> {
-    writer: &'a mut Writer,
+    pub(super) writer: &'a mut Writer,
     waits: bool,
     is_followed: bool,
     begun: bool,

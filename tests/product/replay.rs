@@ -4,6 +4,7 @@ mod dry_run;
 mod errors;
 mod files;
 mod foreign;
+mod macs;
 
 use crate::support::model::{self, Line, START};
 use crate::support::server::Redis;

@@ -153,7 +153,7 @@ fn overlap(leases: &[Lease]) -> bool {
 }
 
 fn mac_reads(pairs: &[(Mac, IpAddr)]) -> Vec<Read> {
-    pairs.iter().map(|&(mac, address)| macs::has(mac, address)).collect()
+    pairs.iter().map(|&pair| macs::has(pair)).collect()
 }
 
 async fn examine_macs(turn: &mut Turn<'_>, pairs: &[(Mac, IpAddr)], repairs: bool) -> Result<Vec<Fault>> {
@@ -163,12 +163,18 @@ async fn examine_macs(turn: &mut Turn<'_>, pairs: &[(Mac, IpAddr)], repairs: boo
         held.extend(stored.stored_leases().iter().filter_map(|lease| Some((lease.holder.mac()?, stored.address))));
     }
     let mut faults = Vec::new();
+    for queue in turn.queued_macs(pairs).await? {
+        match queue {
+            Ok(queued) => queued.iter().for_each(|pair| _ = held.remove(pair)),
+            Err(damage) => faults.push(damage.into()),
+        }
+    }
     for (&(mac, address), found) in pairs.iter().zip(turn.fetch(&mac_reads(pairs)).await?) {
         match found {
             Found::Length(0) if held.contains(&(mac, address)) => {
                 faults.push(Fault::repairable(keys::of_mac(mac), format!("it lacks {address}")));
                 if repairs {
-                    turn.index_mac(mac, address);
+                    turn.index_mac((mac, address));
                 }
             }
             Found::Length(_) => {}

@@ -92,6 +92,7 @@ impl Journal {
             };
             let (items, part): (_, fn(_, _) -> Write) = match write {
                 Write::HashRemove(_, fields) => (fields, Write::HashRemove),
+                Write::SetAdd(_, members) => (members, Write::SetAdd),
                 Write::SortedAdd(_, members) => (members, Write::SortedAdd),
                 _ => {
                     list.push(words_for(key, &write.command()));

@@ -112,8 +112,7 @@ impl Writer {
                 }
                 let table = stamps.into_iter().flat_map(u64::to_be_bytes).collect();
                 turn.write(Write::Set(keys::EXPECTED_STAMPS.into(), table));
-                turn.write(Write::SetAdd(keys::LOSS.into(), REPAIRING.into()));
-                turn.write(Write::SetAdd(keys::LOSS.into(), REPLAY.into()));
+                turn.write(Write::SetAdd(keys::LOSS.into(), vec![REPAIRING.into(), REPLAY.into()]));
                 turn.write(Write::SetRemove(keys::LOSS.into(), REPAIR.into()));
                 if turn.commit().await? {
                     break;
