@@ -38,6 +38,8 @@ pub async fn replay(
         window.clear();
     }
     if !indexer.writer.is_dry_run() {
+        // What an earlier try left queued.
+        indexer.writer.file_macs(true).await?;
         // Each window leaves samples that the next one makes old.
         indexer.writer.take_turn(async |turn| turn.drop_old_samples(&options.counters, |_| true).await).await?;
     }

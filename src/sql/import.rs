@@ -88,7 +88,7 @@ pub async fn import(export: Export, writer: &mut Writer, options: ImportOptions)
         done.damaged_keys += writer.report_damage();
     }
     drafter.await??;
-    writer.file_macs(false).await?;
+    writer.file_macs(true).await?;
     done.damaged_keys += writer.report_damage();
     // Last, and only for a whole table: a row that was left out would make its address look free.
     if let Some(span) = options.covers.filter(|_| done.rejected + done.skipped == 0) {

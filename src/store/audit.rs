@@ -7,6 +7,7 @@ mod addresses;
 mod circuits;
 pub mod footprint;
 mod last_copies;
+mod macs;
 
 use super::{Damage, Scan, Store, Turn, Writer, keys};
 use anyhow::Result;

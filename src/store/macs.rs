@@ -19,7 +19,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, Ipv4Addr};
 
 /// One queue is filed in a turn.
-const QUEUES: u32 = 64;
+pub(super) const QUEUES: u32 = 64;
 /// With fewer pairs in a turn, queues would save nothing.
 const MANY_PAIRS: usize = 384;
 
@@ -136,6 +136,11 @@ impl Writer {
 }
 
 impl Store {
+    pub(super) async fn queued_macs(&self, number: u32) -> Result<Result<Vec<Pair>, Damage>> {
+        let [found] = self.fetch_array([Read::Get(keys::of_mac_queue(number))]).await?;
+        Ok(queued(number, found))
+    }
+
     /// The addresses that a MAC has held, or `None` where only a walk can tell.
     pub async fn addresses_of_mac(&self, mac: Mac) -> Result<Option<Vec<IpAddr>>> {
         let (key, number) = (keys::of_mac(mac), queue_of(mac));

@@ -31,6 +31,8 @@ pub async fn forget(writer: &mut Writer, span: Span, for_real: bool) -> Result<F
             turn.uncount(span, &covered.logs()).await
         });
         turn.await?;
+        // Otherwise the first removal would file every queue in one long turn.
+        writer.file_macs(true).await?;
     }
     let change = |stored: &mut Stored| {
         stored.ledger.forget(span).then(|| {

@@ -1,13 +1,15 @@
-//! An address's leases against its runs, and against the index of MACs.
+//! An address's leases against its runs.
 
 use super::circuits::Expected;
 use super::{Audit, BATCH, Fault, in_order};
-use crate::lease::{Lease, Mac, Source, derive};
+use crate::lease::{Lease, Source, derive};
 use crate::store::command::{Found, Read};
-use crate::store::{Damage, Depth, Stored, Turn, keys, macs};
+use crate::store::{Depth, Stored, Turn, keys};
 use anyhow::Result;
-use hashbrown::HashSet;
 use std::net::IpAddr;
+
+/// How many pairs of a MAC and an address wait for one look at the queues.
+const MOST_UNFILED: usize = 1 << 18;
 
 impl Audit<'_> {
     /// Checks every address. Returns their names, and what their circuits' keys should hold.
@@ -31,6 +33,7 @@ impl Audit<'_> {
         }
         let (mut expected, macs_indexed) = (Expected::default(), self.store.covered().await?.macs_indexed());
         let after_loss = self.after_loss;
+        let mut unfiled = Vec::new();
         for batch in addresses.chunks(BATCH) {
             let addresses: Vec<IpAddr> = batch.iter().map(|(address, _)| *address).collect();
             let (mut suspects, mut macs) = (Vec::new(), Vec::new());
@@ -60,32 +63,14 @@ impl Audit<'_> {
                 self.confirm(async |turn, repairs| examine(turn, &suspects, repairs, after_loss).await).await?;
             }
             if macs_indexed || self.repairs {
-                self.macs(&in_order(macs), macs_indexed).await?;
+                unfiled.extend(self.unfiled(&in_order(macs)).await?);
+            }
+            if unfiled.len() >= MOST_UNFILED {
+                self.macs(std::mem::take(&mut unfiled), macs_indexed).await?;
             }
         }
+        self.macs(unfiled, macs_indexed).await?;
         Ok((names, expected))
-    }
-
-    /// Another indexer keeps no index of MACs, so until a repair has made one, a gap in it is no fault.
-    async fn macs(&mut self, pairs: &[(Mac, IpAddr)], is_fault: bool) -> Result<()> {
-        for pairs in pairs.chunks(4 * BATCH) {
-            let found = self.store.fetch(&mac_reads(pairs)).await?;
-            let suspects: Vec<_> = pairs
-                .iter()
-                .zip(found)
-                .filter(|(_, found)| *found != Found::Length(1))
-                .map(|(pair, _)| *pair)
-                .collect();
-            if !suspects.is_empty() {
-                self.confirm(async |turn, repairs| {
-                    let mut faults = examine_macs(turn, &suspects, repairs).await?;
-                    faults.retain(|fault| is_fault || !fault.can_be_repaired);
-                    Ok(faults)
-                })
-                .await?;
-            }
-        }
-        Ok(())
     }
 }
 
@@ -150,36 +135,4 @@ fn mend(stored: &mut Stored, has_latest: bool, after_loss: bool) -> Option<Fault
 
 fn overlap(leases: &[Lease]) -> bool {
     leases.windows(2).any(|pair| pair[1].start < pair[0].stop)
-}
-
-fn mac_reads(pairs: &[(Mac, IpAddr)]) -> Vec<Read> {
-    pairs.iter().map(|&pair| macs::has(pair)).collect()
-}
-
-async fn examine_macs(turn: &mut Turn<'_>, pairs: &[(Mac, IpAddr)], repairs: bool) -> Result<Vec<Fault>> {
-    let addresses = in_order(pairs.iter().map(|&(_, address)| address).collect());
-    let mut held = HashSet::new();
-    for stored in turn.load(&addresses, Depth::Whole).await?.into_iter().flatten() {
-        held.extend(stored.stored_leases().iter().filter_map(|lease| Some((lease.holder.mac()?, stored.address))));
-    }
-    let mut faults = Vec::new();
-    for queue in turn.queued_macs(pairs).await? {
-        match queue {
-            Ok(queued) => queued.iter().for_each(|pair| _ = held.remove(pair)),
-            Err(damage) => faults.push(damage.into()),
-        }
-    }
-    for (&(mac, address), found) in pairs.iter().zip(turn.fetch(&mac_reads(pairs)).await?) {
-        match found {
-            Found::Length(0) if held.contains(&(mac, address)) => {
-                faults.push(Fault::repairable(keys::of_mac(mac), format!("it lacks {address}")));
-                if repairs {
-                    turn.index_mac((mac, address));
-                }
-            }
-            Found::Length(_) => {}
-            _ => faults.push(Damage::wrong_type(&keys::of_mac(mac)).into()),
-        }
-    }
-    Ok(faults)
 }

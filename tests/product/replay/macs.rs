@@ -62,21 +62,43 @@ fn a_replay_and_an_import_file_what_they_queue() {
 }
 
 #[test]
-fn pairs_that_a_killed_writer_queued_are_found_and_a_cleanup_files_them() {
+fn pairs_that_a_killed_writer_queued_are_found_and_later_filed() {
     let lines = moving();
-    let redis = with_pairs_queued(&lines);
-    has_index_of(&redis, &lines);
-    redis.run(&["cleanup"]).exits(0);
-    assert_eq!((filed_pairs(&redis), keys(&redis, "*mac-queue*")), (lines.len(), vec![]));
-    has_index_of(&redis, &lines);
+    for replays in [false, true] {
+        let redis = with_pairs_queued(&lines);
+        has_index_of(&redis, &lines);
+        if replays {
+            redis.replay(&model::text(&lines))
+        } else {
+            redis.run(&["cleanup"]).exits(0)
+        };
+        assert_eq!((filed_pairs(&redis), keys(&redis, "*mac-queue*")), (lines.len(), vec![]));
+        has_index_of(&redis, &lines);
+    }
 }
 
 #[test]
 fn a_queued_pair_goes_with_its_lease() {
-    let lines = moving();
-    let redis = with_pairs_queued(&lines);
-    redis.run(&["forget", "--from", &START.to_string(), "--to", &(START + 1000).to_string(), "--yes"]).exits(0);
-    redis.run(&["cleanup"]).exits(0);
-    assert_eq!(filed_pairs(&redis), lines.len() - SUBSCRIBERS);
-    has_index_of(&redis, &lines[SUBSCRIBERS..]);
+    let (lines, redis) = (moving(), Redis::start());
+    let source = with_pairs_queued(&lines);
+    let table = source.run(&["export"]).stdout;
+    redis.run(&["import", &redis.file("leases.csv", &table)]).exits(0);
+    for key in keys(&source, "*mac-queue*") {
+        let pairs: Vec<u8> = source.command(&["GET", &key]);
+        pipe_to_redis_cli(&redis, &format!("SET {key} \"{}\"\n", pairs.escape_ascii()));
+    }
+    let mac = &model::holder(0)[3];
+    redis.run(&["import", &redis.file("later.csv", table.replace(mac, "02:ff:00:00:00:01"))]).exits(0);
+    assert_eq!((keys(&redis, &format!("*{mac}")), filed_pairs(&redis)), (vec![], lines.len()));
+}
+
+#[test]
+fn a_damaged_queue_is_named_once_and_a_repair_files_what_it_missed() {
+    let (lines, redis) = (moving(), Redis::start());
+    redis.command::<()>(&["HSET", "leasedex:{v1}:mac-queue:5", "a", "b"]);
+    redis.replay_files(&[redis.file("radius.log", model::text(&lines))]).says("mac-queue:5 is damaged");
+    assert_eq!(redis.leases(), model::rows(&lines));
+    assert!(filed_pairs(&redis) < lines.len());
+    assert_eq!(redis.run(&["verify", "--repair"]).stdout.matches("mac-queue:5 is damaged").count(), 1);
+    assert_eq!(filed_pairs(&redis), lines.len());
 }
