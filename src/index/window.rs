@@ -24,7 +24,7 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub const REPLAY: Limits = Limits { bytes: 214 << 20 };
+    pub const REPLAY: Limits = Limits { bytes: 204 << 20 };
     pub const DAEMON: Limits = Limits { bytes: 6 << 20 };
 }
 
