@@ -118,7 +118,7 @@ impl Sample {
         self.span = Some(self.span.map_or(Span::at(time), |span| span.joined(Span::at(time))));
         let stop = time + Time::from(duration);
         match self.latest.get_mut(&address) {
-            Some(latest) if time <= latest.stop && holder.matches(&latest.holder) => latest.stop = stop,
+            Some(latest) if latest.is_renewed_by(&holder, time) => latest.stop = stop,
             _ if duration == 0 => {}
             _ => self.start(address, Lease { holder, start: time, stop, last_seen: Some(time) }),
         }

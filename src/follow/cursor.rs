@@ -4,7 +4,7 @@ use super::Options;
 use super::family::{self, FileId, Member, file_id};
 use super::tracked::{FileAt, Fingerprint, Likeness, Tracked};
 use crate::index::{Gap, Pause, Reader, Window};
-use crate::input::{self, Anchor, Survey};
+use crate::input::{self, Anchor};
 use crate::syslog::{Dater, Dating};
 use crate::time::Time;
 use anyhow::{Context, Result, bail};
@@ -199,15 +199,11 @@ impl Cursor {
         let anchor = Anchor::of_file(options.year, &self.path, &self.metadata, &options.zone);
         let open = || Ok(FileAt(self.reader.lines.source.file.clone(), 0));
         let survey = input::survey(open, size, anchor, &options.zone);
-        let Survey { year, starts_in_repeated_hour, .. } =
-            survey.with_context(|| format!("cannot read {}", place.name))?;
-        if starts_in_repeated_hour && earlier.previous.is_none() {
-            tracing::warn!(
-                "{} starts in the hour that repeats, and is read as starting in its first pass. \
-                 If it starts in the second, `leasedex forget` those hours and replay it joined to the file before it",
-                place.name
-            );
+        let survey = survey.with_context(|| format!("cannot read {}", place.name))?;
+        if earlier.previous.is_none() {
+            survey.warn_of_repeated_hour(&place.name);
         }
+        let year = survey.year;
         place.dater.hint = year.hint;
         match year.doubt {
             Some(_) if earlier.year.is_some() => place.dater.state.year = earlier.year,

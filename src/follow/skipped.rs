@@ -8,6 +8,7 @@ use super::family::{self, file_id};
 use super::search::Search;
 use super::tracked::Likeness;
 use crate::input::{shown_name, unpack, unpacked_name};
+use crate::syslog;
 use crate::time::Time;
 use std::fs::{self, File};
 use std::io::Read;
@@ -74,8 +75,7 @@ impl Scene<'_> {
             let mut start = Vec::new();
             // What a damaged file gives before its fault is enough.
             let _ = unpack(File::open(path).ok()?).ok()?.bytes.take(SAMPLE).read_to_end(&mut start);
-            memchr::memmem::find(&start, b"DHCPUSER")?;
-            likeness.iter().all(|&it| it == Likeness::Other).then_some(())
+            (syslog::has_word(&start) && likeness.iter().all(|&it| it == Likeness::Other)).then_some(())
         };
         let entries = neighbours.iter().filter_map(|path| fs::read_dir(path.parent()?).ok()).flatten().flatten();
         let mut paths = entries.map(|entry| entry.path()).filter(|path| is_alike(&family::name(path)));

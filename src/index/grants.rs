@@ -58,7 +58,6 @@ pub(super) struct Grants {
     /// Offsets into the pages.
     table: Slots,
     pages: Vec<Vec<u8>>,
-    count: usize,
     groups: Vec<Members>,
     address_numbers: HashTable<u32>,
 }
@@ -125,7 +124,6 @@ impl Grants {
         self.pages[last].extend_from_slice(body);
         group.push((offset, (number % GROUP) as u8));
         self.table.insert(hash, offset);
-        self.count += 1;
         Ok(id)
     }
 
@@ -172,7 +170,7 @@ impl Grants {
     pub fn bytes(&self) -> usize {
         self.pages.last().map_or(0, |last| (self.pages.len() - 1) * PAGE + last.len())
             + self.table.bytes() * 2
-            + self.count * 12
+            + self.table.used() * 12
             + self.address_numbers.capacity() * 12
             + self.address_count() * size_of::<IpAddr>()
     }

@@ -84,7 +84,7 @@ impl Indexer {
 
     /// Moves what has been counted into the counters, and queued MACs into their sets.
     pub async fn settle(&mut self, settings: &CounterSettings) -> Result<()> {
-        self.writer.file_macs(false).await?;
+        self.writer.file_own_macs().await?;
         self.writer.take_turn(async |turn| turn.settle_tally(settings).await).await?;
         self.report_damage();
         Ok(())

@@ -64,6 +64,11 @@ impl Slots {
     }
 
     #[inline]
+    pub fn used(&self) -> usize {
+        self.used
+    }
+
+    #[inline]
     pub fn bytes(&self) -> usize {
         size_of_val(&self.slots[..])
     }

@@ -66,8 +66,19 @@ pub struct Survey {
     /// The time of the first line that has one.
     pub first: Option<Time>,
     /// Whether that line has no offset and is in the hour that repeats, with none before it to tell the pass.
-    pub starts_in_repeated_hour: bool,
+    starts_in_repeated_hour: bool,
     pub year: Year,
+}
+
+impl Survey {
+    pub fn warn_of_repeated_hour(&self, name: &str) {
+        if self.starts_in_repeated_hour {
+            tracing::warn!(
+                "{name} starts in the hour that repeats, and is read as starting in its first pass. \
+                 If it starts in the second, `leasedex forget` those hours and replay it joined to the file before it"
+            );
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

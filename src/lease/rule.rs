@@ -34,7 +34,7 @@ impl Lease {
     }
 
     /// Whether a line of `holder` at `time` updates this lease.
-    pub(super) fn is_renewed_by(&self, holder: &Holder, time: Time) -> bool {
+    pub fn is_renewed_by(&self, holder: &Holder, time: Time) -> bool {
         time <= self.stop && holder.matches(&self.holder)
     }
 }

@@ -39,12 +39,7 @@ pub fn survey_all(paths: &[PathBuf], year: Option<i16>, zone: &TimeZone) -> (Vec
     };
     let mut archives: Vec<Archive> = paths.iter().filter_map(open).collect();
     archives.sort_by(|a, b| (a.survey.first, &a.name).cmp(&(b.survey.first, &b.name)));
-    for Archive { name, .. } in archives.iter().filter(|archive| archive.survey.starts_in_repeated_hour) {
-        tracing::warn!(
-            "{name} starts in the hour that repeats, and is read as starting in its first pass. \
-             If it starts in the second, `leasedex forget` those hours and replay it joined to the file before it"
-        );
-    }
+    archives.iter().for_each(|archive| archive.survey.warn_of_repeated_hour(&archive.name));
 
     let doubt = |archive: &Archive| Some(format!("{}: {}", archive.name, archive.survey.year.doubt.as_ref()?));
     let mut doubts: Vec<String> = archives.iter().filter_map(doubt).collect();

@@ -39,7 +39,7 @@ pub async fn replay(
     }
     if !indexer.writer.is_dry_run() {
         // What an earlier try left queued.
-        indexer.writer.file_macs(true).await?;
+        indexer.writer.file_macs().await?;
         // Each window leaves samples that the next one makes old.
         indexer.writer.take_turn(async |turn| turn.drop_old_samples(&options.counters, |_| true).await).await?;
     }

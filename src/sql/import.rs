@@ -83,12 +83,12 @@ pub async fn import(export: Export, writer: &mut Writer, options: ImportOptions)
         done.skipped += adopted.skipped;
         done.conflicts += adopted.conflicts;
         if (done.imported - adopted.imported) / ROWS_PER_FILING < done.imported / ROWS_PER_FILING {
-            writer.file_macs(false).await?;
+            writer.file_own_macs().await?;
         }
         done.damaged_keys += writer.report_damage();
     }
     drafter.await??;
-    writer.file_macs(true).await?;
+    writer.file_macs().await?;
     done.damaged_keys += writer.report_damage();
     // Last, and only for a whole table: a row that was left out would make its address look free.
     if let Some(span) = options.covers.filter(|_| done.rejected + done.skipped == 0) {

@@ -120,11 +120,14 @@ impl Turn<'_> {
 }
 
 impl Writer {
-    /// Moves the queued pairs into their sets, if this writer has queued any or `anyones` is set.
-    pub async fn file_macs(&mut self, anyones: bool) -> Result<()> {
-        if !std::mem::take(&mut self.has_queued_macs) && !anyones {
-            return Ok(());
-        }
+    /// As [`Writer::file_macs`], but asks Redis nothing unless this writer has queued pairs.
+    pub async fn file_own_macs(&mut self) -> Result<()> {
+        if self.has_queued_macs { self.file_macs().await } else { Ok(()) }
+    }
+
+    /// Moves every queued pair into its set, whoever queued it.
+    pub async fn file_macs(&mut self) -> Result<()> {
+        self.has_queued_macs = false;
         let reads: Vec<Read> = (0..QUEUES).map(|number| Read::Length(keys::of_mac_queue(number))).collect();
         let lengths = self.take_turn(async |turn| turn.fetch(&reads).await).await?;
         for (number, _) in (0..).zip(lengths).filter(|(_, length)| !matches!(length, Found::Missing | Found::Length(0)))

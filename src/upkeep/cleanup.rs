@@ -56,7 +56,7 @@ impl Cleaner {
         let is_due =
             |precision| self.visited.get(&precision).is_none_or(|&last| !(last..last + precision).contains(&now));
         // What a killed writer left in the queues and the tally.
-        writer.file_macs(true).await?;
+        writer.file_macs().await?;
         writer.take_turn(async |turn| turn.settle_tally(&options.counters).await).await?;
         let turn = writer.take_turn(async |turn| {
             turn.trim_feed(now - options.feed_keep).await?;

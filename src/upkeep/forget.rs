@@ -32,7 +32,7 @@ pub async fn forget(writer: &mut Writer, span: Span, for_real: bool) -> Result<F
         });
         turn.await?;
         // Otherwise the first removal would file every queue in one long turn.
-        writer.file_macs(true).await?;
+        writer.file_macs().await?;
     }
     let change = |stored: &mut Stored| {
         stored.ledger.forget(span).then(|| {

@@ -3,12 +3,10 @@
 use super::{Findings, Setup, length};
 use crate::checks::scan::scan;
 use crate::input;
-use crate::lease::text;
 use crate::syslog::{Dater, Rejection, YearHint};
 use crate::time::{self, MINUTE, Time};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -46,7 +44,7 @@ pub(super) fn examine(setup: &Setup, findings: &mut Findings) -> Option<Time> {
             live != *path && paths.contains(&live)
         };
         for path in paths.iter().filter(|path| !is_rotated(path)) {
-            let name = text::shown_bytes(path.as_os_str().as_bytes());
+            let name = input::shown_name(path);
             match tail(path, setup) {
                 Ok(tail) => {
                     judge(&name, &tail, setup, findings);
