@@ -13,8 +13,8 @@ use std::net::{IpAddr, Ipv4Addr};
 
 /// How many leases stand for the lengths of all.
 const EXAMPLES: usize = 64;
-/// Past this many, new pairs of a MAC and an address are taken to come at the rate so far.
-const MOST_PAIRS: usize = 2 << 20;
+/// Past this many MACs, only a lease on a known address counts as a change.
+const MOST_MACS: usize = 2 << 20;
 /// A new lease sends `started`, and often `replaced` for the one before it.
 const EVENTS_PER_LEASE: f64 = 2.0;
 
@@ -37,9 +37,6 @@ pub struct Workload {
     seconds: Time,
     /// Each second.
     new_leases: f64,
-    /// For each new lease.
-    new_macs: f64,
-    new_pairs: f64,
     examples: Vec<(IpAddr, Lease)>,
 }
 
@@ -49,28 +46,17 @@ impl Workload {
         let holder = Holder::new(&vec![b'c'; circuit_length], b"Internet", b"DSL", Some(Mac([2; 6])));
         let lease = Lease { holder, start: time::now() - DAY, stop: time::now(), last_seen: Some(time::now()) };
         let all = addresses as f64;
-        let seen = Population {
-            addresses: all,
-            leases: all,
-            circuits: all,
-            latest_circuits: all,
-            macs: all,
-            mac_pairs: all,
-            events: 0.0,
-        };
+        let seen = Population { addresses: all, leases: all, circuits: all, latest_circuits: all, events: 0.0 };
         let examples = vec![(Ipv4Addr::new(198, 51, 100, 44).into(), lease)];
-        Workload { seen, seconds: 0, new_leases: all * churn / DAY as f64, new_macs: 0.1, new_pairs: 0.8, examples }
+        Workload { seen, seconds: 0, new_leases: all * churn / DAY as f64, examples }
     }
 
     /// For a history of `seconds`, or else for the sample as it is.
     pub fn estimate(&self, seconds: Option<Time>, feed_keep: Time) -> Estimate {
         let seconds = seconds.unwrap_or(self.seconds);
         let more = (self.new_leases * (seconds - self.seconds) as f64).max(self.seen.addresses - self.seen.leases);
-        let macs = (self.seen.macs + more * self.new_macs).max(self.seen.macs.min(1.0));
         let all = Population {
             leases: self.seen.leases + more,
-            macs,
-            mac_pairs: (self.seen.mac_pairs + more * self.new_pairs).max(macs),
             events: self.new_leases * EVENTS_PER_LEASE * feed_keep as f64,
             ..self.seen
         };
@@ -92,14 +78,9 @@ pub struct Sample {
     latest: HashMap<IpAddr, Lease>,
     circuits: HashSet<Box<str>>,
     macs: HashSet<Mac>,
-    pairs: HashSet<(Mac, IpAddr)>,
     leases: u64,
     /// Leases of a MAC or on an address that had one before: the others only show who was there at the start.
     changes: u64,
-    /// Changes that brought a new MAC or pair, among the first `counted`.
-    new_macs: u64,
-    new_pairs: u64,
-    counted: u64,
     span: Option<Span>,
     pub rejected: u64,
 }
@@ -132,12 +113,8 @@ impl Sample {
         let is_change = self.latest.insert(address, lease).is_some() || mac.is_some_and(|mac| self.macs.contains(&mac));
         self.leases += 1;
         self.changes += u64::from(is_change);
-        if self.pairs.len() < MOST_PAIRS {
-            let (is_new_mac, is_new_pair) =
-                mac.map_or((false, false), |mac| (self.macs.insert(mac), self.pairs.insert((mac, address))));
-            self.counted += u64::from(is_change);
-            self.new_macs += u64::from(is_change && is_new_mac);
-            self.new_pairs += u64::from(is_change && is_new_pair);
+        if self.macs.len() < MOST_MACS {
+            self.macs.extend(mac);
         }
     }
 
@@ -147,9 +124,6 @@ impl Sample {
         if seconds < HOUR {
             tracing::warn!("the sample spans under an hour, so it may lack addresses, and says little of the churn");
         }
-        let share = |count: u64| count as f64 / self.counted.max(1) as f64;
-        let (new_macs, new_pairs, uncounted) =
-            (share(self.new_macs), share(self.new_pairs), (self.changes - self.counted) as f64);
         let latest_circuits =
             self.latest.values().filter_map(|lease| lease.holder.circuit()).collect::<HashSet<_>>().len();
         let seen = Population {
@@ -157,14 +131,12 @@ impl Sample {
             leases: self.leases as f64,
             circuits: self.circuits.len() as f64,
             latest_circuits: latest_circuits as f64,
-            macs: self.macs.len() as f64 + uncounted * new_macs,
-            mac_pairs: self.pairs.len() as f64 + uncounted * new_pairs,
             events: 0.0,
         };
         let mut all: Vec<(IpAddr, Lease)> = self.latest.into_iter().collect();
         all.sort_unstable_by_key(|(address, _)| *address);
         let examples = all.iter().step_by(all.len().div_ceil(EXAMPLES)).cloned().collect();
         let new_leases = self.changes as f64 / seconds.max(1) as f64;
-        Ok(Workload { seen, seconds, new_leases, new_macs, new_pairs, examples })
+        Ok(Workload { seen, seconds, new_leases, examples })
     }
 }

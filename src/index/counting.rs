@@ -66,10 +66,22 @@ impl Cells {
 }
 
 impl CellCounts {
+    /// Counts a line in each of `cells`.
     #[inline]
-    pub fn count(&mut self, cell: u32, outcome: Outcome) {
+    pub fn count(&mut self, cells: impl Iterator<Item = u32>, outcome: Outcome) {
         let Outcome { is_new, started, renewed, released, handover, conflict, .. } = outcome;
-        let counts_as = [is_new, started, renewed, released, handover, conflict];
-        self.0[cell as usize].iter_mut().zip(counts_as).for_each(|(count, counts)| *count += u32::from(counts));
+        let counts_as = [is_new, started, renewed, released, handover, conflict].map(u32::from);
+        let mut add = |(cell, lines): (u32, u32)| {
+            self.0[cell as usize].iter_mut().zip(counts_as).for_each(|(count, each)| *count += each * lines);
+        };
+        // Lines in a row mostly share a cell.
+        let last = cells.fold((0, 0), |(last, lines), cell| {
+            if cell == last {
+                return (cell, lines + 1);
+            }
+            add((last, lines));
+            (cell, 1)
+        });
+        add(last);
     }
 }

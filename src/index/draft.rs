@@ -1,68 +1,59 @@
-//! What a group's lines come to, worked out from its fetched addresses and ready to be committed.
+//! Folding a turn's addresses, and adding up what their lines did.
 
-use super::Totals;
 use super::counting::{CellCounts, Cells};
-use super::events::Event;
 use super::fold::{Folded, fold};
 use super::group::Group;
-use super::window::Window;
+use super::{Options, Totals};
 use crate::lease::NeedsHistory;
-use crate::store::{Changes, Damage, Stored};
-use std::net::IpAddr;
-
-/// How many addresses are folded before the connection gets to send and receive.
-const BETWEEN_YIELDS: usize = 8;
+use crate::store::{Damage, Stored, Turn};
+use anyhow::Result;
 
 pub(super) struct Draft<'a> {
-    window: &'a Window,
-    group: Group<'a>,
-    pub changes: Changes,
-    pub events: Vec<(IpAddr, Event)>,
+    options: &'a Options,
+    group: &'a Group<'a>,
+    cells: &'a Cells,
     pub counts: CellCounts,
     pub totals: Totals,
     /// Tick and text.
     pub explanations: Vec<(u32, String)>,
-    pub damage: Vec<Damage>,
-    /// The addresses, by their place in the group, whose lines reach further back than was fetched.
-    pub lacking: Vec<usize>,
     /// How many addresses had more than their tips fetched, or should have had.
     pub deep: usize,
 }
 
 impl<'a> Draft<'a> {
-    pub fn new(window: &'a Window, group: Group<'a>, cells: &Cells) -> Self {
-        let (changes, events, totals, explanations, damage, lacking) = Default::default();
-        Draft { window, group, changes, events, counts: cells.counts(), totals, explanations, damage, lacking, deep: 0 }
+    pub fn new(options: &'a Options, group: &'a Group<'a>, cells: &'a Cells) -> Self {
+        let (totals, explanations) = Default::default();
+        Draft { options, group, cells, counts: cells.counts(), totals, explanations, deep: 0 }
     }
 
-    /// Folds in the lines of the addresses at these places in the group.
-    pub async fn fold(&mut self, loaded: impl Iterator<Item = (usize, Result<Stored, Damage>)>) {
+    /// Saves the addresses at these places in the group, with their lines folded in. Returns the places
+    /// of those whose lines reach further back than was fetched.
+    pub fn fold(
+        &mut self,
+        loaded: impl Iterator<Item = (usize, Result<Stored, Damage>)>,
+        turn: &mut Turn,
+    ) -> Result<Vec<usize>> {
+        let mut lacking = Vec::new();
         for (place, loaded) in loaded {
-            if place % BETWEEN_YIELDS == BETWEEN_YIELDS - 1 {
-                tokio::task::yield_now().await;
-            }
             let lines = &self.group.lines[place];
-            let mut stored = match loaded {
-                Ok(stored) => stored,
-                Err(damage) => {
-                    self.totals.skipped += lines.len() as u64;
-                    self.damage.push(damage);
-                    continue;
-                }
+            let Ok(mut stored) = loaded.map_err(|damage| turn.report(damage)) else {
+                self.totals.skipped += lines.len() as u64;
+                continue;
             };
-            self.deep += usize::from(!stored.ledger.is_all_before(lines[0].time));
-            match fold(&self.window.options, &self.group, lines, &mut stored) {
+            self.deep += usize::from(!stored.ledger.is_all_before(self.group.line(lines[0]).time));
+            match fold(self.options, self.group, lines, &mut stored) {
                 Ok(Folded { outcomes, events, mut explanations }) => {
-                    for (line, &outcome) in lines.iter().zip(&outcomes) {
-                        self.counts.count(line.cell, outcome);
-                        self.totals.count(outcome);
+                    for (places, outcome) in outcomes {
+                        self.totals.count(outcome, places.len() as u64);
+                        self.counts.count(lines[places].iter().map(|line| self.cells.of_tick(line.tick)), outcome);
                     }
-                    self.events.extend(events.into_iter().map(|event| (stored.address, event)));
+                    events.iter().try_for_each(|event| event.publish(stored.address, turn))?;
                     self.explanations.append(&mut explanations);
-                    self.changes.save(stored);
+                    turn.save(stored);
                 }
-                Err(NeedsHistory) => self.lacking.push(place),
+                Err(NeedsHistory) => lacking.push(place),
             }
         }
+        Ok(lacking)
     }
 }

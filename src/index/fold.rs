@@ -6,6 +6,7 @@ use super::explain;
 use super::group::{Group, LineId};
 use crate::lease::{Added, Lease, Ledger, Line, NeedsHistory, Step};
 use crate::store::Stored;
+use std::ops::Range;
 
 /// What a line counts as.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -22,8 +23,8 @@ pub(super) struct Outcome {
 
 #[derive(Default)]
 pub(super) struct Folded {
-    /// One for each line.
-    pub outcomes: Vec<Outcome>,
+    /// What each of the lines at these places counts as.
+    pub outcomes: Vec<(Range<usize>, Outcome)>,
     pub events: Vec<Event>,
     /// Tick and text.
     pub explanations: Vec<(u32, String)>,
@@ -36,10 +37,12 @@ pub(super) fn fold(
     stored: &mut Stored,
 ) -> Result<Folded, NeedsHistory> {
     let (address, ledger) = (stored.address, &mut stored.ledger);
-    let mut folded = Folded { outcomes: Vec::with_capacity(lines.len()), ..Folded::default() };
-    // The lines, by their place, that wait for the ledger to settle.
+    let mut folded = Folded::default();
+    // The outcomes, by their place, that wait for the ledger to settle.
     let mut late = Vec::new();
-    for (place, &id) in lines.iter().enumerate() {
+    let tells_each_line = options.explain || options.feed == Feed::WithRenewals;
+    let (mut place, mut renewals_end) = (0, 0);
+    while let Some(&id) = lines.get(place) {
         let line = group.line(id);
         if ledger.must_settle_before(line.time) {
             folded.settle(options.feed, group, lines, &mut late, ledger);
@@ -50,11 +53,22 @@ pub(super) fn fold(
             folded.explanations.push((id.tick, explain::line(address, &line, fetched.as_ref(), added)));
         }
         if matches!(added, Added::Late { .. } | Added::LateLonger) {
-            late.push(place);
+            late.push(folded.outcomes.len());
         } else if options.feed != Feed::Off {
             folded.note_events(added, &line, ledger.leases(), options.feed);
         }
-        folded.outcomes.push(outcome(added, &line, ledger.leases()));
+        folded.outcomes.push((place..place + 1, outcome(added, &line, ledger.leases())));
+        if place >= renewals_end && !tells_each_line {
+            renewals_end = place + group.renewals(&lines[place..]);
+        }
+        place += 1;
+        // The last one goes by itself, as the feed names its time.
+        if place + 1 < renewals_end
+            && let Some(is_new) = ledger.renew(&line, group.line(lines[renewals_end - 2]).time)
+        {
+            folded.outcomes.push((place..renewals_end - 1, Outcome { is_new, renewed: is_new, ..Outcome::default() }));
+            place = renewals_end - 1;
+        }
     }
     folded.settle(options.feed, group, lines, &mut late, ledger);
     Ok(folded)
@@ -102,11 +116,12 @@ impl Folded {
         let Some(before) = ledger.settle() else { return };
         let leases = ledger.leases();
         if feed != Feed::Off {
-            let time = late.last().map_or(0, |&place| group.line(lines[place]).time);
+            let time = late.last().map_or(0, |&place| group.line(lines[self.outcomes[place].0.start]).time);
             self.events.extend(events::changes(&before, leases, time));
         }
         for place in late.drain(..) {
-            let (line, outcome) = (group.line(lines[place]), &mut self.outcomes[place]);
+            let (places, outcome) = &mut self.outcomes[place];
+            let line = group.line(lines[places.start]);
             let from = leases.partition_point(|lease| lease.stop < line.time);
             let mut around = (from..leases.len()).take_while(|&index| leases[index].start <= line.time);
             let own = around.find(|&index| line.holder.matches(&leases[index].holder));

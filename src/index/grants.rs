@@ -3,35 +3,20 @@
 //! A subscriber's renewals repeat one message byte for byte, so each message is kept and checked
 //! once, and a line is then no more than its number and a time.
 
-use super::slots::{Slots, prefetch};
+use super::slots::{Slots, hash};
+use super::texts::{LABEL_BITS, Texts};
 use crate::syslog::{self, Grant, Rejection};
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-use std::hash::{BuildHasher, Hasher};
 use std::net::IpAddr;
 use std::ops::Range;
-use std::sync::LazyLock;
 
 /// A turn has at most so many addresses, and about so many messages. That is some thousand commands,
 /// so that other writers and readers never wait long.
 const GROUP: usize = 192;
 const MESSAGES_PER_TURN: usize = 640;
-/// Text is kept in pages, so that little is copied to make room. The allocator rounds smaller ones up.
-const PAGE: usize = 1 << 22;
-/// Before each text stand its length and its [`GrantId`].
-const HEAD: usize = 8;
-/// Of those bits, so many are for the length and for the place. A window is full long before either runs out.
-const LENGTH_BITS: u32 = 17;
-const PLACE_BITS: u32 = 25;
-
-static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
-
-#[inline]
-pub(super) fn hash(bytes: &[u8]) -> u32 {
-    let mut hasher = HASHER.build_hasher();
-    hasher.write(bytes);
-    (hasher.finish() >> 16) as u32
-}
+/// Of a text's label, so many bits are for its place. A window is full long before they run out.
+const PLACE_BITS: u32 = LABEL_BITS / 2;
+/// How many messages ahead a text is fetched into the processor's cache.
+const AHEAD: usize = 8;
 
 #[derive(Clone, Copy)]
 pub(super) struct GrantId {
@@ -41,6 +26,7 @@ pub(super) struct GrantId {
 }
 
 /// Some of a group's addresses, by their places in it.
+#[derive(Default)]
 pub(super) struct Part {
     pub group: usize,
     pub places: Range<usize>,
@@ -55,123 +41,87 @@ struct Members {
 
 #[derive(Default)]
 pub(super) struct Grants {
-    /// Offsets into the pages.
-    table: Slots,
-    pages: Vec<Vec<u8>>,
+    pub texts: Texts,
     groups: Vec<Members>,
-    address_numbers: HashTable<u32>,
+    address_numbers: Slots,
 }
 
 impl Grants {
-    /// Prepares to find the messages with these hashes: one that comes `soon`, and one `later`.
+    /// `line` is the number that [`Texts::look_ahead`] was given for it.
     #[inline]
-    pub fn look_ahead(&self, soon: u32, later: u32) {
-        self.table.prefetch(later);
-        if let Some(offset) = self.table.find(soon, |_| true) {
-            self.prefetch_text(offset);
-        }
-    }
-
-    #[inline]
-    fn prefetch_text(&self, offset: u32) {
-        let (page, start) = (&self.pages[offset as usize / PAGE], offset as usize % PAGE);
-        [0, 64, 112].into_iter().for_each(|at| prefetch(page, start + at));
-    }
-
-    #[inline]
-    pub fn find_or_parse(&mut self, body: &[u8], hash: u32) -> Result<GrantId, Rejection> {
-        match self.table.find(hash, |offset| self.at(offset).1 == body) {
-            Some(offset) => Ok(self.at(offset).0),
+    pub fn find_or_parse(&mut self, line: usize, body: &[u8], hash: u32) -> Result<GrantId, Rejection> {
+        match self.texts.find(line, body, hash) {
+            Some(label) => Ok(GrantId { group: (label >> PLACE_BITS) as u32, place: label as u32 % (1 << PLACE_BITS) }),
             None => self.parse(body, hash),
         }
     }
 
-    #[inline]
-    fn at(&self, offset: u32) -> (GrantId, &[u8]) {
-        let (head, text) = self.pages[offset as usize / PAGE][offset as usize % PAGE..].split_at(HEAD);
-        let head = u64::from_le_bytes(head.as_chunks().0[0]);
-        let (id, length) = (head >> LENGTH_BITS, head as usize % (1 << LENGTH_BITS));
-        (GrantId { group: (id >> PLACE_BITS) as u32, place: id as u32 % (1 << PLACE_BITS) }, &text[..length])
-    }
-
     /// Numbers addresses in the order in which they are first met.
     fn number(&mut self, address: IpAddr) -> usize {
-        let count = self.address_count();
-        let address_of = |&number: &u32| self.groups[number as usize / GROUP].addresses[number as usize % GROUP];
-        let (is_it, hash_of) =
-            (|number: &u32| address_of(number) == address, |number: &u32| HASHER.hash_one(address_of(number)));
-        let number = *self.address_numbers.entry(HASHER.hash_one(address), is_it, hash_of).or_insert(count as u32).get()
-            as usize;
-        if number == count {
-            let members =
-                || Members { addresses: Vec::with_capacity(GROUP), messages: Vec::with_capacity(GROUP + GROUP / 6) };
-            self.groups.resize_with(number / GROUP + 1, members);
-            self.groups[number / GROUP].addresses.push(address);
+        let hash = match address {
+            IpAddr::V4(address) => hash(&address.octets()),
+            IpAddr::V6(address) => hash(&address.octets()),
+        };
+        let is_it = |number: u32| self.groups[number as usize / GROUP].addresses[number as usize % GROUP] == address;
+        if let Some(number) = self.address_numbers.find(hash, is_it) {
+            return number as usize;
         }
+        let number = self.address_count();
+        let members =
+            || Members { addresses: Vec::with_capacity(GROUP), messages: Vec::with_capacity(GROUP + GROUP / 6) };
+        self.groups.resize_with(number / GROUP + 1, members);
+        self.groups[number / GROUP].addresses.push(address);
+        self.address_numbers.insert(hash, number as u32);
         number
     }
 
+    #[inline(never)]
     fn parse(&mut self, body: &[u8], hash: u32) -> Result<GrantId, Rejection> {
-        let number = self.number(syslog::address_of(body)?);
-        if self.pages.last().is_none_or(|page| page.len() + HEAD + body.len() > PAGE) {
-            self.pages.push(Vec::with_capacity(if self.pages.is_empty() { 0 } else { PAGE }));
-        }
-        let (last, group) = (self.pages.len() - 1, &mut self.groups[number / GROUP].messages);
-        let id = GrantId { group: (number / GROUP) as u32, place: group.len() as u32 };
-        let offset = (last * PAGE + self.pages[last].len()) as u32;
-        let head = (u64::from(id.group) << PLACE_BITS | u64::from(id.place)) << LENGTH_BITS | body.len() as u64;
-        self.pages[last].extend_from_slice(&head.to_le_bytes());
-        self.pages[last].extend_from_slice(body);
-        group.push((offset, (number % GROUP) as u8));
-        self.table.insert(hash, offset);
+        let (address, terms) = syslog::address_and_terms(body)?;
+        let number = self.number(address);
+        let messages = &mut self.groups[number / GROUP].messages;
+        let id = GrantId { group: (number / GROUP) as u32, place: messages.len() as u32 };
+        let offset = self.texts.insert(body, hash, terms, u64::from(id.group) << PLACE_BITS | u64::from(id.place));
+        messages.push((offset, (number % GROUP) as u8));
         Ok(id)
     }
 
+    #[inline]
     pub fn address_count(&self) -> usize {
-        self.address_numbers.len()
-    }
-
-    pub fn address_count_of(&self, group: usize) -> usize {
-        self.groups.get(group).map_or(0, |members| members.addresses.len())
+        self.address_numbers.used()
     }
 
     pub fn parts(&self, group: usize) -> impl Iterator<Item = Part> {
-        let (addresses, messages) = (self.address_count_of(group), self.messages(group).len());
-        let count = messages.div_ceil(MESSAGES_PER_TURN).min(addresses).max(1);
+        let (addresses, messages) = (self.groups[group].addresses.len(), self.groups[group].messages.len());
+        let count = messages.div_ceil(MESSAGES_PER_TURN).min(addresses);
         (0..count).map(move |part| Part { group, places: addresses * part / count..addresses * (part + 1) / count })
     }
 
-    pub fn addresses(&self, part: &Part) -> &[IpAddr] {
-        self.groups.get(part.group).map_or(&[], |members| &members.addresses[part.places.clone()])
+    pub fn addresses(&self, group: usize) -> &[IpAddr] {
+        self.groups.get(group).map_or(&[], |members| &members.addresses)
     }
 
-    fn messages(&self, group: usize) -> &[(u32, u8)] {
-        self.groups.get(group).map_or(&[], |members| &members.messages)
-    }
-
-    /// A part's messages. Also, for each of its group's messages that is among them, the places of its
-    /// address and of itself in the part.
-    pub fn of_part(&self, part: &Part, no_circuit: &[String]) -> (Vec<Grant>, Vec<Option<(u8, u32)>>) {
-        let mut offsets = Vec::new();
-        let place = |&(offset, address): &(u32, u8)| {
-            part.places.contains(&address.into()).then(|| {
-                self.prefetch_text(offset);
-                offsets.push(offset);
-                (address - part.places.start as u8, offsets.len() as u32 - 1)
-            })
+    /// A group's messages, and the place of each one's address.
+    pub fn of_group(&self, group: usize, no_circuit: &[String]) -> (Vec<Grant>, Vec<u8>) {
+        let messages = self.groups.get(group).map_or(&[][..], |members| &members.messages);
+        let mut body = Vec::new();
+        let grant = |(place, &(offset, address)): (usize, &(u32, u8))| {
+            if let Some(&(later, _)) = messages.get(place + AHEAD) {
+                self.texts.prefetch(later);
+            }
+            body.clear();
+            self.texts.at(offset).1.iter().for_each(|part| body.extend_from_slice(part));
+            (syslog::grant(&body, no_circuit).expect("it was checked when it was read"), address)
         };
-        let places = self.messages(part.group).iter().map(place).collect();
-        let grant = |offset| syslog::grant(self.at(offset).1, no_circuit).expect("it was checked when it was read");
-        (offsets.into_iter().map(grant).collect(), places)
+        messages.iter().enumerate().map(grant).unzip()
     }
 
-    /// Roughly the memory in use. The tables count twice, as the room that they grew out of is seldom given back.
+    /// Roughly the memory in use.
     #[inline]
     pub fn bytes(&self) -> usize {
-        self.pages.last().map_or(0, |last| (self.pages.len() - 1) * PAGE + last.len())
-            + self.table.bytes() * 2
-            + self.table.used() * 12
-            + self.address_numbers.capacity() * 12
+        self.texts.bytes()
+            + self.texts.count() * 12
+            + self.address_numbers.bytes()
             + self.address_count() * size_of::<IpAddr>()
     }
 }

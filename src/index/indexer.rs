@@ -3,13 +3,14 @@
 //! Each turn is whole in itself, and lines that are indexed twice change nothing. So after any
 //! failure the window can simply be committed again, or read again.
 
-use super::counting::Cells;
 use super::explain;
 use super::fold::Outcome;
-use super::job::{Ahead, Job, Turned};
+use super::grants::Part;
+use super::job::{Job, Turned};
 use super::window::Window;
-use crate::store::{CounterSettings, PositionKey, Writer};
+use crate::store::{CounterSettings, PositionKey, Turn, Writer};
 use anyhow::Result;
+use std::cell::Cell;
 
 /// What has been committed.
 #[derive(Clone, Copy, Debug, Default)]
@@ -56,36 +57,36 @@ impl Indexer {
     }
 
     pub async fn commit(&mut self, window: &Window, checkpoint: Option<&Checkpoint<'_>>) -> Result<Committed> {
-        let by_time = self.by_time && !window.is_in_time_order();
-        let job = Job { window, groups: window.parts(), cells: Cells::new(window), by_time, checkpoint };
-        let mut explanations = Vec::new();
-        let (mut group, mut ahead) = (0, Ahead::default());
-        while group < job.groups.len() {
-            let next = ahead.loaded.take();
-            let (turned, drafted) = tokio::join!(biased; job.take_turn(&mut self.writer, group, ahead), async {
-                tokio::task::yield_now().await;
-                Some(job.draft(group + 1, next?).await)
-            });
-            ahead = match turned? {
-                Turned::Stopped(committed) => return Ok(committed),
-                Turned::Overtaken => Ahead::default(),
-                Turned::Made { totals, mut explained, was_undisturbed, ahead } => {
-                    self.totals.add(totals);
-                    explanations.append(&mut explained);
-                    self.report_damage();
-                    group += 1;
-                    Ahead { drafted: drafted.filter(|_| was_undisturbed), ..*ahead }
-                }
-            };
+        let (job, (parts, last)) = (Job::new(window, self.by_time, checkpoint), window.parts());
+        let (mut explanations, stopped) = (Vec::new(), Cell::new(None));
+        let mut done = |turned| match turned {
+            Turned::Made(totals, mut explained) => {
+                self.totals.add(totals);
+                explanations.append(&mut explained);
+            }
+            Turned::Stopped(committed) => stopped.set(Some(committed)),
+        };
+        let work = async |part: &Part, turn: &mut Turn<'_>| job.work(part, false, turn).await;
+        self.writer.take_turns(parts.into_iter().take_while(|_| stopped.get().is_none()), work, &mut done).await?;
+        if stopped.get().is_none() {
+            done(self.writer.take_turn(async |turn| job.work(&last, true, turn).await).await?);
         }
+        self.report_damage();
         explain::print(explanations, &window.labels);
-        Ok(Committed::Yes)
+        Ok(stopped.get().unwrap_or(Committed::Yes))
     }
 
-    /// Moves what has been counted into the counters, and queued MACs into their sets.
+    /// Moves what has been counted into the counters.
     pub async fn settle(&mut self, settings: &CounterSettings) -> Result<()> {
-        self.writer.file_own_macs().await?;
         self.writer.take_turn(async |turn| turn.settle_tally(settings).await).await?;
+        self.report_damage();
+        Ok(())
+    }
+
+    /// Files the queued MACs, and drops old samples: each window leaves some that the next one makes old.
+    pub async fn tidy(&mut self, settings: &CounterSettings) -> Result<()> {
+        self.writer.file_macs().await?;
+        self.writer.take_turn(async |turn| turn.drop_old_samples(settings, |_| true).await).await?;
         self.report_damage();
         Ok(())
     }
@@ -97,12 +98,12 @@ impl Indexer {
 
 impl Totals {
     #[inline]
-    pub(super) fn count(&mut self, outcome: Outcome) {
-        self.indexed += u64::from(outcome.is_new);
-        self.known += u64::from(!outcome.is_new);
-        self.started += u64::from(outcome.started);
-        self.ended += u64::from(outcome.ended);
-        self.conflicts += u64::from(outcome.conflict);
+    pub(super) fn count(&mut self, outcome: Outcome, lines: u64) {
+        self.indexed += lines * u64::from(outcome.is_new);
+        self.known += lines * u64::from(!outcome.is_new);
+        self.started += lines * u64::from(outcome.started);
+        self.ended += lines * u64::from(outcome.ended);
+        self.conflicts += lines * u64::from(outcome.conflict);
     }
 
     fn add(&mut self, other: Totals) {

@@ -1,119 +1,75 @@
-//! One turn of a window's commit.
-//!
-//! So that Redis and the indexer do not wait for each other, a turn also fetches the group after
-//! next, while the next one is being folded. Groups share no address, so that work holds for as
-//! long as the commit counter shows that no other writer has come between.
+//! The turns of a window's commit: each folds the lines of some addresses into their keys.
 
 use super::counting::Cells;
 use super::draft::Draft;
 use super::grants::Part;
+use super::group::Group;
 use super::window::Window;
 use super::{Checkpoint, Committed, Totals};
-use crate::store::{Damage, Depth, Stored, Turn, Writer};
+use crate::store::{Depth, Turn};
 use anyhow::Result;
+use std::cell::{Cell, RefCell};
 use std::net::IpAddr;
-
-type Loaded = Vec<Result<Stored, Damage>>;
+use std::rc::Rc;
 
 pub(super) struct Job<'a> {
-    pub window: &'a Window,
-    /// The addresses of each turn.
-    pub groups: Vec<Part>,
-    pub cells: Cells,
-    pub by_time: bool,
-    pub checkpoint: Option<&'a Checkpoint<'a>>,
+    window: &'a Window,
+    cells: Cells,
+    by_time: bool,
+    checkpoint: Option<&'a Checkpoint<'a>>,
+    /// Where tips were too little for the last turn, they will be for the next.
+    depth: Cell<Depth>,
+    /// The group that was unpacked last, and its number. It may take several turns.
+    unpacked: RefCell<Option<(usize, Rc<Group<'a>>)>>,
 }
 
-/// What earlier turns did for a turn.
-#[derive(Default)]
-pub(super) struct Ahead<'a> {
-    /// Its own group.
-    pub drafted: Option<Draft<'a>>,
-    /// The group after that.
-    pub loaded: Option<Loaded>,
-    /// Whether tips were too little for the last group, as they will then be for the next.
-    pub is_deep: bool,
-}
-
-pub(super) enum Turned<'a> {
-    /// `was_undisturbed` says that no other writer came between the last turn and this one.
-    Made {
-        totals: Totals,
-        explained: Vec<(u32, String)>,
-        was_undisturbed: bool,
-        ahead: Box<Ahead<'a>>,
-    },
-    /// Another writer committed first.
-    Overtaken,
+pub(super) enum Turned {
+    /// With the tick and text of each explanation.
+    Made(Totals, Vec<(u32, String)>),
+    /// The daemon's position is not the expected one, so nothing was written.
     Stopped(Committed),
 }
 
 impl<'a> Job<'a> {
-    pub async fn draft(&self, group: usize, loaded: Loaded) -> Draft<'a> {
-        let mut draft =
-            Draft::new(self.window, self.window.group(&self.groups[group], &self.cells, self.by_time), &self.cells);
-        draft.fold(loaded.into_iter().enumerate()).await;
-        draft
+    pub fn new(window: &'a Window, by_time: bool, checkpoint: Option<&'a Checkpoint<'a>>) -> Self {
+        let (cells, by_time) = (Cells::new(window), by_time && !window.is_in_time_order());
+        Job { window, cells, by_time, checkpoint, depth: Depth::Tip.into(), unpacked: None.into() }
     }
 
-    fn addresses(&self, group: usize) -> &'a [IpAddr] {
-        self.groups.get(group).map_or(&[], |part| self.window.grants.addresses(part))
-    }
-
-    pub async fn take_turn(&self, writer: &mut Writer, group: usize, ahead: Ahead<'a>) -> Result<Turned<'a>> {
-        let (window, left) = (self.window, self.groups.len() - group - 1);
-        let (addresses, depth) = (self.addresses(group), if ahead.is_deep { Depth::Whole } else { Depth::Tip });
-        let works_ahead = self.groups.len() > 2 && !writer.is_dry_run();
-        let mut turn = writer.turn();
+    pub async fn work(&self, part: &Part, is_last: bool, turn: &mut Turn<'_>) -> Result<Turned> {
         if let Some(checkpoint) = self.checkpoint {
             turn.prefetch_position(checkpoint.key, checkpoint.guard);
         }
-        if left == 0 {
+        if is_last {
             turn.prefetch_covered();
         }
-        let (mut loaded, mut was_undisturbed) = (None, false);
-        if works_ahead {
-            turn.prefetch_commits();
-            if let Some(draft) = &ahead.drafted {
-                turn.prefetch_for(&draft.changes);
-            }
-            loaded = Some(turn.load(self.addresses(group + 2), depth).await?).filter(|_| left >= 2);
-            was_undisturbed = turn.is_undisturbed().await?;
-        }
-        let mut draft = match ahead.drafted.filter(|_| was_undisturbed) {
-            Some(draft) => draft,
-            None => self.draft(group, turn.load(addresses, depth).await?).await,
-        };
-        let lacking = std::mem::take(&mut draft.lacking);
-        let wanted: Vec<IpAddr> = lacking.iter().map(|&place| addresses[place]).collect();
-        draft.fold(lacking.into_iter().zip(turn.load(&wanted, Depth::Whole).await?)).await;
-
+        let (group, addresses) = (self.group(part.group), self.window.grants.addresses(part.group));
+        let loaded = turn.load(&addresses[part.places.clone()], self.depth.get()).await?;
         if let Some(checkpoint) = self.checkpoint {
-            let stored = turn.position(checkpoint.key, checkpoint.guard).await?;
-            if stored != checkpoint.expected {
-                turn.commit().await?;
+            match turn.position(checkpoint.key, checkpoint.guard).await? {
+                stored if stored == checkpoint.expected => {}
                 // The reply to the last turn can be lost after it was made.
-                return Ok(Turned::Stopped(if stored == checkpoint.next {
-                    Committed::Yes
-                } else {
-                    Committed::PositionMoved
-                }));
+                stored if stored == checkpoint.next => return Ok(Turned::Stopped(Committed::Yes)),
+                _ => return Ok(Turned::Stopped(Committed::PositionMoved)),
             }
         }
-        turn.apply(draft.changes).await?;
-        draft.damage.into_iter().for_each(|damage| turn.report(damage));
-        draft.events.iter().try_for_each(|(address, event)| event.publish(*address, &mut turn))?;
-        turn.tally(&self.cells.tally(&draft.counts, window, left == 0));
-        if left == 0 {
-            self.close(&mut turn).await?;
-        } else {
-            turn.will_be_followed();
+        let mut draft = Draft::new(&self.window.options, &group, &self.cells);
+        let lacking = draft.fold(part.places.clone().zip(loaded), turn)?;
+        self.depth.set(if draft.deep * 2 > part.places.len() { Depth::Whole } else { Depth::Tip });
+        let wanted: Vec<IpAddr> = lacking.iter().map(|&place| addresses[place]).collect();
+        draft.fold(lacking.into_iter().zip(turn.load(&wanted, Depth::Whole).await?), turn)?;
+        turn.tally(&self.cells.tally(&draft.counts, self.window, is_last));
+        if is_last {
+            self.close(turn).await?;
         }
-        if !turn.commit().await? {
-            return Ok(Turned::Overtaken);
-        }
-        let ahead = Box::new(Ahead { drafted: None, loaded, is_deep: draft.deep * 2 > addresses.len() });
-        Ok(Turned::Made { totals: draft.totals, explained: draft.explanations, was_undisturbed, ahead })
+        Ok(Turned::Made(draft.totals, draft.explanations))
+    }
+
+    fn group(&self, number: usize) -> Rc<Group<'a>> {
+        let last = self.unpacked.take().filter(|last| last.0 == number);
+        let group = last.map_or_else(|| Rc::new(self.window.group(number, self.by_time)), |last| last.1);
+        self.unpacked.replace(Some((number, group.clone())));
+        group
     }
 
     /// Coverage and positions go last, so that they are never ahead of the leases.

@@ -18,6 +18,7 @@ mod place;
 mod reader;
 mod scan;
 mod slots;
+mod texts;
 mod window;
 
 pub use archive_reader::ArchiveReader;

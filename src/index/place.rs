@@ -3,6 +3,7 @@
 use super::Window;
 use super::gap::Gap;
 use super::scan::{Batch, Stretch};
+use super::slots::{CACHE_LINE, prefetch};
 use crate::syslog::{Dater, Rejection, Stamp};
 use crate::time::{self, MINUTE, Time};
 
@@ -99,10 +100,13 @@ impl Place {
         let mut tick = None;
         for index in bodies {
             if let Some(later) = batch.bodies.get(index + 2 * AHEAD) {
-                window.grants.look_ahead(batch.bodies[index + AHEAD].hash, later.hash);
+                let soon = batch.bodies[index + AHEAD];
+                window.grants.texts.look_ahead(index + AHEAD, soon.hash, later.hash);
+                // The thread that read it may have another core's cache.
+                [0, CACHE_LINE].into_iter().for_each(|at| prefetch(soon.text(block), at));
             }
             let body = batch.bodies[index];
-            let grant = match window.grants.find_or_parse(body.text(block), body.hash) {
+            let grant = match window.grants.find_or_parse(index, body.text(block), body.hash) {
                 Ok(grant) => grant,
                 Err(rejection) => {
                     self.reject(body.line, rejection, window);

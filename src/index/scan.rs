@@ -1,7 +1,8 @@
 //! The first pass over a block of lines: headers are parsed, and DHCPUSER messages found and hashed.
 //! It needs nothing but the bytes, so it can run on a thread of its own.
 
-use super::grants;
+use super::slots::hash;
+use super::texts::strip;
 use crate::syslog::{self, Header, MAX_LINE, Rejection, Stamp};
 use std::ops::Range;
 
@@ -65,9 +66,55 @@ impl Batch {
         self.stretches[0].lines = 1;
     }
 
+    /// Adds a line of this length to the last stretch.
+    #[inline(always)]
+    fn add(&mut self, block: &[u8], length: usize, body: Option<&[u8]>) {
+        let Some(stretch) = self.stretches.last_mut() else { return };
+        if let Some(body) = body {
+            let start = (body.as_ptr().addr() - block.as_ptr().addr()) as u32;
+            self.bodies.push(Body { start, end: start + body.len() as u32, hash: hash(body), line: stretch.lines });
+            stretch.bodies.end += 1;
+        }
+        stretch.lines += 1;
+        stretch.bytes += length as u32;
+    }
+
     fn open(&mut self, stamp: Option<Stamp>, host: Range<u32>, rejection: Option<Rejection>) {
         let bodies = self.bodies.len() as u32;
         self.stretches.push(Stretch { stamp, host, bodies: bodies..bodies, lines: 0, bytes: 0, rejection });
+    }
+}
+
+/// What stands before the body in a DHCPUSER line. The lines of one second and sender mostly have the same,
+/// but for the digits of a fraction, and so need no parsing.
+struct Opening<'a> {
+    before: &'a [u8],
+    digits: usize,
+    after: &'a [u8],
+}
+
+impl<'a> Opening<'a> {
+    /// A summary of repeats has none, as its body ends at a bracket.
+    #[inline]
+    fn of(line: &'a [u8], body: &[u8], fraction: &[u8]) -> Option<Self> {
+        let place = |part: &[u8]| part.as_ptr().addr() - line.as_ptr().addr();
+        let text = &line[..place(body)];
+        let (before, after) = text.split_at(if fraction.is_empty() { text.len() } else { place(fraction) });
+        let is_plain = body.starts_with(b" ") && !text.strip_suffix(syslog::WORD)?.trim_ascii_end().ends_with(b"[");
+        is_plain.then(|| Opening { before, digits: fraction.len(), after: &after[fraction.len()..] })
+    }
+
+    /// The length and the body of the first line in `text`, if it opens the same way.
+    #[inline(always)]
+    fn read<'b>(&self, text: &'b [u8]) -> Option<(usize, &'b [u8])> {
+        let mut rest = strip(text, self.before)?;
+        if self.digits > 0 {
+            let (digits, after) = rest.split_at_checked(self.digits)?;
+            rest = strip(after, self.after).filter(|_| digits.iter().all(u8::is_ascii_digit))?;
+        }
+        let body = &rest[..memchr::memchr(b'\n', rest)?];
+        let length = text.len() - rest.len() + body.len() + 1;
+        (body.first() == Some(&b' ') && length <= MAX_LINE).then(|| (length, body.trim_ascii_end()))
     }
 }
 
@@ -84,7 +131,8 @@ impl Scanner {
         let mut sender = None;
         let mut start = 0;
         let unended = (!block.ends_with(b"\n")).then_some(block.len());
-        for end in memchr::memchr_iter(b'\n', block).map(|newline| newline + 1).chain(unended) {
+        while start < block.len() {
+            let end = memchr::memchr(b'\n', &block[start..]).map_or(block.len(), |length| start + length + 1);
             let line = syslog::trim(&block[start..end]);
             let (mut stamp, mut body, mut rejection) = (None, None, None);
             let mut is_readable = false;
@@ -116,21 +164,14 @@ impl Scanner {
             if rejection.is_some() || !batch.stretches.last().is_some_and(joins) {
                 batch.open(stamp, host, rejection);
             }
-            let last = batch.stretches.len() - 1;
-            let stretch = &mut batch.stretches[last];
-            if let Some(body) = body.filter(|_| rejection.is_none()) {
-                let start = (body.as_ptr().addr() - block.as_ptr().addr()) as u32;
-                batch.bodies.push(Body {
-                    start,
-                    end: start + body.len() as u32,
-                    hash: grants::hash(body),
-                    line: stretch.lines,
-                });
-                stretch.bodies.end += 1;
-            }
-            stretch.lines += 1;
-            stretch.bytes += (end - start) as u32;
+            let body = body.filter(|_| rejection.is_none());
+            batch.add(block, end - start, body);
+            let opening = body.and_then(|body| Opening::of(&block[start..end], body, self.header.fraction(line)));
             start = end;
+            while let Some((length, body)) = opening.as_ref().and_then(|opening| opening.read(&block[start..])) {
+                batch.add(block, length, Some(body));
+                start += length;
+            }
         }
     }
 
@@ -150,5 +191,54 @@ impl Scanner {
             start..hosts.len() as u32
         });
         (host, counts)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// For each line: its stamp, host, body and rejection.
+    fn lines(block: &[u8]) -> Vec<String> {
+        let (mut batch, mut lines) = (Batch::default(), Vec::new());
+        Scanner::default().scan(block, &[], &mut batch);
+        for Stretch { stamp, host, bodies, lines: count, rejection, .. } in &batch.stretches {
+            for line in 0..*count {
+                let body =
+                    batch.bodies[bodies.start as usize..bodies.end as usize].iter().find(|body| body.line == line);
+                let host = body.map(|_| &batch.hosts[host.start as usize..host.end as usize]);
+                lines.push(format!("{stamp:?} {host:?} {:?} {rejection:?}", body.map(|body| body.text(block))));
+            }
+        }
+        assert_eq!(batch.stretches.iter().map(|stretch| stretch.bytes as usize).sum::<usize>(), block.len());
+        lines
+    }
+
+    #[test]
+    fn a_line_reads_the_same_after_any_other() {
+        let openings = [
+            "Jun 17 06:25:18 bng1 radiusd[1]: ",
+            "Jun 17 06:25:18 ",
+            "Jun 17 06:25:18.123456 bng1 radiusd[1]: ",
+            "2011-06-17T06:25:18.123+02:00 bng1 radiusd: ",
+            "<30>1 2011-06-17T06:25:18.1Z bng1 radiusd 1 - [a b=\"c\"] ",
+            "Jun 17 06:25:18 bng1 radiusd: message repeated 2 times: [ ",
+        ];
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let whole = format!("{}DHCPUSER 10.0.0.1 on a mac 1]\n", rng.choice(openings).unwrap()).into_bytes();
+            let mut line = || {
+                let (mut line, place) = (whole.clone(), rng.usize(..whole.len() - 1));
+                match rng.u8(..4) {
+                    0 => line[place] = rng.choice(*b"07 \t\r\0:.[]x").unwrap(),
+                    1 => _ = line.remove(place),
+                    2 => _ = line.drain(place..whole.len() - 1),
+                    _ => {}
+                }
+                line
+            };
+            let block = [line(), line(), line()];
+            assert_eq!(lines(&block.concat()), block.iter().flat_map(|line| lines(line)).collect::<Vec<_>>());
+        }
     }
 }

@@ -1,6 +1,19 @@
 //! A hash table of offsets. Unlike a library's, it can say where a lookup will read, so that the
 //! processor fetches that memory while it works on earlier lines.
 
+use foldhash::fast::RandomState;
+use std::hash::{BuildHasher, Hasher};
+use std::hint::select_unpredictable;
+use std::sync::LazyLock;
+
+#[inline]
+pub(super) fn hash(bytes: &[u8]) -> u32 {
+    static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+    let mut hasher = HASHER.build_hasher();
+    hasher.write(bytes);
+    (hasher.finish() >> 16) as u32
+}
+
 #[derive(Clone, Copy, Default)]
 struct Slot {
     hash: u32,
@@ -24,6 +37,13 @@ impl Slots {
     #[inline]
     pub fn prefetch(&self, hash: u32) {
         prefetch(&self.slots, self.place(hash as usize));
+    }
+
+    /// An offset with this hash, if one is near its place. It has no branch for the processor to guess wrong.
+    #[inline]
+    pub fn guess(&self, hash: u32) -> Option<u32> {
+        let near = self.slots[self.place(hash as usize)..].first_chunk::<4>()?;
+        near.iter().fold(0, |found, slot| select_unpredictable(slot.hash == hash, slot.value, found)).checked_sub(1)
     }
 
     /// The first offset with this hash that `is_it`.
@@ -68,9 +88,10 @@ impl Slots {
         self.used
     }
 
+    /// It counts twice, as the room that it grew out of is seldom given back.
     #[inline]
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.slots[..])
+        2 * size_of_val(&self.slots[..])
     }
 }
 

@@ -1,7 +1,6 @@
 //! Lines that are read but not yet indexed, gathered by address so that each key is written once.
 
 use super::Options;
-use super::counting::Cells;
 use super::grants::{GrantId, Grants, Part};
 use super::group::{Group, LineId, PackedLines};
 use crate::lease::{Coverage, Heard, HostId, MAX_VALUE, Origin, text};
@@ -219,29 +218,27 @@ impl Window {
         }
     }
 
-    /// The addresses of each turn. There is at least one, for the sake of the coverage and the positions.
-    pub(super) fn parts(&self) -> Vec<Part> {
-        (0..self.groups.len().max(1)).flat_map(|group| self.grants.parts(group)).collect()
+    /// The addresses of each turn but the last, and of that. There is one even with no address, for the
+    /// sake of the coverage and the positions.
+    pub(super) fn parts(&self) -> (Vec<Part>, Part) {
+        let mut parts: Vec<Part> = (0..self.groups.len()).flat_map(|group| self.grants.parts(group)).collect();
+        let last = parts.pop().unwrap_or_default();
+        (parts, last)
     }
 
-    /// A part's lines by address, as they were read or `by_time`.
-    pub(super) fn group(&self, part: &Part, cells: &Cells, by_time: bool) -> Group<'_> {
-        let (messages, places) = self.grants.of_part(part, &self.options.no_circuit);
-        let mut lines = Vec::new();
-        if let Some(packed) = self.groups.get(part.group) {
-            let usual = packed.words() / self.grants.address_count_of(part.group);
-            lines.resize_with(part.places.len(), || Vec::with_capacity(usual * 5 / 4));
-            packed.for_each(|message, tick| {
-                if let Some((address, message)) = places[message as usize] {
-                    let Tick { time, origin, .. } = self.ticks[tick as usize];
-                    lines[usize::from(address)].push(LineId { time, message, tick, origin, cell: cells.of_tick(tick) });
-                }
-            });
+    /// A group's lines by address, as they were read or `by_time`.
+    pub(super) fn group(&self, number: usize, by_time: bool) -> Group<'_> {
+        let (messages, places) = self.grants.of_group(number, &self.options.no_circuit);
+        let (mut lines, addresses) = (Vec::new(), self.grants.addresses(number).len());
+        if let Some(packed) = self.groups.get(number) {
+            lines.resize_with(addresses, || Vec::with_capacity(packed.words() / addresses * 5 / 4));
+            packed
+                .for_each(|message, tick| lines[usize::from(places[message as usize])].push(LineId { message, tick }));
         }
         if by_time {
-            lines.iter_mut().for_each(|lines| lines.sort_by_key(|line| line.time));
+            lines.iter_mut().for_each(|lines| lines.sort_by_key(|line| self.ticks[line.tick as usize].time));
         }
-        Group { messages, origins: &self.origins, heard: &self.heard, lines }
+        Group { messages, ticks: &self.ticks, origins: &self.origins, heard: &self.heard, lines }
     }
 
     /// Whether no line was read after a newer one.

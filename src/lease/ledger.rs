@@ -110,26 +110,33 @@ impl Ledger {
         std::mem::replace(&mut self.leases, leases)
     }
 
-    /// Takes one line. After an error the ledger is of no more use.
-    #[inline]
-    pub fn add(&mut self, line: &Line) -> Result<Added, NeedsHistory> {
-        if let Some(run) = self.renewed_run(line) {
-            run.extend(line);
-            self.newest = line.time;
-            return Ok(Added::InOrder(rule::apply(&mut self.leases, line.holder, line.time, line.due())));
+    /// Takes at once the renewals that follow `line`, which was added last. They are the same message from
+    /// the same origin, each in a later second than the one before but before that runs out, up to `until`.
+    /// Says whether they are new, or gives `None` where other runs are so near that each must be added.
+    pub fn renew(&mut self, line: &Line, until: Time) -> Option<bool> {
+        let (is_last, reach) = (self.ahead.is_empty(), *self.reach.last()?);
+        let run = self.behind.last_mut().filter(|run| run.source == Source::Log && run.holder == *line.holder)?;
+        if self.ahead.last().is_some_and(|next| next.first <= until) {
+            return None;
+        } else if until < run.last {
+            return Some(false);
         }
-        self.add_anywhere(line)
+        let (next, last) = (Line { time: line.due(), ..*line }, Line { time: until, ..*line });
+        let is_alone = run.last == line.time && reach < run.last && run.is_followed_by(&next) && run.takes(&next);
+        if !is_alone || is_last == self.unsettled {
+            return None;
+        } else if is_last {
+            let latest =
+                rule::fetch_latest(&mut self.leases).filter(|latest| latest.is_renewed_by(line.holder, next.time));
+            rule::update(latest?, until, last.due());
+            self.newest = until;
+        }
+        run.extend(&last);
+        Some(true)
     }
 
-    /// A short cut for most lines: the run that has the newest line to itself, if `line` just carries it on.
-    #[inline]
-    fn renewed_run(&mut self, line: &Line) -> Option<&mut Run> {
-        let run = self.behind.last_mut().filter(|run| run.is_followed_by(line) && run.takes(line))?;
-        (self.ahead.is_empty() && !self.unsettled && *self.reach.last()? < run.last).then_some(run)
-    }
-
-    #[inline(never)]
-    fn add_anywhere(&mut self, line: &Line) -> Result<Added, NeedsHistory> {
+    /// Takes one line. After an error the ledger is of no more use.
+    pub fn add(&mut self, line: &Line) -> Result<Added, NeedsHistory> {
         self.seek(line.time);
         let holds = |&index: &usize| self.behind[index].holds(line, self.behind[index + 1..].last());
         let known = self.reaching(line.time).find(holds);

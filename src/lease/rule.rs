@@ -64,7 +64,7 @@ pub(super) fn fetch_latest(leases: &mut [Lease]) -> Option<&mut Lease> {
     leases.last_mut()
 }
 
-fn update(latest: &mut Lease, time: Time, stop: Time) -> Step {
+pub(super) fn update(latest: &mut Lease, time: Time, stop: Time) -> Step {
     let before = latest.stop;
     // Within one second the order of lines is chance, so none of them shortens the lease.
     latest.stop = if latest.last_seen == Some(time) { stop.max(before) } else { stop };

@@ -38,10 +38,7 @@ pub async fn replay(
         window.clear();
     }
     if !indexer.writer.is_dry_run() {
-        // What an earlier try left queued.
-        indexer.writer.file_macs().await?;
-        // Each window leaves samples that the next one makes old.
-        indexer.writer.take_turn(async |turn| turn.drop_old_samples(&options.counters, |_| true).await).await?;
+        indexer.tidy(&options.counters).await?;
     }
     if mends_loss && merge.failed == 0 && indexer.totals.indexed + indexer.totals.known > 0 {
         indexer.writer.end_replay().await?;

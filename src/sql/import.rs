@@ -1,21 +1,18 @@
 //! `import`: rows become runs, and the leases follow from those as they do from lines.
 
+use super::adopt::{Adopted, adopt};
 use super::by_address::{Batch, ByAddress};
-use super::draft::Draft;
 use super::{Export, NAMED};
-use crate::store::{Depth, Stored, Turn, Writer};
+use crate::store::{Turn, Writer};
 use crate::time::{Span, Time};
 use crate::upkeep;
 use anyhow::Result;
 use serde::Serialize;
-use std::net::IpAddr;
-use tokio::sync::mpsc;
+use std::sync::mpsc::{SyncSender, sync_channel};
 
 /// About a thousand commands, so that other writers never wait long.
 const ROWS_PER_TURN: usize = 1024;
 const ADDRESSES_PER_TURN: usize = 192;
-/// Keeps the queues of MACs short enough to be filed without a long turn.
-const ROWS_PER_FILING: u64 = 1 << 19;
 const GROUPS_AHEAD: usize = 32;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -54,27 +51,12 @@ pub async fn import(export: Export, writer: &mut Writer, options: ImportOptions)
     let cutoff = options.retention.zip(newest_line.or(export.newest_start));
     let cutoff = cutoff.map_or(Time::MIN, |(retention, newest)| upkeep::cutoff(retention, newest));
     let mut done = Imported { rejected: export.rejected, ..Imported::default() };
-    let (sender, mut groups) = mpsc::channel(GROUPS_AHEAD);
-    let drafter = tokio::task::spawn_blocking(move || draft_ahead(export.rows, options.feed, &sender));
-    while let Some((group, ahead)) = groups.recv().await {
-        let has_more = !groups.is_empty();
+    let (sender, groups) = sync_channel(GROUPS_AHEAD);
+    let cutter = tokio::task::spawn_blocking(move || cut(export.rows, &sender));
+    let groups = groups.into_iter().inspect(|group: &Batch| {
         done.past_retention += group.iter().flat_map(|(_, rows)| rows).filter(|row| row.stop < cutoff).count() as u64;
-        let (addresses, mut ahead): (Vec<IpAddr>, _) =
-            (group.iter().map(|(address, _)| *address).collect(), Some(ahead));
-        let turn = async |turn: &mut Turn<'_>| {
-            turn.prefetch_commits();
-            ahead.iter().for_each(|draft| draft.prefetch(turn));
-            let loaded = turn.load(&addresses, Depth::Whole).await?;
-            // Asking lets the turn use what the last one knew.
-            turn.is_undisturbed().await?;
-            let are_unseen = loaded.iter().all(|loaded| loaded.as_ref().is_ok_and(Stored::is_unseen));
-            let draft = ahead.take().filter(|_| are_unseen).unwrap_or_else(|| Draft::of(&group, loaded, options.feed));
-            if has_more {
-                turn.will_be_followed();
-            }
-            draft.apply(turn).await
-        };
-        let adopted = writer.take_turn(turn).await?;
+    });
+    let count = |adopted: Adopted| {
         let unnamed = NAMED.saturating_sub(done.conflicts) as usize;
         adopted.named_conflicts.iter().take(unnamed).for_each(|conflict| tracing::warn!("{conflict}"));
         done.imported += adopted.imported;
@@ -82,12 +64,10 @@ pub async fn import(export: Export, writer: &mut Writer, options: ImportOptions)
         done.replaced += adopted.replaced;
         done.skipped += adopted.skipped;
         done.conflicts += adopted.conflicts;
-        if (done.imported - adopted.imported) / ROWS_PER_FILING < done.imported / ROWS_PER_FILING {
-            writer.file_own_macs().await?;
-        }
-        done.damaged_keys += writer.report_damage();
-    }
-    drafter.await??;
+    };
+    let work = async |group: &Batch, turn: &mut Turn<'_>| adopt(group, turn, options.feed).await;
+    writer.take_turns(groups, work, count).await?;
+    cutter.await??;
     writer.file_macs().await?;
     done.damaged_keys += writer.report_damage();
     // Last, and only for a whole table: a row that was left out would make its address look free.
@@ -99,9 +79,8 @@ pub async fn import(export: Export, writer: &mut Writer, options: ImportOptions)
     Ok(done)
 }
 
-/// Cuts the table into turns, and drafts each as if its addresses had no keys yet. That mostly holds,
-/// and then Redis does not have to wait for this work.
-fn draft_ahead(mut rows: ByAddress, feed: bool, groups: &mpsc::Sender<(Batch, Draft)>) -> Result<()> {
+/// Cuts the table into turns, on a thread of its own, so that Redis does not wait for the sorting.
+fn cut(mut rows: ByAddress, groups: &SyncSender<Batch>) -> Result<()> {
     while let Some(batch) = rows.next_batch()? {
         let mut rest = batch.into_iter().peekable();
         while rest.peek().is_some() {
@@ -110,8 +89,7 @@ fn draft_ahead(mut rows: ByAddress, feed: bool, groups: &mpsc::Sender<(Batch, Dr
                 count += next.1.len();
                 group.push(next);
             }
-            let draft = Draft::of(&group, group.iter().map(|(address, _)| Ok(Stored::unseen(*address))), feed);
-            if groups.blocking_send((group, draft)).is_err() {
+            if groups.send(group).is_err() {
                 return Ok(());
             }
         }

@@ -1,9 +1,9 @@
 //! The move from SQL: the table `leases` as a file, read in, written out, and compared with Redis.
 
+mod adopt;
 mod by_address;
 mod cell;
 mod compare;
-mod draft;
 mod export;
 mod import;
 mod read;

@@ -77,14 +77,10 @@ impl Stored {
     }
 
     /// An address that has no keys.
-    pub fn unseen(address: IpAddr) -> Stored {
+    fn unseen(address: IpAddr) -> Stored {
         let (ledger, name) = (Ledger::whole(Vec::new(), Vec::new()), address.to_string());
         let (leases, tip, sealed) = (Vec::new(), Vec::new(), Some(Vec::new()));
         Stored { address, ledger, name, leases, history: 0, tip, sealed, is_foreign: false }
-    }
-
-    pub fn is_unseen(&self) -> bool {
-        self.leases.is_empty() && self.tip.is_empty() && self.sealed.as_ref().is_some_and(Vec::is_empty)
     }
 
     pub fn into_leases_and_runs(mut self) -> (Vec<Lease>, Vec<Run>) {
@@ -147,6 +143,9 @@ fn reconciled(runs: Vec<Run>, stored: &[Lease]) -> Ledger {
 impl Turn<'_> {
     /// Fetches addresses, to at least `depth`.
     pub async fn load(&mut self, addresses: &[IpAddr], depth: Depth) -> Result<Vec<Result<Stored, Damage>>> {
+        if self.is_blank() {
+            return Ok(addresses.iter().map(|&address| Ok(Stored::unseen(address))).collect());
+        }
         let mut loaded = self.load_once(addresses, depth).await?;
         let lacking = addresses.iter().zip(&loaded).filter(|(_, loaded)| matches!(loaded, Ok(None)));
         let lacking: Vec<IpAddr> = lacking.map(|(&address, _)| address).collect();

@@ -1,42 +1,17 @@
-//! The writes that save changed addresses. They are worked out apart from any turn, so that this
-//! can be done while Redis is busy with the turn before.
+//! The writes that save changed addresses.
 
 use super::address::Stored;
 use super::command::Write;
 use super::lists::ListEdits;
 use super::macs::MacEdits;
-use super::turn::Turn;
 use super::{keys, packed, record};
 use crate::lease::{Lease, Ledger, Mac};
-use anyhow::Result;
 
 #[derive(Default)]
-pub struct Changes {
-    pub(super) writes: Vec<Write>,
-    pub(super) lists: ListEdits,
-    macs: MacEdits,
-}
-
-impl Turn<'_> {
-    /// Has the next fetch bring what [`Turn::apply`] will ask for, if the turn is undisturbed.
-    pub fn prefetch_for(&mut self, changes: &Changes) {
-        self.prefetch_all(changes.lists.reads(self.last_streak.as_ref()));
-    }
-
-    /// Takes over changes to addresses that no writer has touched since they were fetched.
-    pub async fn apply(&mut self, changes: Changes) -> Result<()> {
-        self.write_changes().await?;
-        self.changes = changes;
-        self.write_changes().await
-    }
-
-    /// Turns the changes so far into writes.
-    pub(super) async fn write_changes(&mut self) -> Result<()> {
-        let Changes { writes, lists, macs } = std::mem::take(&mut self.changes);
-        writes.into_iter().for_each(|write| self.write(write));
-        self.write_macs(macs).await?;
-        self.write_lists(lists).await
-    }
+pub(super) struct Changes {
+    pub writes: Vec<Write>,
+    pub lists: ListEdits,
+    pub macs: MacEdits,
 }
 
 impl Changes {
@@ -56,7 +31,7 @@ impl Changes {
             self.writes.push(Write::SetRemove(keys::of(keys::CIRCUIT, old), stored.name.clone()));
         }
         if let Some(new) = circuit.filter(|_| old_circuit != circuit || stored.is_foreign) {
-            self.writes.push(Write::SetAdd(keys::of(keys::CIRCUIT, new), vec![stored.name.clone()]));
+            self.writes.push(Write::SetAdd(keys::of(keys::CIRCUIT, new), stored.name.clone()));
         }
 
         let runs = stored.ledger.runs();
@@ -115,10 +90,10 @@ impl Changes {
         };
         let (before, after) = (macs(&stored.leases), macs(leases));
         for &mac in after.iter().filter(|mac| stored.is_foreign || before.binary_search(mac).is_err()) {
-            self.macs.added.push((mac, stored.address));
+            self.macs.note(((mac, stored.address), true));
         }
         for &mac in before.iter().filter(|mac| stored.sealed.is_some() && after.binary_search(mac).is_err()) {
-            self.macs.removed.push((mac, stored.address));
+            self.macs.note(((mac, stored.address), false));
         }
     }
 }

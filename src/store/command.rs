@@ -1,6 +1,6 @@
 //! The reads and writes that the store is built from, and their Redis commands.
 
-use redis::{Cmd, Value};
+use redis::{Arg, Cmd, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Read {
@@ -13,8 +13,6 @@ pub enum Read {
     Hash(String),
     Field(String, String),
     Set(String),
-    /// Whether a set has a member, as a length of 0 or 1.
-    Member(String, String),
     SortedSet(String),
     /// The id of a stream's newest entry up to a time in milliseconds.
     LastEntry(String, i64),
@@ -36,7 +34,7 @@ pub enum Write {
     Set(String, Vec<u8>),
     Append(String, Vec<u8>),
     Delete(String),
-    SetAdd(String, Vec<String>),
+    SetAdd(String, String),
     SetRemove(String, String),
     HashSet(String, String, Vec<u8>),
     HashAdd(String, String, u64),
@@ -59,7 +57,6 @@ impl Read {
             | Read::Hash(key)
             | Read::Field(key, _)
             | Read::Set(key)
-            | Read::Member(key, _)
             | Read::SortedSet(key)
             | Read::LastEntry(key, _) => key,
         }
@@ -74,7 +71,6 @@ impl Read {
             Read::Hash(key) => command.arg("HGETALL").arg(key),
             Read::Field(key, field) => command.arg("HGET").arg(key).arg(field),
             Read::Set(key) => command.arg("SMEMBERS").arg(key),
-            Read::Member(key, member) => command.arg("SISMEMBER").arg(key).arg(member),
             Read::SortedSet(key) => command.arg("ZRANGE").arg(key).arg(0).arg(-1),
             Read::LastEntry(key, until) => command.arg("XREVRANGE").arg(key).arg(until).arg("-").arg("COUNT").arg(1),
         };
@@ -131,6 +127,11 @@ fn first_bytes(item: Value) -> Vec<u8> {
     }
 }
 
+/// A command's name and its arguments.
+pub fn words(command: &Cmd) -> Vec<Vec<u8>> {
+    command.args_iter().filter_map(|word| if let Arg::Simple(word) = word { Some(word.into()) } else { None }).collect()
+}
+
 impl Write {
     /// Sets a string, or deletes it if nothing is left.
     pub fn replace(key: String, value: Vec<u8>) -> Write {
@@ -161,7 +162,7 @@ impl Write {
             Write::Set(key, value) => command.arg("SET").arg(key).arg(value),
             Write::Append(key, value) => command.arg("APPEND").arg(key).arg(value),
             Write::Delete(key) => command.arg("DEL").arg(key),
-            Write::SetAdd(key, members) => command.arg("SADD").arg(key).arg(members),
+            Write::SetAdd(key, member) => command.arg("SADD").arg(key).arg(member),
             Write::SetRemove(key, member) => command.arg("SREM").arg(key).arg(member),
             Write::HashSet(key, field, value) => command.arg("HSET").arg(key).arg(field).arg(value),
             Write::HashAdd(key, field, count) => command.arg("HINCRBY").arg(key).arg(field).arg(count),

@@ -176,7 +176,7 @@ impl Store {
     /// On a Cluster, the `{v1}` keys come first, and each address or circuit has an instant of its own.
     pub(super) async fn fetch(&self, reads: &[Read]) -> Result<Vec<Found>> {
         match &self.link {
-            Link::Server(_) => self.fetch_after(Pipeline::new(), &Vec::from_iter(reads), false).await,
+            Link::Server(_) => self.fetch_after(Pipeline::new(), &Vec::from_iter(reads)).await,
             Link::Cluster(cluster) => cluster.fetch(reads).await,
         }
     }
@@ -186,13 +186,8 @@ impl Store {
         Ok([(); N].map(|()| found.next().unwrap_or_default()))
     }
 
-    /// For a single server only. Where it `expects_none` of the strings, it first asks only whether there are any.
-    pub(super) async fn fetch_after(
-        &self,
-        mut commands: Pipeline,
-        reads: &[&Read],
-        expects_none: bool,
-    ) -> Result<Vec<Found>> {
+    /// For a single server only.
+    pub(super) async fn fetch_after(&self, mut commands: Pipeline, reads: &[&Read]) -> Result<Vec<Found>> {
         let skipped = commands.len();
         let mut strings = Vec::new();
         for read in reads {
@@ -203,17 +198,11 @@ impl Store {
         }
         if !strings.is_empty() {
             // MGET takes a key of another type for a missing one. EXISTS does not.
-            commands.cmd("EXISTS").arg(&strings);
-            if !expects_none {
-                commands.cmd("MGET").arg(&strings);
-            }
+            commands.cmd("EXISTS").arg(&strings).cmd("MGET").arg(&strings);
         }
         let mut replies = self.send(&commands).await?;
-        if expects_none && replies.last() != Some(&Value::Int(0)) {
-            return Box::pin(self.fetch_after(Pipeline::new(), reads, false)).await;
-        }
         let (mut values, mut existing) = (Vec::new(), 0);
-        if !strings.is_empty() && !expects_none {
+        if !strings.is_empty() {
             let (Some(Value::Array(found)), Some(Value::Int(count))) = (replies.pop(), replies.pop()) else {
                 bail!("Redis at {} gave a reply that is not Redis's", self.endpoint);
             };

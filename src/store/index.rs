@@ -74,7 +74,7 @@ impl Store {
         Ok(self.scan_names(scan).await?.map(|names| addresses(names.iter().map(|(_, name)| name.as_str()))))
     }
 
-    pub(super) async fn has_leases(&self) -> Result<bool> {
+    pub async fn has_leases(&self) -> Result<bool> {
         let mut scan = Scan::leased();
         while let Some(found) = self.scan(&mut scan).await? {
             if !found.is_empty() {
@@ -82,6 +82,12 @@ impl Store {
             }
         }
         Ok(false)
+    }
+
+    /// Whether one step of a walk shows that no address has a key, and no circuit a history.
+    pub(super) async fn is_blank(&self) -> Result<bool> {
+        let mut scan = Scan::new(&[keys::LATEST, keys::HISTORY, keys::TIP, keys::RUNS, keys::CIRCUIT_HISTORY], "*");
+        Ok(self.scan_names(&mut scan).await?.is_some_and(|names| names.is_empty()) && scan.cursor.is_none())
     }
 
     /// Fetches whole addresses at one instant. The coverage is read just before, so it never

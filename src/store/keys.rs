@@ -2,7 +2,6 @@
 //!
 //! Keys that writers change together on every turn share the hash tag `{v1}`.
 
-use crate::lease::Mac;
 use std::borrow::Cow;
 
 /// The format of the `leasedex:` keys. A database that names a later one is refused.
@@ -19,13 +18,15 @@ pub const KNOWN_COUNTERS: &str = "known:";
 pub const TIP: &str = "leasedex:v1:tip:";
 /// Its earlier runs.
 pub const RUNS: &str = "leasedex:v1:runs:";
-/// The addresses that a MAC has held.
-pub const MAC: &str = "leasedex:v1:mac:";
+/// Pairs of a MAC and an address that it has held.
+const MAC_BUCKET: &str = "leasedex:v1:macs:";
 
-/// Pairs of a MAC and an address that are not yet in those sets.
+/// Changes that are not yet in those buckets.
 const MAC_QUEUE: &str = "leasedex:{v1}:mac-queue:";
 pub const TOKEN: &str = "leasedex:{v1}:token";
 pub const COMMITS: &str = "leasedex:{v1}:commits";
+/// Names the turn of a streak that may commit next.
+pub const BATON: &str = "leasedex:{v1}:baton";
 /// The spans that the logs cover, and the other facts about the whole database.
 pub const COVERAGE: &str = "leasedex:{v1}:coverage";
 pub const POSITIONS: &str = "leasedex:{v1}:positions";
@@ -79,11 +80,11 @@ pub fn of(kind: &str, name: &str) -> String {
     [kind, name].concat()
 }
 
-pub fn of_mac(mac: Mac) -> String {
-    of(MAC, &String::from_utf8_lossy(&mac.spelled()))
+pub fn of_mac_bucket(number: usize) -> String {
+    of(MAC_BUCKET, itoa::Buffer::new().format(number))
 }
 
-pub fn of_mac_queue(number: u32) -> String {
+pub fn of_mac_queue(number: usize) -> String {
     of(MAC_QUEUE, itoa::Buffer::new().format(number))
 }
 

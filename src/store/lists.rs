@@ -3,8 +3,6 @@
 
 use super::address::Damage;
 use super::command::{Found, Read, Write};
-use super::turn::{Streak, Turn};
-use anyhow::Result;
 use hashbrown::HashTable;
 use std::hash::BuildHasher;
 
@@ -13,12 +11,14 @@ pub(super) struct ListEdit {
     /// Records joined by newlines.
     pub added: Vec<u8>,
     pub removed: Vec<Vec<u8>>,
+    /// The list as it is, once that is known.
+    pub found: Option<Found>,
 }
 
 /// In the order in which they were begun, so that a dry run prints the same thing twice.
 #[derive(Default)]
 pub(super) struct ListEdits {
-    edits: Vec<(String, ListEdit)>,
+    pub edits: Vec<(String, ListEdit)>,
     places: HashTable<usize>,
     hasher: foldhash::fast::RandomState,
 }
@@ -34,14 +34,36 @@ impl ListEdits {
         &mut self.edits[place].1
     }
 
-    /// A history can be long, so adding to it needs only to know whether it is empty.
-    pub fn reads(&self, streak: Option<&Streak>) -> Vec<Read> {
-        let read = |(key, edit): &(String, ListEdit)| match streak {
-            _ if !edit.removed.is_empty() => Some(Read::Get(key.clone())),
-            Some(streak) if streak.is_filled(key) => None,
-            _ => Some(Read::Length(key.clone())),
+    /// What is not yet known. A history can be long, so adding to it needs only to know whether it is empty.
+    pub fn reads(&self) -> Vec<Read> {
+        let read = |(key, edit): &(String, ListEdit)| match edit.removed.is_empty() {
+            true => Read::Length(key.clone()),
+            false => Read::Get(key.clone()),
         };
-        self.edits.iter().filter_map(read).collect()
+        self.edits.iter().filter(|(_, edit)| edit.found.is_none()).map(read).collect()
+    }
+
+    /// Takes what those reads found.
+    pub fn learn(&mut self, found: Vec<Found>) {
+        let unknown = self.edits.iter_mut().filter(|(_, edit)| edit.found.is_none());
+        unknown.zip(found).for_each(|((_, edit), found)| edit.found = Some(found));
+    }
+
+    pub fn write(self, writes: &mut Vec<Write>, damage: &mut Vec<Damage>) {
+        for (key, mut edit) in self.edits {
+            match edit.found.take().expect("every list is read before it is written") {
+                Found::WrongType => damage.push(Damage::wrong_type(&key)),
+                Found::Length(1..) => {
+                    edit.added.insert(0, b'\n');
+                    writes.push(Write::Append(key, edit.added));
+                }
+                Found::Bytes(list) => match edit.applied_to(&list) {
+                    edited if edited == list => {}
+                    edited => writes.push(Write::replace(key, edited)),
+                },
+                _ => writes.push(Write::replace(key, edit.added)),
+            }
+        }
     }
 }
 
@@ -58,31 +80,5 @@ impl ListEdit {
         records.extend(self.added.split(|&byte| byte == b'\n'));
         records.retain(|record| !record.is_empty());
         records.join(&b'\n')
-    }
-}
-
-impl Turn<'_> {
-    pub(super) async fn write_lists(&mut self, lists: ListEdits) -> Result<()> {
-        let reads = lists.reads(self.streak.as_ref());
-        let mut fetched = reads.iter().zip(self.fetch(&reads).await?).peekable();
-        for (key, mut edit) in lists.edits {
-            let found = fetched.next_if(|(read, _)| read.key() == key).map(|(_, found)| found);
-            if let Some((streak, found)) = self.streak.as_mut().zip(found.as_ref()) {
-                streak.note(&key, matches!(found, Found::Length(_)));
-            }
-            match found {
-                Some(Found::WrongType) => self.report(Damage::wrong_type(&key)),
-                None | Some(Found::Length(1..)) => {
-                    edit.added.insert(0, b'\n');
-                    self.write(Write::Append(key, edit.added));
-                }
-                Some(Found::Bytes(list)) => match edit.applied_to(&list) {
-                    edited if edited == list => {}
-                    edited => self.write(Write::replace(key, edited)),
-                },
-                Some(_) => self.write(Write::replace(key, edit.added)),
-            }
-        }
-        Ok(())
     }
 }

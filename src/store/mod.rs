@@ -22,13 +22,14 @@ mod record;
 pub mod series;
 mod server;
 mod turn;
+mod writer;
 
 pub use address::{Damage, Depth, Stored};
-pub use changes::Changes;
 pub use connection::{Endpoint, KnownMasters, Store, Unavailable};
 pub use counters::{CounterSettings, Counts, Tally};
 pub use coverage::Covered;
 pub use index::Scan;
 pub use position::{PositionKey, Positions};
 pub use server::Health;
-pub use turn::{Turn, Writer};
+pub use turn::Turn;
+pub use writer::Writer;

@@ -10,6 +10,7 @@ use nom::character::complete::{digit1, u32};
 use nom::combinator::all_consuming;
 use nom::sequence::preceded;
 use std::net::IpAddr;
+use std::ops::Range;
 
 const KEYWORDS: [&str; 5] = ["on", "duration", "service-type", "access-type", "mac"];
 
@@ -39,14 +40,16 @@ fn summary(input: &[u8]) -> Parsed<'_, &[u8]> {
 
 /// Reads a body. A circuit among `no_circuit` counts as missing.
 pub fn grant(body: &[u8], no_circuit: &[String]) -> Result<Grant, Rejection> {
-    let Fields { address, names: [circuit, service, access], duration, mac } = fields(body)?;
+    let Fields { address, names: [circuit, service, access], duration, mac, .. } = fields(body)?;
     let circuit = if no_circuit.iter().any(|name| name.as_bytes() == circuit) { b"" } else { circuit };
     Ok(Grant { address, holder: Holder::new(circuit, service, access, mac), duration })
 }
 
-/// Checks a body as [`grant`] does, and gives only its address.
-pub fn address_of(body: &[u8]) -> Result<IpAddr, Rejection> {
-    fields(body).map(|fields| fields.address)
+/// Checks a body as [`grant`] does. Gives its address, and where the text between its circuit and its MAC stands.
+pub fn address_and_terms(body: &[u8]) -> Result<(IpAddr, Range<usize>), Rejection> {
+    let Fields { address, names: [circuit, ..], after_mac, .. } = fields(body)?;
+    let circuit_end = circuit.as_ptr_range().end.addr() - body.as_ptr().addr();
+    Ok((address, circuit_end..body.len() - after_mac.len()))
 }
 
 struct Fields<'a> {
@@ -55,6 +58,8 @@ struct Fields<'a> {
     names: [&'a [u8]; 3],
     duration: u32,
     mac: Option<Mac>,
+    /// What follows the keyword.
+    after_mac: &'a [u8],
 }
 
 fn fields(body: &[u8]) -> Result<Fields<'_>, Rejection> {
@@ -71,7 +76,7 @@ fn fields(body: &[u8]) -> Result<Fields<'_>, Rejection> {
         Ok((_, mac)) if mac != MISSING.as_bytes() => Some(Mac::parse(mac).ok_or(Rejection::Mac)?),
         _ => None,
     };
-    Ok(Fields { address, names: [circuit, service, access], duration, mac })
+    Ok(Fields { address, names: [circuit, service, access], duration, mac, after_mac })
 }
 
 /// Whether a body that may have been cut can be trusted: only a MAC with all twelve digits shows its end.

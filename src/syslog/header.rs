@@ -9,7 +9,7 @@ use nom::combinator::{eof, not, opt, peek, recognize, value};
 use nom::multi::{many0_count, many1_count};
 use nom::sequence::{delimited, preceded, terminated};
 
-pub(super) const WORD: &[u8] = b"DHCPUSER";
+pub const WORD: &[u8] = b"DHCPUSER";
 pub(super) const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// Drops what files add around a line: NUL bytes and a BOM before it, a CR and blanks after it.
@@ -68,6 +68,11 @@ impl Header {
         }
         let (rest, offset) = terminated(stamp::after_seconds, char(' ')).parse(rest).ok()?;
         Some((Stamp { offset, ..stamp }, rest))
+    }
+
+    /// The digits of the fraction of a second, in the line whose stamp was read last.
+    pub fn fraction<'a>(&self, line: &'a [u8]) -> &'a [u8] {
+        stamp::fraction(&line[self.stamp_text.len()..]).map_or(&[], |(_, digits)| digits)
     }
 
     /// Returns whether [`Header::sender`] changed, and the message if there is a sure start to it.

@@ -5,9 +5,9 @@ mod dater;
 mod header;
 mod stamp;
 
-pub use body::{Grant, address_of, body, ends_in_whole_mac, grant};
+pub use body::{Grant, address_and_terms, body, ends_in_whole_mac, grant};
 pub use dater::{Dater, Dating, YearCounter, YearHint};
-pub use header::{Header, Sender, has_word, header, trim};
+pub use header::{Header, Sender, WORD, has_word, header, trim};
 pub use stamp::Stamp;
 
 use std::fmt;

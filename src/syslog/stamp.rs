@@ -29,8 +29,12 @@ pub(super) fn to_seconds(input: &[u8]) -> Parsed<'_, Stamp> {
 /// What may follow the seconds: a fraction, which is dropped, and an offset.
 #[inline]
 pub(super) fn after_seconds(input: &[u8]) -> Parsed<'_, Option<i32>> {
-    let fraction = opt((alt((char('.'), char(','))), digit1));
-    preceded(fraction, opt(offset)).parse(input)
+    preceded(opt(fraction), opt(offset)).parse(input)
+}
+
+#[inline]
+pub(super) fn fraction(input: &[u8]) -> Parsed<'_, &[u8]> {
+    preceded(alt((char('.'), char(','))), digit1).parse(input)
 }
 
 fn rfc3339(input: &[u8]) -> Parsed<'_, Stamp> {

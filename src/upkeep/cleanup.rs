@@ -55,8 +55,8 @@ impl Cleaner {
         let (options, now) = (&self.options, time::now());
         let is_due =
             |precision| self.visited.get(&precision).is_none_or(|&last| !(last..last + precision).contains(&now));
-        // What a killed writer left in the queues and the tally.
         writer.file_macs().await?;
+        // What a killed writer left in the tally.
         writer.take_turn(async |turn| turn.settle_tally(&options.counters).await).await?;
         let turn = writer.take_turn(async |turn| {
             turn.trim_feed(now - options.feed_keep).await?;
@@ -93,6 +93,7 @@ impl Cleaner {
         let cutoff = pass.cutoff;
         if pass.due.is_empty() {
             let Some(addresses) = store.scan(&mut pass.scan).await? else {
+                writer.file_macs().await?;
                 self.pass = None;
                 return Ok(());
             };

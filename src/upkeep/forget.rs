@@ -31,8 +31,6 @@ pub async fn forget(writer: &mut Writer, span: Span, for_real: bool) -> Result<F
             turn.uncount(span, &covered.logs()).await
         });
         turn.await?;
-        // Otherwise the first removal would file every queue in one long turn.
-        writer.file_macs().await?;
     }
     let change = |stored: &mut Stored| {
         stored.ledger.forget(span).then(|| {
@@ -52,6 +50,9 @@ pub async fn forget(writer: &mut Writer, span: Span, for_real: bool) -> Result<F
             forgotten.leases += leases.len();
             forgotten.examples.extend(leases.into_iter().take(EXAMPLES - forgotten.examples.len()));
         }
+    }
+    if for_real {
+        writer.file_macs().await?;
     }
     forgotten.examples.sort_by_key(|lease| (lease.start, lease.ip));
     Ok(forgotten)

@@ -6,7 +6,7 @@ mod forget;
 pub use cleanup::{Cleaned, Cleaner, CleanupOptions, cutoff};
 pub use forget::{Forgotten, forget};
 
-use crate::store::{Depth, Stored, Writer};
+use crate::store::{Depth, Stored, Turn, Writer};
 use anyhow::Result;
 use std::net::IpAddr;
 
@@ -21,18 +21,16 @@ pub async fn revise<T>(
     change: impl Fn(&mut Stored) -> Option<T>,
 ) -> Result<Vec<T>> {
     let mut results = Vec::new();
-    for addresses in addresses.chunks(ADDRESSES_PER_TURN) {
-        let turn = writer.take_turn(async |turn| {
-            let mut results = Vec::new();
-            for loaded in turn.load(addresses, Depth::Whole).await? {
-                match loaded {
-                    Ok(mut stored) => results.extend(change(&mut stored).inspect(|_| turn.save(stored))),
-                    Err(damage) => turn.report(damage),
-                }
+    let revise = async |addresses: &&[IpAddr], turn: &mut Turn<'_>| {
+        let mut results = Vec::new();
+        for loaded in turn.load(addresses, Depth::Whole).await? {
+            match loaded {
+                Ok(mut stored) => results.extend(change(&mut stored).inspect(|_| turn.save(stored))),
+                Err(damage) => turn.report(damage),
             }
-            Ok(results)
-        });
-        results.extend(turn.await?);
-    }
+        }
+        Ok(results)
+    };
+    writer.take_turns(addresses.chunks(ADDRESSES_PER_TURN), revise, |more| results.extend(more)).await?;
     Ok(results)
 }

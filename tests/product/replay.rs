@@ -5,6 +5,7 @@ mod errors;
 mod files;
 mod foreign;
 mod macs;
+mod streaks;
 
 use crate::support::model::{self, Line, START};
 use crate::support::server::Redis;
@@ -30,6 +31,12 @@ fn dump(redis: &Redis, patterns: &[&str]) -> BTreeMap<String, Vec<u8>> {
     keys.map(|key| (key.clone(), redis.command(&["DUMP", &key]))).collect()
 }
 
+/// The sum of each lease counter.
+fn totals(redis: &Redis) -> [u64; 6] {
+    let total = |name| redis.command::<Vec<u64>>(&["HVALS", &format!("count:86400:{name}")]).iter().sum();
+    ["lines", "started", "renewed", "released", "handovers", "conflicts"].map(total)
+}
+
 #[test]
 fn a_repeat_changes_no_lease_no_lease_counter_and_no_event() {
     let rng = &mut Rng::with_seed(1);
@@ -39,10 +46,9 @@ fn a_repeat_changes_no_lease_no_lease_counter_and_no_event() {
     assert_eq!(redis.leases(), model::rows(&lines));
 
     let state = || {
-        let counted =
-            ["started", "renewed"].map(|name| redis.command::<Vec<u64>>(&["HVALS", &format!("count:86400:{name}")]));
+        let counted = totals(&redis);
         let events: usize = redis.command(&["XLEN", "leasedex:{v1}:feed"]);
-        assert!(events > 0 && counted.iter().all(|counts| !counts.is_empty()));
+        assert!(events > 0 && counted[..5].iter().all(|&count| count > 0));
         (dump(&redis, &["ip:*", "hip:*", "hcn:*", "leasedex:v1:tip:*", "leasedex:v1:runs:*"]), counted, events)
     };
     let before = state();
@@ -90,6 +96,44 @@ fn a_backfill_in_any_order_gives_the_same_leases() {
         redis.replay(&model::text(&lines)).says(" 0 indexed");
         assert_eq!(redis.leases(), model::rows(&lines), "seed {seed}");
         redis.clear();
+    }
+}
+
+/// An event for each renewal makes the indexer take the lines one by one.
+#[test]
+fn renewals_give_the_same_at_once_as_one_by_one() {
+    for seed in 0..12 {
+        let rng = &mut Rng::with_seed(seed);
+        let mut lines = Vec::new();
+        for address in 0..20 {
+            let mut line = Line::new(START, &format!("10.0.0.{address}"), 0, 60);
+            for _ in 0..150 {
+                match rng.u8(..60) {
+                    0 => line.holder = model::holder(rng.usize(..2)),
+                    1 => line.holder[0] = "-".into(),
+                    2 => line.duration = rng.choice([30, 60, 2000]).unwrap(),
+                    3 => line.host = format!("bng{}", rng.u8(..2)),
+                    4 => line.time += rng.choice([-30, 1, 30, 31, 1500]).unwrap(),
+                    5 => lines.push(Line { duration: 0, time: line.time + rng.i64(0..2), ..line.clone() }),
+                    _ => {}
+                }
+                line.time += 30;
+                lines.push(line.clone());
+            }
+        }
+        lines.sort_by_key(|line| line.time);
+        let mut parts = cut(rng, &lines, 4);
+        rng.shuffle(&mut parts);
+        parts.insert(rng.usize(1..=parts.len()), &lines[rng.usize(..1000)..rng.usize(2000..3000)]);
+        let [at_once, one_by_one] = [&["--feed"][..], &["--feed", "--feed-renewals"]].map(|feed| {
+            let redis = Redis::start();
+            for part in &parts {
+                redis.run(&[&["replay", &redis.file("radius.log", model::text(part))], feed].concat()).exits(0);
+            }
+            assert_eq!(redis.leases(), model::rows(&lines), "seed {seed}");
+            (totals(&redis), dump(&redis, &["leasedex:v1:tip:*", "leasedex:v1:runs:*"]))
+        });
+        assert_eq!(at_once, one_by_one, "seed {seed}");
     }
 }
 

@@ -210,7 +210,7 @@ fn cleanup_takes_another_indexers_lease_out_of_the_index_of_macs() {
     let (redis, mac) = (Redis::start(), "02:00:0a:00:00:77");
     redis.command::<()>(&["SET", "ip:10.0.0.2", &format!("CN-2 {START} {START} - - {mac}")]);
     redis.run(&["verify", "--repair"]).exits(0);
-    let is_indexed = || redis.command::<bool>(&["EXISTS", &format!("leasedex:v1:mac:{mac}")]);
+    let is_indexed = || redis.packed_macs("*mac*", &[mac.into()]) > 0;
     assert!(is_indexed());
     redis.replay(&model::text(&[Line::new(START + 9_000_000, "10.0.0.1", 1, 100)]));
     redis.run(&["cleanup", "--retention", "30d"]).exits(0);

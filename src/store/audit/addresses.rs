@@ -8,8 +8,8 @@ use crate::store::{Depth, Stored, Turn, keys};
 use anyhow::Result;
 use std::net::IpAddr;
 
-/// How many pairs of a MAC and an address wait for one look at the queues.
-const MOST_UNFILED: usize = 1 << 18;
+/// How many pairs of a MAC and an address that seem to be lacking are gathered before a second look.
+const MOST_LACKING: usize = 1 << 18;
 
 impl Audit<'_> {
     /// Checks every address. Returns their names, and what their circuits' keys should hold.
@@ -33,7 +33,7 @@ impl Audit<'_> {
         }
         let (mut expected, macs_indexed) = (Expected::default(), self.store.covered().await?.macs_indexed());
         let after_loss = self.after_loss;
-        let mut unfiled = Vec::new();
+        let (indexed, mut lacking) = (self.indexed_macs().await?, Vec::new());
         for batch in addresses.chunks(BATCH) {
             let addresses: Vec<IpAddr> = batch.iter().map(|(address, _)| *address).collect();
             let (mut suspects, mut macs) = (Vec::new(), Vec::new());
@@ -63,13 +63,13 @@ impl Audit<'_> {
                 self.confirm(async |turn, repairs| examine(turn, &suspects, repairs, after_loss).await).await?;
             }
             if macs_indexed || self.repairs {
-                unfiled.extend(self.unfiled(&in_order(macs)).await?);
+                lacking.extend(in_order(macs).into_iter().filter(|pair| !indexed.has(pair)));
             }
-            if unfiled.len() >= MOST_UNFILED {
-                self.macs(std::mem::take(&mut unfiled), macs_indexed).await?;
+            if lacking.len() >= MOST_LACKING {
+                self.macs(std::mem::take(&mut lacking), macs_indexed).await?;
             }
         }
-        self.macs(unfiled, macs_indexed).await?;
+        self.macs(lacking, macs_indexed).await?;
         Ok((names, expected))
     }
 }

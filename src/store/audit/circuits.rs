@@ -230,7 +230,7 @@ async fn examine(
         if repairs && kind == Kind::History {
             turn.write(Write::replace(key, due.join(&b'\n')));
         } else if repairs {
-            lacking.iter().for_each(|entry| turn.write(Write::SetAdd(key.clone(), vec![name_in(entry)])));
+            lacking.iter().for_each(|entry| turn.write(Write::SetAdd(key.clone(), name_in(entry))));
             surplus.iter().for_each(|entry| turn.write(Write::SetRemove(key.clone(), name_in(entry))));
         }
     }

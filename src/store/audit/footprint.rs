@@ -1,8 +1,8 @@
 //! How much memory Redis takes for the keys: each allocation, as Redis 7.0 makes it with jemalloc.
 //! Later versions and Valkey need somewhat less for a small key.
 
-use crate::lease::{Heard, Lease, Ledger, Line, Mac, Origin, ShownLease};
-use crate::store::{keys, packed, record};
+use crate::lease::{Heard, Lease, Ledger, Line, Origin, ShownLease};
+use crate::store::{keys, macs, packed, record};
 use crate::time::Time;
 use std::net::IpAddr;
 
@@ -19,8 +19,6 @@ const SET: f64 = 64.0 + 32.0;
 const APPEND_SLACK: f64 = 2.0;
 /// What a stream adds to an event's JSON, and the event's own fields to its lease's.
 const EVENT: usize = 70;
-/// The header of a set of numbers.
-const INTEGER_SET: usize = 8;
 const RUNS_TRIED: usize = 16;
 
 /// How many there are of each thing.
@@ -31,9 +29,6 @@ pub struct Population {
     pub circuits: f64,
     /// Those that an address's latest lease names.
     pub latest_circuits: f64,
-    pub macs: f64,
-    /// The pairs of a MAC and an address that it has held.
-    pub mac_pairs: f64,
     pub events: f64,
 }
 
@@ -76,13 +71,16 @@ fn if_all_like(all: &Population, address: IpAddr, lease: &Lease, (run, tip): (us
     if !circuit.is_empty() {
         sum.lists(all.circuits, keys::CIRCUIT_HISTORY.len() + circuit.len(), earlier, by_circuit.len() + 1);
     }
+    if let Some(mac) = lease.holder.mac() {
+        // Nearly every lease brings a new pair of a MAC and an address.
+        let mut pair = Vec::new();
+        macs::pack(&mut pair, ((mac, address), true));
+        sum.lists(macs::BUCKETS as f64, keys::of_mac_bucket(macs::BUCKETS).len(), all.leases, pair.len());
+    }
     let slack = (sum.values - before_lists) * (APPEND_SLACK - 1.0);
     if !circuit.is_empty() {
         sum.keys(all.latest_circuits, keys::CIRCUIT.len() + circuit.len(), allocated(OBJECT) + SET);
         sum.values += all.addresses * (allocated(ENTRY) + text(name.len()));
-    }
-    if let Some(mac) = lease.holder.mac() {
-        add_macs(&mut sum, all, mac, address);
     }
     let table = (sum.count as u64).next_power_of_two() as f64 * SLOT;
     let event = serde_json::to_vec(&ShownLease::new(address, lease)).map_or(0, |json| json.len()) + EVENT;
@@ -105,17 +103,6 @@ fn run_and_tip(examples: &[(IpAddr, Lease)]) -> (usize, usize) {
     let (earlier, tip) = ledger.runs().split_at(RUNS_TRIED);
     let tip = packed::pack_tip(latest.as_ref(), &record::join(latest.as_slice()), tip);
     (packed::pack(earlier).len().div_ceil(RUNS_TRIED), tip.len())
-}
-
-/// The index of MACs: a set of addresses for each.
-fn add_macs(sum: &mut Sum, all: &Population, mac: Mac, address: IpAddr) {
-    let more = (all.mac_pairs / all.macs.max(1.0) - 1.0).max(0.0);
-    let member = allocated(ENTRY) + text(address.to_string().len());
-    let set = |more: usize| match address {
-        IpAddr::V4(_) => allocated(INTEGER_SET + (more + 1) * size_of::<i32>()),
-        IpAddr::V6(_) => SET + (more + 1) as f64 * member,
-    };
-    sum.keys(all.macs, keys::of_mac(mac).len(), allocated(OBJECT) + poisson_mean(more, set));
 }
 
 #[derive(Default)]

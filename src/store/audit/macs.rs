@@ -1,48 +1,58 @@
 //! The leases against the index of MACs.
 
 use super::{Audit, BATCH, Fault, in_order};
-use crate::store::command::{Found, Read};
-use crate::store::macs::{self, Pair};
+use crate::store::macs::{BUCKETS, Pair, QUEUES, bucket_of, held_in, read_buckets};
 use crate::store::{Damage, Depth, Turn, keys};
 use anyhow::Result;
 use hashbrown::HashSet;
+use std::collections::BTreeSet;
+use std::hash::BuildHasher;
 
+const BUCKETS_AT_ONCE: usize = 64;
 const PAIRS_AT_ONCE: usize = 4 * BATCH;
 
-impl Audit<'_> {
-    /// Those of `pairs` that are not in their sets.
-    pub(super) async fn unfiled(&self, pairs: &[Pair]) -> Result<Vec<Pair>> {
-        let mut unfiled = Vec::new();
-        for pairs in pairs.chunks(PAIRS_AT_ONCE) {
-            let found = pairs.iter().zip(self.store.fetch(&reads(pairs)).await?);
-            unfiled.extend(found.filter(|(_, found)| *found != Found::Length(1)).map(|(&pair, _)| pair));
-        }
-        Ok(unfiled)
-    }
+/// The index as it was when it was read, in eight bytes a pair.
+#[derive(Default)]
+pub(super) struct Indexed {
+    hashes: Vec<u64>,
+    hasher: foldhash::quality::RandomState,
+}
 
-    /// Another indexer keeps no index of MACs, so until a repair has made one, a gap in it is no fault.
-    pub(super) async fn macs(&mut self, mut unfiled: Vec<Pair>, is_fault: bool) -> Result<()> {
-        for number in 0..macs::QUEUES {
-            match self.store.queued_macs(number).await? {
-                Ok(queued) if queued.is_empty() => {}
-                Ok(queued) => unfiled.retain(|pair| queued.binary_search(pair).is_err()),
-                Err(damage) => self.note(&damage.into())?,
-            }
-        }
-        for suspects in unfiled.chunks(PAIRS_AT_ONCE) {
-            self.confirm(async |turn, repairs| {
-                let mut faults = examine(turn, suspects, repairs).await?;
-                faults.retain(|fault| is_fault || !fault.can_be_repaired);
-                Ok(faults)
-            })
-            .await?;
-        }
-        Ok(())
+impl Indexed {
+    pub fn has(&self, pair: &Pair) -> bool {
+        self.hashes.binary_search(&self.hasher.hash_one(pair)).is_ok()
     }
 }
 
-fn reads(pairs: &[Pair]) -> Vec<Read> {
-    pairs.iter().map(|&pair| macs::has(pair)).collect()
+impl Audit<'_> {
+    pub(super) async fn indexed_macs(&mut self) -> Result<Indexed> {
+        let (mut indexed, mut damage) = (Indexed::default(), Vec::new());
+        let mut numbers: Vec<usize> = (0..BUCKETS).collect();
+        numbers.sort_by_key(|number| number % QUEUES);
+        for buckets in numbers.chunks(BUCKETS_AT_ONCE).map(|numbers| BTreeSet::from_iter(numbers.iter().copied())) {
+            let reads = read_buckets(&buckets);
+            let found = self.store.fetch(&reads).await?;
+            let (pairs, damaged) = held_in(&reads, found, |mac| buckets.contains(&bucket_of(mac)));
+            indexed.hashes.extend(pairs.iter().map(|pair| indexed.hasher.hash_one(pair)));
+            damage.extend(damaged.into_iter().filter(|new| !damage.contains(new)).collect::<Vec<Damage>>());
+        }
+        damage.into_iter().try_for_each(|damage| self.note(&damage.into()))?;
+        indexed.hashes.sort_unstable();
+        Ok(indexed)
+    }
+
+    /// Another indexer keeps no index of MACs, so until a repair has made one, a gap in it is no fault.
+    pub(super) async fn macs(&mut self, mut suspects: Vec<Pair>, is_fault: bool) -> Result<()> {
+        suspects.sort_by_cached_key(|&(mac, _)| (bucket_of(mac) % QUEUES, bucket_of(mac)));
+        for suspects in suspects.chunks(PAIRS_AT_ONCE) {
+            self.confirm(async |turn, repairs| {
+                examine(turn, suspects, repairs).await.map(|faults| if is_fault { faults } else { Vec::new() })
+            })
+            .await?;
+        }
+        // Later turns would read again all that these have queued.
+        if self.repairs { self.writer.file_macs().await } else { Ok(()) }
+    }
 }
 
 async fn examine(turn: &mut Turn<'_>, pairs: &[Pair], repairs: bool) -> Result<Vec<Fault>> {
@@ -51,21 +61,20 @@ async fn examine(turn: &mut Turn<'_>, pairs: &[Pair], repairs: bool) -> Result<V
     for stored in turn.load(&addresses, Depth::Whole).await?.into_iter().flatten() {
         held.extend(stored.stored_leases().iter().filter_map(|lease| Some((lease.holder.mac()?, stored.address))));
     }
-    let (mut faults, mut lacking) = (Vec::new(), Vec::new());
-    for (&pair, found) in pairs.iter().zip(turn.fetch(&reads(pairs)).await?) {
-        match found {
-            Found::Length(0) if held.contains(&pair) => lacking.push(pair),
-            Found::Length(_) => {}
-            _ => faults.push(Damage::wrong_type(&keys::of_mac(pair.0)).into()),
-        }
-    }
-    for queued in turn.queued_macs(&lacking).await?.into_iter().flatten() {
-        lacking.retain(|pair| queued.binary_search(pair).is_err());
-    }
-    for (mac, address) in lacking {
-        faults.push(Fault::repairable(keys::of_mac(mac), format!("it lacks {address}")));
-        if repairs {
-            turn.index_mac((mac, address));
+    let (macs, reads) = (
+        HashSet::<_>::from_iter(pairs.iter().map(|&(mac, _)| mac)),
+        read_buckets(&pairs.iter().map(|&(mac, _)| bucket_of(mac)).collect()),
+    );
+    let (indexed, damage) = held_in(&reads, turn.fetch(&reads).await?, |mac| macs.contains(&mac));
+    let mut faults = Vec::new();
+    for &(mac, address) in pairs.iter().filter(|&pair| held.contains(pair) && indexed.binary_search(pair).is_err()) {
+        let (key, queue) = (keys::of_mac_bucket(bucket_of(mac)), keys::of_mac_queue(bucket_of(mac) % QUEUES));
+        // A damaged key has been reported, and takes nothing.
+        if !damage.iter().any(|damage| damage.key == key || damage.key == queue) {
+            faults.push(Fault::repairable(key, format!("it lacks that {mac} has held {address}")));
+            if repairs {
+                turn.index_mac((mac, address));
+            }
         }
     }
     Ok(faults)

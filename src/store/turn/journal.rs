@@ -11,13 +11,13 @@
 use super::loss::{self, Audit};
 use super::{give_token, take_token};
 use crate::store::address::Damage;
-use crate::store::command::{Found, Read, Write};
+use crate::store::command::{Found, Read, Write, words};
 use crate::store::connection::cluster::{Cluster, SLOTS, slot_of};
 use crate::store::connection::{RESPONSE_TIMEOUT, Unavailable};
 use crate::store::keys;
 use anyhow::{Context, Result};
 use hashbrown::HashSet;
-use redis::{Arg, Cmd, FromRedisValue, Pipeline, Value};
+use redis::{Cmd, FromRedisValue, Pipeline, Value};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -92,7 +92,6 @@ impl Journal {
             };
             let (items, part): (_, fn(_, _) -> Write) = match write {
                 Write::HashRemove(_, fields) => (fields, Write::HashRemove),
-                Write::SetAdd(_, members) => (members, Write::SetAdd),
                 Write::SortedAdd(_, members) => (members, Write::SortedAdd),
                 _ => {
                     list.push(words_for(key, &write.command()));
@@ -103,10 +102,6 @@ impl Journal {
         }
         journal
     }
-}
-
-fn words(command: &Cmd) -> Words {
-    command.args_iter().filter_map(|word| if let Arg::Simple(word) = word { Some(word.into()) } else { None }).collect()
 }
 
 fn words_for(key: &str, command: &Cmd) -> Words {

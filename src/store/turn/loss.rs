@@ -3,12 +3,12 @@
 //! A journal ends by recording the stamp that it left in each slot. A slot with another stamp shows a
 //! loss: on its own shard if it is older, and on the shard with the record if it is newer.
 
-use super::Writer;
 use super::journal::STEPS;
+use super::{Alone, Turn, Way};
 use crate::store::command::{Read, Write};
 use crate::store::connection::Store;
 use crate::store::connection::cluster::{Cluster, SLOTS};
-use crate::store::keys;
+use crate::store::{Writer, keys};
 use anyhow::Result;
 use redis::Cmd;
 use std::sync::Arc;
@@ -104,15 +104,17 @@ impl Writer {
         let Some(cluster) = self.cluster() else { return Ok(()) };
         if cluster.has_odd_stamp().await? || !cluster.chores().await?.is_empty() {
             loop {
-                let mut turn = self.turn();
-                turn.open(&cluster).await?;
+                let mut alone = Alone::new(self, true);
+                let opening = alone.open(&cluster).await?;
                 let stamps = cluster.all_stamps().await?;
-                if let (Some(opening), Some(newest)) = (&mut turn.opening, stamps.iter().max()) {
+                if let Some(newest) = stamps.iter().max() {
                     opening.number = opening.number.max(newest + STEPS);
                 }
+                let mut turn = Turn::new(Way::Alone(alone));
                 let table = stamps.into_iter().flat_map(u64::to_be_bytes).collect();
                 turn.write(Write::Set(keys::EXPECTED_STAMPS.into(), table));
-                turn.write(Write::SetAdd(keys::LOSS.into(), vec![REPAIRING.into(), REPLAY.into()]));
+                turn.write(Write::SetAdd(keys::LOSS.into(), REPAIRING.into()));
+                turn.write(Write::SetAdd(keys::LOSS.into(), REPLAY.into()));
                 turn.write(Write::SetRemove(keys::LOSS.into(), REPAIR.into()));
                 if turn.commit().await? {
                     break;

@@ -1,57 +1,170 @@
-//! What a writer knows without asking, for as long as no other writer comes between its turns.
+//! Many turns in a row, on addresses of their own. They are fetched, folded and sent while the earlier
+//! ones are still on their way, so that Redis and the writer never wait for each other.
+//!
+//! Redis itself checks that no other writer has come between. Each commit leaves the number of the next
+//! in the *baton*, a set that every other writer deletes. The next one watches that set and adds its own
+//! number. If that was missing, the set changes and the transaction fails, and so do all behind it.
 
-use super::Turn;
-use crate::store::command::Read;
-use crate::store::keys;
+mod lists;
+
+use super::{Sealed, Turn, Way, give_token, take_token, transaction};
+use crate::store::connection::Store;
+use crate::store::writer::{Target, Writer};
+use crate::store::{keys, macs};
 use anyhow::Result;
-use hashbrown::HashSet;
-use std::hash::BuildHasher;
+use futures_util::stream::{FuturesOrdered, StreamExt};
+use lists::Written;
+use redis::Pipeline;
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::rc::Rc;
 
-/// About 2 MiB.
-const MOST_FILLED: usize = 229_000;
+/// How many turns are under way at once. Another writer's turn wastes the work on them.
+const AHEAD: usize = 8;
+/// With fewer jobs, a streak saves no round trips.
+const FEWEST_JOBS: usize = 3;
 
-#[derive(Default)]
-pub(in crate::store) struct Streak {
-    /// What the commit counter must be for the streak to go on.
-    pub(super) commits: u64,
-    /// Circuits' histories that have something in them, as hashes of their names. If two names ever
-    /// shared one, a history would start with an empty line, which changes no answer.
-    filled: HashSet<u64>,
-    hasher: foldhash::quality::RandomState,
+pub(super) struct Streak {
+    pub store: Store,
+    /// Whether the database had no leases when it began.
+    pub is_blank: bool,
+    /// The baton of its first turn. The others count up from this random number.
+    first: u64,
+    /// How many of its turns are known to be committed.
+    committed: Cell<usize>,
+    written: RefCell<Written>,
 }
 
-impl Streak {
-    pub fn is_filled(&self, key: &str) -> bool {
-        self.filled.contains(&self.hasher.hash_one(key))
+/// A turn whose work is done.
+struct Drafted<'a, T> {
+    turn: Turn<'a>,
+    result: T,
+    /// How many turns were committed when it read its lists.
+    read_after: usize,
+}
+
+/// Jobs, of which the first few are at hand.
+struct Jobs<J, I> {
+    open: VecDeque<Rc<J>>,
+    rest: I,
+}
+
+impl<J, I: Iterator<Item = J>> Jobs<J, I> {
+    fn get(&mut self, place: usize) -> Option<Rc<J>> {
+        self.open.extend(self.rest.by_ref().take((place + 1).saturating_sub(self.open.len())).map(Rc::new));
+        self.open.get(place).cloned()
+    }
+}
+
+impl Writer {
+    /// Does `work` on each job in a turn, and gives what it last returned to `done`, in order.
+    /// A job must read nothing that another writes, except by loading and saving addresses of its own.
+    pub async fn take_turns<J, T>(
+        &mut self,
+        jobs: impl Iterator<Item = J>,
+        work: impl AsyncFn(&J, &mut Turn) -> Result<T>,
+        mut done: impl FnMut(T),
+    ) -> Result<()> {
+        let mut jobs = Jobs { open: VecDeque::new(), rest: jobs.fuse() };
+        loop {
+            if jobs.get(FEWEST_JOBS - 1).is_some()
+                && let Some(streak) = self.begin_streak().await?
+            {
+                self.run(&streak, &mut jobs, &work, &mut done).await?;
+            }
+            if self.queued_macs >= macs::MOST_QUEUED {
+                self.file_macs().await?;
+            }
+            // Alone, a turn has the token, so two busy writers both get on.
+            let Some(job) = jobs.get(0) else { return Ok(()) };
+            done(self.take_turn(async |turn| work(&job, turn).await).await?);
+            jobs.open.pop_front();
+        }
     }
 
-    pub fn note(&mut self, key: &str, is_filled: bool) {
-        if !is_filled {
-            self.filled.remove(&self.hasher.hash_one(key));
-        } else if key.starts_with(keys::CIRCUIT_HISTORY) && self.filled.len() < MOST_FILLED {
-            self.filled.insert(self.hasher.hash_one(key));
+    async fn begin_streak(&mut self) -> Result<Option<Streak>> {
+        let store = match &self.target {
+            Target::Redis(store) if store.cluster().is_none() => store.clone(),
+            _ => return Ok(None),
+        };
+        store.send(take_token(&mut Pipeline::new())).await?;
+        let (first, mut commands) = (getrandom::u64()?, Pipeline::new());
+        pass_baton(commands.cmd("MULTI"), first);
+        store.send(give_token(&mut commands).cmd("EXEC")).await?;
+        self.may_be_blank = self.may_be_blank && store.is_blank().await?;
+        Ok(Some(Streak { store, is_blank: self.may_be_blank, first, committed: 0.into(), written: RefCell::default() }))
+    }
+
+    /// Ends with the jobs, at the first turn that fails, or when there is too much to remember.
+    async fn run<J, T>(
+        &mut self,
+        streak: &Streak,
+        jobs: &mut Jobs<J, impl Iterator<Item = J>>,
+        work: &impl AsyncFn(&J, &mut Turn) -> Result<T>,
+        done: &mut impl FnMut(T),
+    ) -> Result<()> {
+        let (mut drafting, mut sent) = (FuturesOrdered::new(), FuturesOrdered::new());
+        let mut next: Option<Drafted<T>> = None;
+        loop {
+            let under_way = drafting.len() + usize::from(next.is_some()) + sent.len();
+            if under_way < AHEAD
+                && self.queued_macs < macs::MOST_QUEUED
+                && !streak.written.borrow().is_full()
+                && let Some(job) = jobs.get(under_way)
+            {
+                drafting.push_back(streak.draft(job, work));
+                continue;
+            }
+            // A list that an earlier turn has changed since it was read is read again, once that turn is in.
+            if let Some(mut drafted) = next.take_if(|drafted| streak.knows_lists(drafted) || sent.is_empty()) {
+                drafted.turn.fetch_lists().await?;
+                let number = streak.committed.get() + sent.len();
+                streak.written.borrow_mut().note(&drafted.turn.changes.lists, number);
+                sent.push_back(streak.commit(number, drafted.turn.seal(), drafted.result));
+            }
+            tokio::select! {
+                biased;
+                Some(committed) = sent.next() => {
+                    let Some((turn, result)) = committed? else { return Ok(()) };
+                    streak.committed.update(|count| count + 1);
+                    jobs.open.pop_front();
+                    self.note(turn);
+                    done(result);
+                }
+                // The yield lets the connection send and receive.
+                Some(drafted) = async { tokio::task::yield_now().await; drafting.next().await }, if next.is_none() => {
+                    next = Some(drafted?);
+                }
+                else => return Ok(()),
+            }
         }
     }
 }
 
-impl Turn<'_> {
-    /// Has the next fetch bring what [`Turn::is_undisturbed`] will ask for.
-    pub fn prefetch_commits(&mut self) {
-        self.prefetch(read_commits());
+impl Streak {
+    async fn draft<J, T>(&self, job: Rc<J>, work: &impl AsyncFn(&J, &mut Turn) -> Result<T>) -> Result<Drafted<'_, T>> {
+        let mut turn = Turn::new(Way::InStreak(self));
+        let result = work(&job, &mut turn).await?;
+        let mut drafted = Drafted { turn, result, read_after: self.committed.get() };
+        if !self.knows_lists(&mut drafted) {
+            drafted.turn.fetch_lists().await?;
+        }
+        Ok(drafted)
     }
 
-    /// Whether the last turn was this writer's, and asked the same. A turn asks once.
-    pub async fn is_undisturbed(&mut self) -> Result<bool> {
-        let [found] = self.fetch_array([read_commits()]).await?;
-        let commits = found.text().and_then(|text| text.parse().ok());
-        let last = self.last_streak.take().filter(|last| Some(last.commits) == commits);
-        let is_undisturbed = last.is_some();
-        self.streak = last.or(commits.map(|commits| Streak { commits, ..Streak::default() }));
-        Ok(is_undisturbed)
+    fn knows_lists<T>(&self, drafted: &mut Drafted<T>) -> bool {
+        self.written.borrow().update(&mut drafted.turn.changes.lists, drafted.read_after, self.is_blank)
+    }
+
+    /// Gives back the turn and its result, unless another writer came between.
+    async fn commit<T>(&self, number: usize, mut turn: Sealed, result: T) -> Result<Option<(Sealed, T)>> {
+        let (baton, mut commands) = (self.first.wrapping_add(number as u64), Pipeline::new());
+        commands.cmd("WATCH").arg(keys::BATON).cmd("SADD").arg(keys::BATON).arg(baton);
+        let pass = |commands: &mut Pipeline| pass_baton(commands, baton.wrapping_add(1));
+        Ok(transaction::commit(&self.store, commands, &mut turn, pass).await?.then_some((turn, result)))
     }
 }
 
-/// Not a [`Read::Get`], which would be counted among the addresses' keys that are found.
-fn read_commits() -> Read {
-    Read::Start(keys::COMMITS.into(), u64::MAX.ilog10() as usize + 1)
+fn pass_baton(commands: &mut Pipeline, to: u64) {
+    commands.cmd("DEL").arg(keys::BATON).cmd("SADD").arg(keys::BATON).arg(to);
 }

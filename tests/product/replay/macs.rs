@@ -1,10 +1,11 @@
-//! The index of MACs, where so many leases start that their pairs go through the queues.
+//! The index of MACs: its queues, and the buckets that they are filed into.
 
 use super::dry_run::pipe_to_redis_cli;
 use crate::support::binary::{Outcome, leasedex};
 use crate::support::model::{self, Line, START};
 use crate::support::server::Redis;
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 const SUBSCRIBERS: usize = 150;
 const ROUNDS: usize = 4;
@@ -36,15 +37,20 @@ fn has_index_of(redis: &Redis, lines: &[Line]) {
     redis.run(&["verify"]).exits(0);
 }
 
+/// How often the MACs of these subscribers stand in the keys that match `pattern`.
+fn pairs_in(redis: &Redis, pattern: &str, subscribers: Range<usize>) -> usize {
+    redis.packed_macs(pattern, &Vec::from_iter(subscribers.map(|subscriber| model::holder(subscriber)[3].clone())))
+}
+
 fn filed_pairs(redis: &Redis) -> usize {
-    keys(redis, "leasedex:v1:mac:*").iter().map(|key| redis.command::<usize>(&["SCARD", key])).sum()
+    pairs_in(redis, "leasedex:v1:macs:*", 0..SUBSCRIBERS)
 }
 
 /// As a replay leaves Redis if it is killed before it files the queues.
 fn with_pairs_queued(lines: &[Line]) -> Redis {
     let redis = Redis::start();
     let commands = Outcome::with_input(&mut leasedex(&["replay", "--dry-run", "-"]), model::text(lines).as_bytes());
-    pipe_to_redis_cli(&redis, &commands.stdout[..commands.stdout.find("SADD leasedex:v1:mac:").unwrap()]);
+    pipe_to_redis_cli(&redis, &commands.stdout);
     assert_eq!(redis.leases(), model::rows(lines));
     assert!(filed_pairs(&redis) == 0 && !keys(&redis, "*mac-queue*").is_empty());
     redis
@@ -78,27 +84,47 @@ fn pairs_that_a_killed_writer_queued_are_found_and_later_filed() {
 }
 
 #[test]
-fn a_queued_pair_goes_with_its_lease() {
-    let (lines, redis) = (moving(), Redis::start());
-    let source = with_pairs_queued(&lines);
-    let table = source.run(&["export"]).stdout;
-    redis.run(&["import", &redis.file("leases.csv", &table)]).exits(0);
-    for key in keys(&source, "*mac-queue*") {
-        let pairs: Vec<u8> = source.command(&["GET", &key]);
-        pipe_to_redis_cli(&redis, &format!("SET {key} \"{}\"\n", pairs.escape_ascii()));
+fn a_pair_goes_with_its_lease_from_the_queues_and_the_buckets() {
+    let (lines, day) = (moving(), ["forget", "--yes", "--from", "2011-06-17", "--to", "2011-06-17"]);
+    let filed = Redis::start();
+    filed.replay(&model::text(&lines));
+    for redis in [with_pairs_queued(&lines), filed] {
+        redis.run(&day).exits(0);
+        assert_eq!(pairs_in(&redis, "*mac*", 0..SUBSCRIBERS), lines.len() - SUBSCRIBERS);
+        has_index_of(&redis, &lines[SUBSCRIBERS..]);
+        redis.run(&["cleanup", "--retention", "1h"]).exits(0);
+        assert_eq!(pairs_in(&redis, "*mac*", 0..SUBSCRIBERS), SUBSCRIBERS);
+        redis.replay(&model::text(&lines));
+        has_index_of(&redis, &lines);
     }
-    let mac = &model::holder(0)[3];
-    redis.run(&["import", &redis.file("later.csv", table.replace(mac, "02:ff:00:00:00:01"))]).exits(0);
-    assert_eq!((keys(&redis, &format!("*{mac}")), filed_pairs(&redis)), (vec![], lines.len()));
 }
 
 #[test]
-fn a_damaged_queue_is_named_once_and_a_repair_files_what_it_missed() {
-    let (lines, redis) = (moving(), Redis::start());
-    redis.command::<()>(&["HSET", "leasedex:{v1}:mac-queue:5", "a", "b"]);
-    redis.replay_files(&[redis.file("radius.log", model::text(&lines))]).says("mac-queue:5 is damaged");
-    assert_eq!(redis.leases(), model::rows(&lines));
-    assert!(filed_pairs(&redis) < lines.len());
-    assert_eq!(redis.run(&["verify", "--repair"]).stdout.matches("mac-queue:5 is damaged").count(), 1);
-    assert_eq!(filed_pairs(&redis), lines.len());
+fn a_cleanup_that_empties_every_bucket_leaves_no_pair() {
+    let mut lines: Vec<Line> =
+        (0..3000).map(|number| Line::new(START, &format!("2001:db8::{number:x}:1"), number, 600)).collect();
+    lines.push(Line::new(START + 9 * DAY, "10.0.0.1", 0, 600));
+    let redis = Redis::start();
+    redis.replay(&model::text(&lines));
+    assert!(keys(&redis, "leasedex:v1:macs:*").len() > 1500);
+    redis.run(&["cleanup", "--retention", "1d"]).exits(0);
+    assert_eq!((keys(&redis, "leasedex:*mac*").len(), pairs_in(&redis, "*mac*", 0..1)), (1, 1));
+}
+
+#[test]
+fn a_damaged_queue_or_bucket_is_named_once_and_a_repair_brings_what_it_missed() {
+    let (lines, whole) = (moving(), with_pairs_queued(&moving()));
+    let queue = keys(&whole, "*mac-queue*").remove(0);
+    whole.run(&["cleanup"]).exits(0);
+    for key in [queue, keys(&whole, "leasedex:v1:macs:*").remove(0)] {
+        let (redis, damaged) = (Redis::start(), format!("{key} is damaged"));
+        redis.command::<()>(&["HSET", &key, "a", "b"]);
+        redis.replay_files(&[redis.file("radius.log", model::text(&lines))]).says(&damaged);
+        assert_eq!(redis.leases(), model::rows(&lines));
+        assert_eq!(redis.run(&["verify", "--repair"]).stdout.matches(&damaged).count(), 1);
+        redis.command::<()>(&["DEL", &key]);
+        assert!(filed_pairs(&redis) < lines.len());
+        redis.run(&["verify", "--repair"]).exits(0);
+        assert_eq!(filed_pairs(&redis), lines.len());
+    }
 }

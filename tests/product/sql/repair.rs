@@ -13,6 +13,9 @@ fn handovers() -> Vec<Line> {
 #[test]
 fn each_key_that_follows_from_others_is_checked_and_rebuilt() {
     let second = |stop| format!("10.0.0.1 {} {} Internet DSL 02:00:0a:00:00:02", START + 200, START + stop);
+    let redis = Redis::start();
+    redis.replay(&model::text(&handovers()));
+    let bucket = redis.command::<Vec<String>>(&["KEYS", "leasedex:v1:macs:*"]).remove(0);
     let faults: [&[&str]; 9] = [
         &["DEL", "cn:CN-3"],
         &["SADD", "cn:CN-1", "10.0.0.1"],
@@ -22,10 +25,8 @@ fn each_key_that_follows_from_others_is_checked_and_rebuilt() {
         &["SET", "hcn:CN-2", &second(800)],
         &["DEL", "hip:10.0.0.1"],
         &["DEL", "ip:10.0.0.1"],
-        &["DEL", "leasedex:v1:mac:02:00:0a:00:00:02"],
+        &["DEL", &bucket],
     ];
-    let redis = Redis::start();
-    redis.replay(&model::text(&handovers()));
     for fault in faults {
         redis.command::<()>(fault);
         let before = commits(&redis);
@@ -35,7 +36,9 @@ fn each_key_that_follows_from_others_is_checked_and_rebuilt() {
         assert_eq!(redis.leases(), model::rows(&handovers()), "{fault:?}");
         redis.run(&["verify"]).exits(0);
     }
-    redis.run(&["mac", "02:00:0a:00:00:02", "--history"]).exits(0);
+    for line in handovers() {
+        redis.run(&["mac", &line.holder[3], "--history"]).exits(0);
+    }
 }
 
 #[test]

@@ -60,6 +60,15 @@ impl Redis {
         self.command(&["FLUSHALL"])
     }
 
+    /// How often the six bytes of these MACs stand in the strings whose keys match `pattern`.
+    pub fn packed_macs(&self, pattern: &str, macs: &[String]) -> usize {
+        let values =
+            self.command::<Vec<String>>(&["KEYS", pattern]).into_iter().map(|key| self.command(&["GET", &key]));
+        let bytes = values.collect::<Vec<Vec<u8>>>().concat();
+        let packed = |mac: &String| Vec::from_iter(mac.split(':').map(|pair| u8::from_str_radix(pair, 16).unwrap()));
+        macs.iter().map(|mac| memchr::memmem::find_iter(&bytes, &packed(mac)).count()).sum()
+    }
+
     /// Every lease, as [`super::keys::leases`] reads them.
     #[track_caller]
     pub fn leases(&self) -> Vec<String> {

@@ -1,10 +1,10 @@
-//! What the rows of some addresses come to, worked out from their keys and ready to be committed.
+//! Taking the rows of some addresses into their keys.
 
 use super::NAMED;
 use super::by_address::Batch;
-use crate::index::{self, Event};
+use crate::index;
 use crate::lease::{Lease, Ledger, Run, Source, text};
-use crate::store::{Changes, Damage, Stored, Turn};
+use crate::store::{Depth, Stored, Turn};
 use crate::time::{self, Time};
 use anyhow::Result;
 use std::net::IpAddr;
@@ -19,66 +19,49 @@ pub(super) struct Adopted {
     pub named_conflicts: Vec<String>,
 }
 
-#[derive(Default)]
-pub(super) struct Draft {
-    adopted: Adopted,
-    changes: Changes,
-    events: Vec<(IpAddr, Event)>,
-    damage: Vec<Damage>,
-}
-
-impl Draft {
-    pub fn of(group: &Batch, loaded: impl IntoIterator<Item = Result<Stored, Damage>>, feed: bool) -> Draft {
-        let mut draft = Draft::default();
-        for ((_, rows), loaded) in group.iter().zip(loaded) {
-            match loaded {
-                Ok(stored) => draft.adopt(rows, stored, feed),
-                Err(damage) => {
-                    draft.damage.push(damage);
-                    draft.adopted.skipped += rows.len() as u64;
-                }
+pub(super) async fn adopt(group: &Batch, turn: &mut Turn<'_>, feed: bool) -> Result<Adopted> {
+    let addresses: Vec<IpAddr> = group.iter().map(|(address, _)| *address).collect();
+    let mut adopted = Adopted::default();
+    for ((_, rows), loaded) in group.iter().zip(turn.load(&addresses, Depth::Whole).await?) {
+        match loaded {
+            Ok(stored) => adopted.take(rows, stored, turn, feed)?,
+            Err(damage) => {
+                turn.report(damage);
+                adopted.skipped += rows.len() as u64;
             }
         }
-        draft
     }
+    Ok(adopted)
+}
 
-    pub fn prefetch(&self, turn: &mut Turn<'_>) {
-        turn.prefetch_for(&self.changes);
-    }
-
-    pub async fn apply(self, turn: &mut Turn<'_>) -> Result<Adopted> {
-        turn.apply(self.changes).await?;
-        self.damage.into_iter().for_each(|damage| turn.report(damage));
-        self.events.iter().try_for_each(|(address, event)| event.publish(*address, turn))?;
-        Ok(self.adopted)
-    }
-
-    fn adopt(&mut self, rows: &[Lease], mut stored: Stored, feed: bool) {
+impl Adopted {
+    fn take(&mut self, rows: &[Lease], mut stored: Stored, turn: &mut Turn<'_>, feed: bool) -> Result<()> {
         let (address, before) = (stored.address, imported_rows(&mut stored.ledger));
         let (fresh, count) = unknown(rows, stored.stored_leases(), &before);
-        self.adopted.imported += count as u64;
-        self.adopted.known += (rows.len() - count) as u64;
+        self.imported += count as u64;
+        self.known += (rows.len() - count) as u64;
         if count > 0 {
             stored.ledger.adopt(&fresh);
             stored.ledger.rederive();
         }
         if count > 0 && !before.is_empty() {
-            self.adopted.replaced += Lease::lacking(&before, &imported_rows(&mut stored.ledger)).count() as u64;
+            self.replaced += Lease::lacking(&before, &imported_rows(&mut stored.ledger)).count() as u64;
         }
         for (earlier, later) in conflicts(&mut stored.ledger, rows) {
-            self.adopted.conflicts += 1;
-            if self.adopted.conflicts <= NAMED {
+            self.conflicts += 1;
+            if self.conflicts <= NAMED {
                 let [earlier, later] = [earlier, later].map(described);
-                self.adopted.named_conflicts.push(format!("conflict on {address}: {earlier} overlaps {later}"));
+                self.named_conflicts.push(format!("conflict on {address}: {earlier} overlaps {later}"));
             }
         }
         if count > 0 {
             if feed {
                 let events = index::changes(stored.stored_leases(), stored.ledger.leases(), time::now());
-                self.events.extend(events.into_iter().map(|event| (address, event)));
+                events.iter().try_for_each(|event| event.publish(address, turn))?;
             }
-            self.changes.save(stored);
+            turn.save(stored);
         }
+        Ok(())
     }
 }
 

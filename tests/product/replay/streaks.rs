@@ -1,0 +1,102 @@
+//! Logs with so many addresses that their turns go as a streak.
+
+use super::{cut, totals};
+use crate::support::binary::{Outcome, leasedex};
+use crate::support::model::{self, Line, START};
+use crate::support::server::Redis;
+use fastrand::Rng;
+use std::io::{Read, Write};
+use std::net::Shutdown;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::thread;
+
+const ADDRESSES: usize = 2500;
+
+/// Few circuits, so that every turn writes histories that the turns around it write too.
+fn lines(seed: u64, circuits: usize) -> Vec<Line> {
+    let mut lines = model::random_lines(&mut Rng::with_seed(seed), START, 6 * ADDRESSES, 0, ADDRESSES);
+    for line in &mut lines {
+        line.holder[0] = format!("CN-{}", line.holder[0][3..].parse::<usize>().unwrap() % circuits);
+    }
+    lines
+}
+
+/// Replays `lines`, and holds back its commands from each of the `pauses`: the how-manieth time that they
+/// have this text. `meanwhile` runs once Redis has all before that.
+fn replay_with_pauses(redis: &Redis, lines: &[Line], text: &str, pauses: &[usize], mut meanwhile: impl FnMut()) {
+    let (socket, log) = (redis.path("proxy.sock"), redis.file("held.log", model::text(lines)));
+    let listener = UnixListener::bind(&socket).unwrap();
+    thread::scope(|scope| {
+        let url = format!("unix://{}", socket.display());
+        let replay = scope.spawn(move || Outcome::of(&mut leasedex(&["replay", "--redis", &url, &log])));
+        let (mut client, mut server) =
+            (listener.accept().unwrap().0, UnixStream::connect(redis.path("redis.sock")).unwrap());
+        let (mut from, mut to) = (server.try_clone().unwrap(), client.try_clone().unwrap());
+        scope.spawn(move || std::io::copy(&mut from, &mut to));
+        let (mut seen, mut buffer) = (0, vec![0; 1 << 20]);
+        while let count @ 1.. = client.read(&mut buffer).unwrap() {
+            let mut sent = 0;
+            for at in memchr::memmem::find_iter(&buffer[..count], text) {
+                seen += 1;
+                if pauses.contains(&seen) {
+                    server.write_all(&buffer[std::mem::replace(&mut sent, at)..at]).unwrap();
+                    meanwhile();
+                }
+            }
+            server.write_all(&buffer[sent..count]).unwrap();
+        }
+        server.shutdown(Shutdown::Both).unwrap();
+        replay.join().unwrap().exits(0);
+        assert!(pauses.iter().all(|&pause| pause <= seen), "{text:?} came {seen} times");
+    });
+}
+
+#[test]
+fn a_backfill_rewrites_histories_that_earlier_turns_have_just_written() {
+    for (seed, circuits) in [(1, 7), (2, 3000)] {
+        let (redis, rng, lines) = (Redis::start(), &mut Rng::with_seed(seed), lines(seed, circuits));
+        let mut parts = cut(rng, &lines, 3);
+        parts.reverse();
+        parts.iter().for_each(|part| _ = redis.replay(&model::text(part)));
+        assert_eq!(redis.leases(), model::rows(&lines));
+        redis.run(&["verify"]).exits(0);
+    }
+}
+
+#[test]
+fn another_writer_may_come_between_any_two_commands() {
+    let (lines, undisturbed) = (lines(3, 50), Redis::start());
+    undisturbed.replay(&model::text(&lines));
+    // Before a turn's watch, before its own number, inside its transaction, and just before its end.
+    let places = ["WATCH\r\n$19\r\nleasedex:{v1}:baton", "SADD\r\n$19\r\nleasedex:{v1}:baton", "MSET", "EXEC"];
+    for (place, pauses) in places.into_iter().zip([[1, 9], [4, 14], [3, 10], [6, 12]]) {
+        let redis = Redis::start();
+        // The other writer takes all the lines of some addresses, spread over the turns.
+        let mut shares = ["1", "2"].into_iter().map(|end| lines.iter().filter(move |line| line.ip.ends_with(end)));
+        let other = || _ = redis.replay(&shares.next().unwrap().map(Line::text).collect::<String>());
+        replay_with_pauses(&redis, &lines, place, &pauses, other);
+        assert_eq!((redis.leases(), totals(&redis)), (model::rows(&lines), totals(&undisturbed)), "{place}");
+        redis.run(&["verify"]).exits(0);
+    }
+}
+
+#[test]
+fn replays_at_once_count_each_line_once() {
+    let (lines, redis, alone) = (lines(4, 50), Redis::start(), Redis::start());
+    alone.replay(&model::text(&lines));
+    let log = [redis.file("radius.log", model::text(&lines))];
+    thread::scope(|scope| (0..3).for_each(|_| _ = scope.spawn(|| redis.replay_files(&log).exits(0))));
+    assert_eq!((redis.leases(), totals(&redis)), (model::rows(&lines), totals(&alone)));
+}
+
+#[test]
+fn a_single_key_keeps_a_database_from_counting_as_blank() {
+    let lines = lines(5, 50);
+    let address = model::leases(&lines).chunk_by(|a, b| a.ip == b.ip).rfind(|all| all.len() > 1).unwrap()[0].ip.clone();
+    for kind in ["ip:", "hip:", "leasedex:v1:tip:", "leasedex:v1:runs:", "hcn:"] {
+        let (redis, key) = (Redis::start(), format!("{kind}{}", if kind == "hcn:" { "CN-7" } else { &address }));
+        redis.command::<()>(&["RPUSH", &key, "not ours"]);
+        redis.replay_files(&[redis.file("radius.log", model::text(&lines))]).says(&format!("{key} is damaged"));
+        assert_eq!(redis.command::<Vec<String>>(&["LRANGE", &key, "0", "-1"]), ["not ours"]);
+    }
+}
