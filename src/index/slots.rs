@@ -3,7 +3,6 @@
 
 use foldhash::fast::RandomState;
 use std::hash::{BuildHasher, Hasher};
-use std::hint::select_unpredictable;
 use std::sync::LazyLock;
 
 #[inline]
@@ -14,73 +13,91 @@ pub(super) fn hash(bytes: &[u8]) -> u32 {
     (hasher.finish() >> 16) as u32
 }
 
+const WIDTH: usize = 8;
+
+/// One cache line. What does not fit goes on to the next row.
 #[derive(Clone, Copy, Default)]
-struct Slot {
-    hash: u32,
-    /// One more than the offset, or 0 for an empty slot.
-    value: u32,
+#[repr(align(64))]
+struct Row {
+    hashes: [u32; WIDTH],
+    /// One more than each offset, and then zeros.
+    values: [u32; WIDTH],
 }
 
 pub(super) struct Slots {
     /// Their number is a power of two.
-    slots: Vec<Slot>,
+    rows: Vec<Row>,
     used: usize,
 }
 
 impl Default for Slots {
     fn default() -> Self {
-        Slots { slots: vec![Slot::default(); 4], used: 0 }
+        Slots { rows: vec![Row::default()], used: 0 }
     }
+}
+
+/// A bit for each of `items` that is `wanted`. It has no branch for the processor to guess wrong.
+#[inline]
+fn matches(items: &[u32; WIDTH], wanted: u32) -> u32 {
+    (0..WIDTH).fold(0, |bits, place| bits | u32::from(items[place] == wanted) << place)
 }
 
 impl Slots {
     #[inline]
     pub fn prefetch(&self, hash: u32) {
-        prefetch(&self.slots, self.place(hash as usize));
+        prefetch(&self.rows, self.place(hash as usize));
     }
 
-    /// An offset with this hash, if one is near its place. It has no branch for the processor to guess wrong.
+    /// An offset with this hash, if its own row has one.
     #[inline]
     pub fn guess(&self, hash: u32) -> Option<u32> {
-        let near = self.slots[self.place(hash as usize)..].first_chunk::<4>()?;
-        near.iter().fold(0, |found, slot| select_unpredictable(slot.hash == hash, slot.value, found)).checked_sub(1)
+        let row = &self.rows[self.place(hash as usize)];
+        row.values.get(matches(&row.hashes, hash).trailing_zeros() as usize)?.checked_sub(1)
     }
 
     /// The first offset with this hash that `is_it`.
     #[inline]
     pub fn find(&self, hash: u32, mut is_it: impl FnMut(u32) -> bool) -> Option<u32> {
-        let mut place = hash as usize;
+        let mut place = self.place(hash as usize);
         loop {
-            let slot = self.slots[self.place(place)];
-            let offset = slot.value.checked_sub(1)?;
-            if slot.hash == hash && is_it(offset) {
-                return Some(offset);
+            let (row, mut bits) = (&self.rows[place], matches(&self.rows[place].hashes, hash));
+            while let Some(value) = row.values.get(bits.trailing_zeros() as usize) {
+                let offset = value.checked_sub(1)?;
+                if is_it(offset) {
+                    return Some(offset);
+                }
+                bits &= bits - 1;
             }
-            place += 1;
+            row.values[WIDTH - 1].checked_sub(1)?;
+            place = self.place(place + 1);
         }
     }
 
     pub fn insert(&mut self, hash: u32, offset: u32) {
         self.used += 1;
-        if self.used * 8 > self.slots.len() * 5 {
-            let larger = vec![Slot::default(); self.slots.len() * 2];
-            let old = std::mem::replace(&mut self.slots, larger);
-            old.into_iter().filter(|slot| slot.value > 0).for_each(|slot| self.put(slot));
+        if self.used > self.rows.len() * WIDTH * 5 / 8 {
+            let larger = vec![Row::default(); self.rows.len() * 2];
+            for row in std::mem::replace(&mut self.rows, larger) {
+                let used = row.hashes.into_iter().zip(row.values).take_while(|&(_, value)| value > 0);
+                used.for_each(|(hash, value)| self.put(hash, value));
+            }
         }
-        self.put(Slot { hash, value: offset + 1 });
+        self.put(hash, offset + 1);
     }
 
-    fn put(&mut self, slot: Slot) {
-        let mut place = self.place(slot.hash as usize);
-        while self.slots[place].value > 0 {
+    fn put(&mut self, hash: u32, value: u32) {
+        let mut place = self.place(hash as usize);
+        while self.rows[place].values[WIDTH - 1] > 0 {
             place = self.place(place + 1);
         }
-        self.slots[place] = slot;
+        let row = &mut self.rows[place];
+        let free = matches(&row.values, 0).trailing_zeros() as usize;
+        (row.hashes[free], row.values[free]) = (hash, value);
     }
 
     #[inline]
     fn place(&self, number: usize) -> usize {
-        number & (self.slots.len() - 1)
+        number & (self.rows.len() - 1)
     }
 
     #[inline]
@@ -91,7 +108,7 @@ impl Slots {
     /// It counts twice, as the room that it grew out of is seldom given back.
     #[inline]
     pub fn bytes(&self) -> usize {
-        2 * size_of_val(&self.slots[..])
+        2 * size_of_val(&self.rows[..])
     }
 }
 

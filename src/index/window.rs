@@ -9,8 +9,8 @@ use crate::time::{HOUR, Span, Time};
 use hashbrown::HashMap;
 use std::collections::BTreeMap;
 
-/// With this many lines for each address, more would save next to nothing.
-const LINES_PER_ADDRESS: usize = 256;
+/// Over a day of renewals for leases of 30 minutes. More would save little, and take more memory.
+const LINES_PER_ADDRESS: usize = 128;
 const FEWEST_LINES: usize = 1 << 18;
 /// Roughly, with what is made of them at the commit.
 const BYTES_PER_TICK: usize = 48;

@@ -17,6 +17,8 @@ use sentinel::{Sentinels, Successor};
 use std::collections::HashMap;
 use std::sync::Arc;
 
+const MANY_STRINGS: usize = 256;
+
 /// One connection, which clones share. After an [`Unavailable`] error, connect again.
 #[derive(Clone)]
 pub struct Store {
@@ -196,28 +198,41 @@ impl Store {
                 other => _ = commands.add_command(other.command()),
             }
         }
+        // MGET takes a key of another type for a missing one. EXISTS does not. Many keys are worth a second
+        // round trip, to ask only about the missing ones.
+        let counts_at_once = (1..MANY_STRINGS).contains(&strings.len());
+        if counts_at_once {
+            commands.cmd("EXISTS").arg(&strings);
+        }
         if !strings.is_empty() {
-            // MGET takes a key of another type for a missing one. EXISTS does not.
-            commands.cmd("EXISTS").arg(&strings).cmd("MGET").arg(&strings);
+            commands.cmd("MGET").arg(&strings);
         }
         let mut replies = self.send(&commands).await?;
-        let (mut values, mut existing) = (Vec::new(), 0);
+        let mut values = Vec::new();
         if !strings.is_empty() {
-            let (Some(Value::Array(found)), Some(Value::Int(count))) = (replies.pop(), replies.pop()) else {
+            let Some(Value::Array(found)) = replies.pop() else {
                 bail!("Redis at {} gave a reply that is not Redis's", self.endpoint);
             };
-            (values, existing) = (found.into_iter().map(Found::of).collect(), count as usize);
+            values.extend(found.into_iter().map(Found::of));
         }
-        if values.iter().filter(|&value| *value != Found::Missing).count() != existing {
-            self.find_wrong_types(&strings, &mut values).await?;
+        let missing: Vec<_> = strings.iter().zip(&mut values).filter(|(_, value)| **value == Found::Missing).collect();
+        let has_wrong_type = match replies.pop_if(|_| counts_at_once) {
+            _ if missing.is_empty() => false,
+            Some(existing) => existing != Value::Int((strings.len() - missing.len()) as i64),
+            None => {
+                let keys = Vec::from_iter(missing.iter().map(|(key, _)| key));
+                self.query(redis::cmd("EXISTS").arg(keys)).await?
+            }
+        };
+        if has_wrong_type {
+            self.find_wrong_types(missing).await?;
         }
         let (mut others, mut values) = (replies.into_iter().skip(skipped).map(Found::of), values.into_iter());
         let next = |read: &&Read| if matches!(read, Read::Get(_)) { values.next() } else { others.next() };
         Ok(reads.iter().map(next).map(Option::unwrap_or_default).collect())
     }
 
-    async fn find_wrong_types(&self, keys: &[&String], values: &mut [Found]) -> Result<()> {
-        let missing: Vec<_> = keys.iter().zip(values).filter(|(_, value)| **value == Found::Missing).collect();
+    async fn find_wrong_types(&self, missing: Vec<(&&String, &mut Found)>) -> Result<()> {
         let mut commands = Pipeline::new();
         for (key, _) in &missing {
             commands.cmd("STRLEN").arg(key);
