@@ -202,6 +202,7 @@ impl Cursor {
         let survey = survey.with_context(|| format!("cannot read {}", place.name))?;
         if earlier.previous.is_none() {
             survey.warn_of_repeated_hour(&place.name);
+            place.dater = survey.dater(&options.zone);
         }
         let year = survey.year;
         place.dater.hint = year.hint;

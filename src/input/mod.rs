@@ -2,6 +2,7 @@
 
 mod lines;
 mod name;
+mod pass;
 mod read_ahead;
 mod survey;
 mod unpack;

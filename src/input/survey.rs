@@ -1,5 +1,6 @@
 //! A first look at a file: when it starts, and in which year if its stamps do not say.
 
+use super::pass::{self, Pass};
 use super::{Counted, Lines, Next, date_in_name, unpack};
 use crate::syslog::{self, Dater, Stamp, YearCounter, YearHint};
 use crate::time::{self, DAY, Time};
@@ -65,14 +66,29 @@ impl fmt::Display for Anchor {
 pub struct Survey {
     /// The time of the first line that has one.
     pub first: Option<Time>,
-    /// Whether that line has no offset and is in the hour that repeats, with none before it to tell the pass.
-    starts_in_repeated_hour: bool,
+    pass: Pass,
     pub year: Year,
 }
 
 impl Survey {
+    /// For the file's stamps from its start.
+    pub fn dater(&self, zone: &TimeZone) -> Dater {
+        let mut dater = Dater::new(zone.clone(), self.year.hint);
+        if let Pass::Second(first) = self.pass {
+            dater.state.repeated = Some((first, 0));
+        }
+        dater
+    }
+
+    fn find_pass(&mut self, text: impl Read, zone: &TimeZone) {
+        self.pass = pass::find(stamps(text), self.dater(zone), zone);
+        if let Pass::Second(first) = self.pass {
+            self.first = Some(first);
+        }
+    }
+
     pub fn warn_of_repeated_hour(&self, name: &str) {
-        if self.starts_in_repeated_hour {
+        if self.pass == Pass::Unknown {
             tracing::warn!(
                 "{name} starts in the hour that repeats, and is read as starting in its first pass. \
                  If it starts in the second, `leasedex forget` those hours and replay it joined to the file before it"
@@ -99,11 +115,15 @@ pub fn survey<R: Read + Send + 'static>(
     let packed = Arc::new(AtomicU64::new(0));
     let (_, _, quick) = look_at_start(&mut unpack(Counted(open()?, packed.clone()))?.bytes, anchor, zone);
     let times_over = size as f64 / packed.load(Ordering::Relaxed).max(1) as f64;
-    match quick {
+    let mut survey = match quick {
         // A file that spans most of a year can start on a day just before its date.
-        Some((survey, spanned)) if spanned as f64 * times_over <= SLACK as f64 => Ok(survey),
-        _ => Ok(look(unpack(open()?)?.bytes, anchor, zone, true).map_or_else(|| undated(anchor), |(survey, _)| survey)),
+        Some((survey, spanned)) if spanned as f64 * times_over <= SLACK as f64 => survey,
+        _ => look(unpack(open()?)?.bytes, anchor, zone, true).map_or_else(|| undated(anchor), |(survey, _)| survey),
+    };
+    if survey.pass == Pass::Unknown {
+        survey.find_pass(unpack(open()?)?.bytes, zone);
     }
+    Ok(survey)
 }
 
 /// Reads the start of a stream, and returns those bytes, the error if one ended them, and the survey if they settle it.
@@ -111,7 +131,7 @@ pub fn sample(text: &mut impl Read, anchor: Anchor, zone: &TimeZone) -> (Vec<u8>
     let (start, failure, found) = look_at_start(text, anchor, zone);
     // The clock dates a stream's end. With no size to go by, its start may be a year earlier than it looks.
     let is_settled = |survey: &Survey| (start.len() as u64) < SAMPLE || !matches!(survey.year.anchor, Anchor::Clock(_));
-    let survey = found.map(|(survey, _)| survey).filter(is_settled);
+    let survey = found.map(|(survey, _)| survey).filter(|survey| is_settled(survey) && survey.pass != Pass::Unknown);
     (start, failure, survey)
 }
 
@@ -128,7 +148,7 @@ fn look_at_start(
 }
 
 fn undated(anchor: Anchor) -> Survey {
-    Survey { first: None, starts_in_repeated_hour: false, year: Year { hint: anchor.hint(), anchor, doubt: None } }
+    Survey { first: None, pass: Pass::AsRead, year: Year { hint: anchor.hint(), anchor, doubt: None } }
 }
 
 /// With only part of a file, gives `None` where the rest could change the year.
@@ -137,12 +157,11 @@ fn look(text: impl Read, mut anchor: Anchor, zone: &TimeZone, is_whole: bool) ->
     let date = |stamp: &Stamp, hint| Dater::new(zone.clone(), hint).date(stamp, now).ok();
     let mut stamps = stamps(text).filter(|stamp| stamp.year.is_none() || date(stamp, anchor.hint()).is_some());
     let first = stamps.next()?;
-    let repeats = |at| {
-        first.offset.is_none() && zone.to_ambiguous_timestamp(zone.to_datetime(time::timestamp(at))).is_ambiguous()
-    };
+    let repeats = |at| first.offset.is_none() && pass::in_second_pass(at, zone).is_some();
     let known = |hint, anchor, doubt| {
         let first = date(&first, hint);
-        Survey { first, starts_in_repeated_hour: first.is_some_and(repeats), year: Year { hint, anchor, doubt } }
+        let pass = if first.is_some_and(repeats) { Pass::Unknown } else { Pass::AsRead };
+        Survey { first, pass, year: Year { hint, anchor, doubt } }
     };
     if first.year.is_some() {
         return Some((known(anchor.hint(), Anchor::Stamps(now), None), 0));

@@ -75,9 +75,11 @@ impl Archive {
         if let Some(survey) = found {
             return Ok(Archive { name, size: None, survey, content: Content::Stream(Box::new(whole)) });
         }
-        // Only its last line can settle the year.
+        // Only later lines can settle the year, or the pass of the hour that repeats.
         let (spool, failure) = spooled(&mut whole).map_err(|error| {
-            io::Error::other(format!("its year needs a copy in a temporary file, which failed: {error}. Give --year"))
+            io::Error::other(format!(
+                "its year or hour needs a copy in a temporary file, which failed: {error}. Give --year, or set TMPDIR"
+            ))
         })?;
         let size = spool.metadata()?.len();
         let survey = input::survey(|| rewound(&spool), size, anchor, zone)?;

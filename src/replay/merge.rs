@@ -2,7 +2,6 @@
 
 use super::Archive;
 use crate::index::{ArchiveReader, Pause, Window, next_in_time};
-use crate::syslog::Dater;
 use crate::time::{Span, Time};
 use jiff::tz::TimeZone;
 use std::collections::VecDeque;
@@ -66,7 +65,7 @@ impl Merge {
     fn open_next(&mut self, window: &Window) {
         let Some(archive) = self.waiting.pop_front() else { return };
         let (name, head) = (archive.name.clone(), archive.survey.first.unwrap_or(Time::MIN));
-        let dater = Dater::new(self.zone.clone(), archive.survey.year.hint);
+        let dater = archive.survey.dater(&self.zone);
         match archive.open(&self.progress) {
             Ok(text) => {
                 let mut reader = ArchiveReader::new(text, name, dater, window);

@@ -70,7 +70,7 @@ pub struct Dating {
 }
 
 /// More stamps than this in a row are not from a stray clock: the log has left the hour that repeats.
-const MOST_STRAYS: u8 = 20;
+pub const MOST_STRAYS: u8 = 20;
 
 /// Dates the stamps of one file, in the order in which they stand there.
 #[derive(Clone, Debug)]

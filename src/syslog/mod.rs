@@ -6,7 +6,7 @@ mod header;
 mod stamp;
 
 pub use body::{Grant, address_and_terms, body, ends_in_whole_mac, grant};
-pub use dater::{Dater, Dating, YearCounter, YearHint};
+pub use dater::{Dater, Dating, MOST_STRAYS, YearCounter, YearHint};
 pub use header::{Header, Sender, WORD, has_word, header, trim};
 pub use stamp::Stamp;
 

@@ -102,3 +102,32 @@ fn a_file_that_starts_in_the_repeated_hour_gets_a_warning_unless_it_has_an_offse
         assert_eq!(replayed.stderr.contains("starts in the hour that repeats"), warns, "{stamp}");
     }
 }
+
+#[test]
+fn a_file_that_leaves_the_repeated_hour_without_a_step_back_starts_in_its_second_pass() {
+    // Copenhagen's clocks turn from 03:00 to 02:00. Another host stays on summer time.
+    const TURN: i64 = 1_319_936_400;
+    let text = |line: &Line, zone| {
+        let stamp = jiff::Timestamp::from_second(line.time).unwrap().in_tz(zone).unwrap().strftime("%b %e %T");
+        format!("{stamp} {} radiusd: {}\n", line.host, line.message())
+    };
+    let lines: Vec<Line> = (-4500..4500)
+        .step_by(2)
+        .map(|after| Line::new(TURN + after, "10.0.0.1", (after + 4500) as usize / 600, 900))
+        .collect();
+    let log = |lines: &[Line]| {
+        let both =
+            |line: &Line| text(line, "Etc/GMT-2").replace("DHCPUSER", "other") + &text(line, "Europe/Copenhagen");
+        text(&lines[0], "Europe/Copenhagen") + &lines[1..].iter().map(both).collect::<String>()
+    };
+    let (redis, settings) = (Redis::start(), ["--year", "2011", "--timezone", "Europe/Copenhagen"]);
+    for cut in [-3000, -2, 0, 1020, 3598].map(|after| lines.partition_point(|line| line.time < TURN + after)) {
+        let files = [redis.file("radius.log.1", log(&lines[..cut])), redis.file("radius.log", log(&lines[cut..]))];
+        let replayed = redis.run(&[&["replay", &files[1], &files[0]], &settings[..]].concat()).exits(0);
+        assert_eq!((redis.leases(), replayed.stderr.contains("repeats")), (model::rows(&lines), false), "{cut}");
+        redis.clear();
+        Outcome::with_input(redis.leasedex(&["replay", "-"]).args(settings), log(&lines[cut..]).as_bytes()).exits(0);
+        assert_eq!(redis.leases(), model::rows(&lines[cut..]), "{cut}");
+        redis.clear();
+    }
+}
