@@ -3,6 +3,7 @@
 mod logs;
 mod server;
 
+use crate::index::Wanted;
 use crate::store::Store;
 use crate::time::{self, MINUTE, Time};
 use anyhow::Result;
@@ -47,7 +48,7 @@ pub struct Finding {
 pub struct Setup {
     pub files: Vec<String>,
     pub zone: TimeZone,
-    pub no_circuit: Vec<String>,
+    pub wanted: Wanted,
     pub silence: Time,
     pub retention: Option<Time>,
 }

@@ -1,6 +1,6 @@
 //! `estimate`: from a sample log or a few numbers to what the database will hold.
 
-use super::scan::{Seen, scan};
+use crate::index::{self, Seen, Wanted};
 use crate::lease::{Holder, Lease, Mac};
 use crate::store::audit::footprint::{Population, footprint};
 use crate::syslog::{Dater, Grant};
@@ -87,8 +87,8 @@ pub struct Sample {
 
 impl Sample {
     /// Logs are given oldest first.
-    pub fn read(&mut self, text: impl Read, dater: Dater, no_circuit: &[String]) -> std::io::Result<()> {
-        scan(text, dater, no_circuit, |seen| match seen {
+    pub fn read(&mut self, text: impl Read, dater: Dater, wanted: &Wanted) -> std::io::Result<()> {
+        index::inspect(text, dater, wanted, |seen| match seen {
             Ok(Seen { time, grant: Some(grant), .. }) => self.add(time, grant),
             Ok(_) => {}
             Err(_) => self.rejected += 1,

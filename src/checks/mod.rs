@@ -2,7 +2,6 @@
 
 pub mod doctor;
 pub mod estimate;
-mod scan;
 
 /// Bytes as people read them: `1.50 GiB`.
 pub fn size(bytes: u64) -> String {

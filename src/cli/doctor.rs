@@ -2,7 +2,7 @@
 
 use super::Exit;
 use super::output::{self, Format};
-use super::settings::{Global, Keeping, NoCircuit, Silence};
+use super::settings::{Global, Keeping, Silence, Wanting};
 use crate::checks::doctor::{self, Finding, Setup, State};
 use anyhow::Result;
 
@@ -15,7 +15,7 @@ pub struct Args {
     #[arg(long)]
     strict: bool,
     #[command(flatten)]
-    no_circuit: NoCircuit,
+    wanting: Wanting,
     #[command(flatten)]
     silence: Silence,
     #[command(flatten)]
@@ -26,7 +26,7 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let setup = Setup {
         files: args.files,
         zone: global.zone()?,
-        no_circuit: args.no_circuit.no_circuit,
+        wanted: args.wanting.wanted(),
         silence: args.silence.silence,
         retention: args.keeping.retention,
     };

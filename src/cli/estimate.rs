@@ -2,11 +2,10 @@
 
 use super::Exit;
 use super::output::{self, Format};
-use super::settings::{Global, Keeping, NoCircuit, Year};
+use super::settings::{Global, Keeping, Wanting, Year};
 use crate::checks::estimate::{Estimate, Sample, Workload};
 use crate::checks::size;
 use crate::replay;
-use crate::syslog::Dater;
 use crate::time::DAY;
 use anyhow::{Context, Result, ensure};
 use clap::value_parser;
@@ -29,7 +28,7 @@ pub struct Args {
     #[command(flatten)]
     year: Year,
     #[command(flatten)]
-    no_circuit: NoCircuit,
+    wanting: Wanting,
     #[command(flatten)]
     keeping: Keeping,
 }
@@ -76,9 +75,8 @@ fn sample(args: &Args, global: &Global) -> Result<Workload> {
     ensure!(archives.len() == args.samples.len(), "not every sample could be read");
     let mut sample = Sample::default();
     for archive in archives {
-        let (name, dater) = (archive.name.clone(), Dater::new(zone.clone(), archive.survey.year.hint));
-        let read =
-            archive.open(&Default::default()).and_then(|text| sample.read(text, dater, &args.no_circuit.no_circuit));
+        let (name, dater) = (archive.name.clone(), archive.survey.dater(&zone));
+        let read = archive.open(&Default::default()).and_then(|text| sample.read(text, dater, &args.wanting.wanted()));
         read.with_context(|| format!("cannot read {name}"))?;
     }
     if sample.rejected > 0 {

@@ -136,6 +136,22 @@ pub struct NoCircuit {
 }
 
 #[derive(Args)]
+pub struct Wanting {
+    /// Take DHCPUSER lines from these programs only
+    #[arg(long, env = "LEASEDEX_PROGRAM", value_name = "NAME", value_delimiter = ',')]
+    program: Vec<String>,
+    #[command(flatten)]
+    no_circuit: NoCircuit,
+}
+
+impl Wanting {
+    pub fn wanted(&self) -> index::Wanted {
+        let programs = self.program.iter().filter(|name| !name.is_empty()).cloned().collect();
+        index::Wanted { programs, no_circuit: self.no_circuit.no_circuit.clone() }
+    }
+}
+
+#[derive(Args)]
 pub struct Answering {
     /// Call a verdict ambiguous if another circuit held the address this near the time
     #[arg(long, env = "LEASEDEX_TOLERANCE", value_name = "LENGTH", default_value = "0", value_parser = typed::length)]
@@ -152,11 +168,8 @@ impl Answering {
 pub struct Indexing {
     #[command(flatten)]
     pub year: Year,
-    /// Take DHCPUSER lines from these programs only
-    #[arg(long, env = "LEASEDEX_PROGRAM", value_name = "NAME", value_delimiter = ',')]
-    program: Vec<String>,
     #[command(flatten)]
-    no_circuit: NoCircuit,
+    wanting: Wanting,
     /// Also send an event for each renewal
     #[arg(long, env = "LEASEDEX_FEED_RENEWALS", value_parser = BoolishValueParser::new())]
     feed_renewals: bool,
@@ -180,8 +193,7 @@ impl Indexing {
             (true, true) => Feed::WithRenewals,
         };
         index::Options {
-            programs: self.program.iter().filter(|name| !name.is_empty()).cloned().collect(),
-            no_circuit: self.no_circuit.no_circuit.clone(),
+            wanted: self.wanting.wanted(),
             silence: self.silence.silence,
             counters: self.keeping.counting.settings(),
             feed,

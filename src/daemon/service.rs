@@ -3,7 +3,7 @@
 use super::{Every, Status};
 use crate::follow::Follower;
 use crate::index::{ReadTotals, Totals};
-use crate::store::{Health, Unavailable};
+use crate::store::{Health, ServerHealth, Unavailable};
 use crate::time;
 use sd_notify::NotifyState;
 use std::sync::Arc;
@@ -55,7 +55,9 @@ impl Service {
     }
 
     pub fn check_persistence(&mut self, health: &Health) {
-        if !std::mem::replace(&mut self.has_checked_persistence, true) && health.lacks_persistence() {
+        if !std::mem::replace(&mut self.has_checked_persistence, true)
+            && health.0.iter().any(ServerHealth::lacks_persistence)
+        {
             tracing::warn!(
                 "Redis has no persistence, so its next restart loses every lease. Set `appendonly yes` there"
             );

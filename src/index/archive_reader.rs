@@ -30,7 +30,7 @@ impl ArchiveReader {
     pub fn new(source: impl Read + Send + 'static, name: String, dater: Dater, window: &Window) -> Self {
         let (sender, scanned) = sync_channel(BLOCKS_AHEAD);
         let (spent, returned) = channel();
-        let programs = window.options.programs.clone();
+        let programs = window.options.wanted.programs.clone();
         std::thread::spawn(move || scan(Lines::new(source), &programs, &returned, &sender));
         ArchiveReader { place: Place::new(name, dater), current: Scanned::default(), scanned, spent }
     }

@@ -1,44 +1,46 @@
-//! Looking through a log without indexing it.
+//! Looking through a log as the indexer reads it, without indexing it.
 
+use super::Wanted;
+use super::scan::{Batch, Scanner};
 use crate::input::{Lines, Next};
-use crate::syslog::{self, Dater, Grant, Header, Rejection};
+use crate::syslog::{self, Dater, Grant, Rejection};
 use crate::time::{self, Time};
 use std::io::{self, Read};
 
-pub(super) struct Seen {
+pub struct Seen {
     pub time: Time,
     pub has_offset: bool,
     /// For a DHCPUSER line.
     pub grant: Option<Grant>,
 }
 
-/// Shows `visit` each whole line that has a stamp or would be rejected.
-pub(super) fn scan(
+/// Shows `visit` each whole line that is DHCPUSER or would be rejected, and the stamps of the others.
+pub fn inspect(
     text: impl Read,
     mut dater: Dater,
-    no_circuit: &[String],
+    wanted: &Wanted,
     mut visit: impl FnMut(Result<Seen, Rejection>),
 ) -> io::Result<()> {
-    let (mut lines, mut header, now) = (Lines::new(text), Header::default(), time::now());
-    let mut read = |line: &[u8]| {
-        let Some((stamp, rest)) = header.read_stamp(line) else {
-            return syslog::has_word(line).then_some(Err(Rejection::NoHeader));
-        };
-        let grant = header.read_sender(rest).1.and_then(syslog::body).map(|body| syslog::grant(body, no_circuit));
-        match (dater.date(&stamp, now), grant) {
-            (Err(_), None) => None,
-            (Err(why), _) | (_, Some(Err(why))) => Some(Err(why)),
-            (Ok(time), grant) => {
-                Some(Ok(Seen { time, has_offset: stamp.offset.is_some(), grant: grant.and_then(Result::ok) }))
-            }
-        }
-    };
+    let (mut lines, mut scanner, mut batch, now) =
+        (Lines::new(text), Scanner::default(), Batch::default(), time::now());
     loop {
-        match lines.peek()? {
-            Next::Line(line) => read(syslog::trim(line)).into_iter().for_each(&mut visit),
-            Next::TooLong => visit(Err(Rejection::LongLine)),
+        match lines.peek_block()? {
+            Next::Line(block) => scanner.scan(block, &wanted.programs, &mut batch),
+            Next::TooLong => batch.set_too_long(),
             Next::End => return Ok(()),
         }
-        lines.consume();
+        for stretch in &batch.stretches {
+            stretch.rejection.into_iter().map(Err).for_each(&mut visit);
+            let Some(stamp) = stretch.stamp else { continue };
+            let time = dater.date(&stamp, now);
+            let seen = |grant| time.map(|time| Seen { time, has_offset: stamp.offset.is_some(), grant });
+            if time.is_ok() {
+                visit(seen(None));
+            }
+            for body in &batch.bodies[stretch.bodies.start as usize..stretch.bodies.end as usize] {
+                visit(syslog::grant(body.text(lines.block()), &wanted.no_circuit).map(Some).and_then(seen));
+            }
+        }
+        lines.consume_bytes(lines.block().len());
     }
 }

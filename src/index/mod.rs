@@ -13,6 +13,7 @@ mod gap;
 mod grants;
 mod group;
 mod indexer;
+mod inspect;
 mod job;
 mod place;
 mod reader;
@@ -25,6 +26,7 @@ pub use archive_reader::ArchiveReader;
 pub use events::{Event, Feed, changes};
 pub use gap::Gap;
 pub use indexer::{Checkpoint, Committed, Indexer, Totals};
+pub use inspect::{Seen, inspect};
 pub use place::{Pause, next_in_time};
 pub use reader::Reader;
 pub use window::{Limits, ReadTotals, Window};
@@ -32,13 +34,19 @@ pub use window::{Limits, ReadTotals, Window};
 use crate::store::CounterSettings;
 use crate::time::Time;
 
-/// How lines are read and indexed.
+/// What is taken from lines.
 #[derive(Clone, Debug)]
-pub struct Options {
+pub struct Wanted {
     /// The only programs whose lines count, or none for all.
     pub programs: Vec<String>,
     /// Circuits that stand for no circuit.
     pub no_circuit: Vec<String>,
+}
+
+/// How lines are read and indexed.
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub wanted: Wanted,
     /// A longer time without a line is a hole.
     pub silence: Time,
     pub counters: CounterSettings,

@@ -31,7 +31,7 @@ impl<R: Read> Reader<R> {
         loop {
             if self.batch.is_done() {
                 match self.lines.peek_block()? {
-                    Next::Line(block) => self.scanner.scan(block, &window.options.programs, &mut self.batch),
+                    Next::Line(block) => self.scanner.scan(block, &window.options.wanted.programs, &mut self.batch),
                     Next::TooLong => self.batch.set_too_long(),
                     Next::End => {
                         // A glob can keep hundreds of finished files open.
@@ -70,7 +70,7 @@ impl<R: Read> Reader<R> {
             return Pause::End;
         }
         let (block, mut batch) = ([self.lines.rest(), end].concat(), Batch::default());
-        self.scanner.scan(&block, &window.options.programs, &mut batch);
+        self.scanner.scan(&block, &window.options.wanted.programs, &mut batch);
         let (_, pause) = self.place.take(&block, &mut batch, window, until);
         pause.unwrap_or_else(|| {
             self.lines.consume_rest();

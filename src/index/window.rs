@@ -9,8 +9,8 @@ use crate::time::{HOUR, Span, Time};
 use hashbrown::HashMap;
 use std::collections::BTreeMap;
 
-/// Over a day of renewals for leases of 30 minutes. More would save little, and take more memory.
-const LINES_PER_ADDRESS: usize = 128;
+/// A day of renewals for leases of 30 minutes, and a sixth to spare. More would save little, and take more memory.
+const LINES_PER_ADDRESS: usize = 112;
 const FEWEST_LINES: usize = 1 << 18;
 /// Roughly, with what is made of them at the commit.
 const BYTES_PER_TICK: usize = 48;
@@ -228,7 +228,7 @@ impl Window {
 
     /// A group's lines by address, as they were read or `by_time`.
     pub(super) fn group(&self, number: usize, by_time: bool) -> Group<'_> {
-        let (messages, places) = self.grants.of_group(number, &self.options.no_circuit);
+        let (messages, places) = self.grants.of_group(number, &self.options.wanted.no_circuit);
         let (mut lines, addresses) = (Vec::new(), self.grants.addresses(number).len());
         if let Some(packed) = self.groups.get(number) {
             lines.resize_with(addresses, || Vec::with_capacity(packed.words() / addresses * 5 / 4));

@@ -36,6 +36,10 @@ pub async fn replay(
             indexer.settle(&options.counters).await?;
         }
         window.clear();
+        if more {
+            // Otherwise the allocator may fill new memory while it still holds the last window's.
+            mimalloc::collect(true);
+        }
     }
     if !indexer.writer.is_dry_run() {
         indexer.tidy(&options.counters).await?;

@@ -30,6 +30,6 @@ pub use counters::{CounterSettings, Counts, Tally};
 pub use coverage::Covered;
 pub use index::Scan;
 pub use position::{PositionKey, Positions};
-pub use server::Health;
+pub use server::{Health, ServerHealth};
 pub use turn::Turn;
 pub use writer::Writer;

@@ -84,6 +84,9 @@ fn doctor_finds_what_is_wrong_with_the_logs() {
     assert_eq!(of_log(&line, &["--strict"]), [""; 0]);
     assert_eq!(of_log(&line, &["--timezone", "Asia/Tokyo"]), ["warning lines", "problem zone"]);
     assert_eq!(of_log("", &[]), ["warning lines"]);
+    assert_eq!(of_log(&line, &["--program", "dhcpd"]), ["warning lines"]);
+    let torn = format!("{} Login OK\0\0{line}", line.split_once(" DHCPUSER").unwrap().0);
+    assert_eq!(of_log(&(torn + &line), &[]), ["warning logs"]);
     let bad = line.replace("duration 60", "duration soon");
     assert_eq!(of_log(&bad, &[]), ["problem logs", "warning lines"]);
     assert_eq!(of_log(&(bad + &line), &[]), ["warning logs"]);

@@ -1,7 +1,7 @@
 //! Whether the logs can be read, have recent lines, and are read in the right zone.
 
 use super::{Findings, Setup, length};
-use crate::checks::scan::scan;
+use crate::index;
 use crate::input;
 use crate::syslog::{Dater, Rejection, YearHint};
 use crate::time::{self, MINUTE, Time};
@@ -82,7 +82,7 @@ fn tail(path: &Path, setup: &Setup) -> io::Result<Tail> {
     let mut dater = Dater::new(setup.zone.clone(), YearHint::Before(tail.modified));
     // Which tells the two passes of the hour that repeats in autumn apart.
     dater.state.previous = Some(tail.modified);
-    scan(text, dater, &setup.no_circuit, |seen| match seen {
+    index::inspect(text, dater, &setup.wanted, |seen| match seen {
         Ok(seen) => {
             tail.last = Some((seen.time, seen.has_offset));
             tail.grants += u64::from(seen.grant.is_some());

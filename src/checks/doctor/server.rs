@@ -2,7 +2,7 @@
 
 use super::Findings;
 use crate::checks::size;
-use crate::store::{Health, Store};
+use crate::store::{ServerHealth, Store};
 use anyhow::Result;
 
 const OLDEST_VERSION: [u32; 2] = [6, 2];
@@ -10,32 +10,28 @@ const NEARLY_FULL: f64 = 0.8;
 const FULL: f64 = 0.95;
 
 pub(super) async fn examine(store: &Store, findings: &mut Findings) -> Result<()> {
-    let health = store.health().await?;
-    for (address, health) in health.servers() {
-        let name = format!("Redis at {address}");
+    for health in &store.health().await?.0 {
+        let name = format!("Redis at {}", health.address);
         version(&name, health, findings);
         persistence(&name, health, findings);
-        match health.get("maxmemory_policy").unwrap_or("unknown") {
-            policy if health.refuse_eviction().is_err() => findings.problem(
-                "eviction",
-                format!("{name} has maxmemory-policy {policy}, so it could evict leases without a word"),
-                "Set `maxmemory-policy noeviction` there",
-            ),
-            policy => findings.ok("eviction", format!("{name} has maxmemory-policy {policy}")),
+        let policy = health.get("maxmemory_policy").unwrap_or("unknown");
+        match health.eviction() {
+            Some(danger) => findings.problem("eviction", danger, "Set `maxmemory-policy noeviction` there"),
+            None => findings.ok("eviction", format!("{name} has maxmemory-policy {policy}")),
         }
         memory(&name, health, findings);
     }
     if store.loss_warning().await?.is_some() {
         let advice = "Run `leasedex verify --repair`, and replay the logs since just before the failure";
         findings.problem("keys", "a shard has lost writes, so every answer carries a warning", advice);
-    } else if !store.covered().await?.macs_indexed() && !store.leased_addresses().await?.is_empty() {
+    } else if !store.covered().await?.macs_indexed() && store.has_leases().await? {
         let finding = "another indexer's leases are not indexed by MAC, so a question about a MAC reads them all";
         findings.warning("keys", finding, "Run `leasedex verify --repair`");
     }
     Ok(())
 }
 
-fn version(name: &str, health: &Health, findings: &mut Findings) {
+fn version(name: &str, health: &ServerHealth, findings: &mut Findings) {
     let version = health.get("redis_version").unwrap_or("unknown");
     let numbers: Vec<u32> = version.split('.').map_while(|number| number.parse().ok()).collect();
     match health.get("valkey_version") {
@@ -50,7 +46,7 @@ fn version(name: &str, health: &Health, findings: &mut Findings) {
     }
 }
 
-fn persistence(name: &str, health: &Health, findings: &mut Findings) {
+fn persistence(name: &str, health: &ServerHealth, findings: &mut Findings) {
     let has_failed =
         ["aof_last_write_status", "rdb_last_bgsave_status"].iter().any(|&status| health.get(status) == Some("err"));
     let advice = "Set `appendonly yes` there";
@@ -71,7 +67,7 @@ fn persistence(name: &str, health: &Health, findings: &mut Findings) {
     }
 }
 
-fn memory(name: &str, health: &Health, findings: &mut Findings) {
+fn memory(name: &str, health: &ServerHealth, findings: &mut Findings) {
     let number = |field| health.get(field).and_then(|value| value.parse::<u64>().ok()).filter(|&value| value > 0);
     let limit = number("maxmemory").map(|limit| (limit, "its maxmemory"));
     let limit = limit.into_iter().chain(number("total_system_memory").map(|limit| (limit, "its machine"))).min();

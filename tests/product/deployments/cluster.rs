@@ -103,6 +103,27 @@ fn the_daemon_outlives_the_node_in_its_url() {
 }
 
 #[test]
+fn doctor_blames_only_the_master_that_has_the_fault() {
+    let shards = Shards::start("");
+    for node in &shards.nodes {
+        node.order("CONFIG SET appendonly yes");
+    }
+    for node in &shards.nodes {
+        ["maxmemory-policy allkeys-lru", "appendonly no"]
+            .iter()
+            .for_each(|fault| node.order(&format!("CONFIG SET {fault}")));
+        let findings = Client::of(shards.url()).run("doctor --format json").exits(1).json();
+        let problems = findings.as_array().unwrap().iter().filter(|finding| finding["state"] == "problem");
+        let is_named =
+            |problem: &serde_json::Value| problem["finding"].as_str().unwrap().contains(&node.port.address());
+        assert_eq!(Vec::from_iter(problems.map(is_named)), [true; 2], "{findings}");
+        ["maxmemory-policy noeviction", "appendonly yes"]
+            .iter()
+            .for_each(|cure| node.order(&format!("CONFIG SET {cure}")));
+    }
+}
+
+#[test]
 fn a_cluster_without_slots_says_how_to_set_it_up() {
     let node = Node::start("cluster-enabled yes");
     Client::of(node.url()).run("export").exits(2).says("--cluster create");
