@@ -4,7 +4,7 @@ use super::Exit;
 use super::output::{self, Format};
 use super::settings::{Global, Keeping};
 use crate::time;
-use crate::upkeep::{Cleaned, Cleaner};
+use crate::upkeep::{ADDRESSES_AT_ONCE, Cleaned, Cleaner};
 use anyhow::{Result, ensure};
 
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     cleaner.clean_counters_and_feed(&mut writer).await?;
     let cutoff = cleaner.begin_pass(&mut writer).await?;
     while cleaner.is_in_pass() {
-        cleaner.step(&mut writer).await?;
+        cleaner.step(&mut writer, ADDRESSES_AT_ONCE).await?;
     }
     let Cleaned { leases, addresses, samples } = cleaner.cleaned;
     let removed = if args.dry_run { "Would remove" } else { "Removed" };

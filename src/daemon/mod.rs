@@ -13,7 +13,7 @@ pub use status::Status;
 use crate::follow::{Filled, Follower};
 use crate::index::{self, Checkpoint, Committed, Indexer, Limits, Window};
 use crate::store::{PositionKey, Positions, Store, Unavailable, Writer};
-use crate::upkeep::{Cleaner, CleanupOptions};
+use crate::upkeep::{ADDRESSES_PER_TURN, Cleaner, CleanupOptions};
 use anyhow::Result;
 use service::Service;
 use std::sync::Arc;
@@ -231,7 +231,7 @@ impl Daemon {
             if self.clean_counters.is_due() {
                 self.cleaner.clean_counters_and_feed(writer).await
             } else if self.cleaner.is_in_pass() {
-                self.cleaner.step(writer).await
+                self.cleaner.step(writer, ADDRESSES_PER_TURN).await
             } else if self.clean_leases.is_due() {
                 self.cleaner.begin_pass(writer).await.map(drop)
             } else {

@@ -99,22 +99,21 @@ impl Audit<'_> {
 }
 
 impl Store {
-    /// What follows `kind` in the names of all keys of that kind, in order.
-    async fn names_of(&self, kind: &'static str) -> Result<Vec<String>> {
-        let (mut scan, mut names) = (Scan::of(kind), Vec::new());
+    /// For each of [`kinds`](Scan::of), what follows it in the names of all its keys, in order.
+    async fn names_of<const N: usize>(&self, kinds: [&'static str; N]) -> Result<[Vec<String>; N]> {
+        let (mut scan, mut names) = (Scan::of(&kinds), kinds.map(|_| Vec::new()));
         while let Some(found) = self.scan_names(&mut scan).await? {
-            names.extend(found.into_iter().map(|(_, name)| name));
+            for (kind, name) in found {
+                names[kinds.iter().position(|&other| other == kind).unwrap_or_default()].push(name);
+            }
         }
-        Ok(in_order(names))
+        Ok(names.map(in_order))
     }
 
     /// Every address that has a lease, in order. Another indexer may have left one with only a history.
     pub async fn leased_addresses(&self) -> Result<Vec<IpAddr>> {
-        let mut addresses = Vec::new();
-        for kind in [keys::LATEST, keys::HISTORY] {
-            addresses.extend(self.names_of(kind).await?.iter().filter_map(|name| name.parse::<IpAddr>().ok()));
-        }
-        Ok(in_order(addresses))
+        let names = self.names_of([keys::LATEST, keys::HISTORY]).await?;
+        Ok(in_order(names.iter().flatten().filter_map(|name| name.parse().ok()).collect()))
     }
 }
 

@@ -31,18 +31,19 @@ impl Scan {
         Scan { kinds: kinds.into(), pattern: pattern.into(), cursor: Some(0), walk: Walk::default() }
     }
 
-    pub(super) fn of(kind: &'static str) -> Scan {
-        Scan::new(&[kind], &keys::of(kind, "*"))
+    /// The keys of `kinds`, whose names must all have the first.
+    pub(super) fn of(kinds: &[&'static str]) -> Scan {
+        Scan::new(kinds, &[if kinds.len() > 1 { "*" } else { "" }, kinds[0], "*"].concat())
     }
 
     /// Every address that has a latest lease.
     pub fn leased() -> Scan {
-        Scan::of(keys::LATEST)
+        Scan::of(&[keys::LATEST])
     }
 
     /// Every address that has a latest lease or runs. One with both comes twice.
     pub fn addresses() -> Scan {
-        Scan::new(&[keys::LATEST, keys::TIP], "*ip:*")
+        Scan::of(&[keys::LATEST, keys::TIP])
     }
 }
 

@@ -1,10 +1,11 @@
 //! The cleaner: leases past retention, old samples and old events.
 
-use super::{ADDRESSES_PER_TURN, revise};
+use super::revise;
 use crate::store::{CounterSettings, Scan, Store, Writer};
 use crate::time::{self, Time};
 use anyhow::Result;
 use hashbrown::HashMap;
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 #[derive(Clone, Debug)]
@@ -34,7 +35,7 @@ struct Pass {
     cutoff: Time,
     scan: Scan,
     /// Found to have something past the cutoff, and not yet seen to.
-    due: Vec<IpAddr>,
+    due: BTreeSet<IpAddr>,
 }
 
 pub struct Cleaner {
@@ -79,7 +80,7 @@ impl Cleaner {
         // First, so that no answer takes a removed lease for a free address.
         let turn = writer.take_turn(async |turn| turn.covered().await.map(|covered| turn.keep_from(&covered, cutoff)));
         turn.await?;
-        self.pass = Some(Pass { cutoff, scan: Scan::addresses(), due: Vec::new() });
+        self.pass = Some(Pass { cutoff, scan: Scan::addresses(), due: BTreeSet::new() });
         Ok(Some(cutoff))
     }
 
@@ -87,22 +88,23 @@ impl Cleaner {
         self.pass.is_some()
     }
 
-    /// Does a few milliseconds of the pass.
-    pub async fn step(&mut self, writer: &mut Writer) -> Result<()> {
+    /// Looks for addresses that are due, or sees to `most` of them.
+    pub async fn step(&mut self, writer: &mut Writer, most: usize) -> Result<()> {
         let (Some(pass), Some(store)) = (&mut self.pass, writer.store()) else { return Ok(()) };
         let cutoff = pass.cutoff;
-        if pass.due.is_empty() {
-            let Some(addresses) = store.scan(&mut pass.scan).await? else {
-                writer.file_macs().await?;
-                self.pass = None;
-                return Ok(());
-            };
+        if pass.due.len() < most
+            && let Some(addresses) = store.scan(&mut pass.scan).await?
+        {
             let extents = addresses.iter().zip(store.extents(&addresses).await?);
             let due = extents.filter(|(_, extent)| extent.is_none_or(|(oldest_stop, _)| oldest_stop < cutoff));
-            pass.due = due.map(|(&address, _)| address).collect();
+            pass.due.extend(due.map(|(&address, _)| address));
+            return Ok(());
+        } else if pass.due.is_empty() {
+            writer.file_macs().await?;
+            self.pass = None;
             return Ok(());
         }
-        let addresses = pass.due.split_off(pass.due.len().saturating_sub(ADDRESSES_PER_TURN));
+        let addresses: Vec<IpAddr> = std::iter::from_fn(|| pass.due.pop_first()).take(most).collect();
         let removed = revise(writer, &addresses, |stored| {
             stored.ledger.drop_before(cutoff);
             Some(stored.stored_leases().len().saturating_sub(stored.ledger.leases().len()))

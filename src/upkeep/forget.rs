@@ -1,6 +1,6 @@
 //! `forget`: taking out what the lines of a span of time put in.
 
-use super::revise;
+use super::{ADDRESSES_AT_ONCE, revise};
 use crate::lease::{Lease, ShownLease};
 use crate::store::{Scan, Stored, Writer};
 use crate::time::Span;
@@ -39,8 +39,16 @@ pub async fn forget(writer: &mut Writer, span: Span, for_real: bool) -> Result<F
         })
     };
     let (mut scan, mut seen) = (Scan::addresses(), HashSet::new());
-    while let Some(mut addresses) = store.scan(&mut scan).await? {
-        addresses.retain(|&address| seen.insert(address));
+    loop {
+        let (mut addresses, enough) = (Vec::new(), if for_real { ADDRESSES_AT_ONCE } else { 1 });
+        while addresses.len() < enough
+            && let Some(found) = store.scan(&mut scan).await?
+        {
+            addresses.extend(found.into_iter().filter(|&address| seen.insert(address)));
+        }
+        if addresses.is_empty() {
+            break;
+        }
         let affected = match for_real {
             true => revise(writer, &addresses, change).await?,
             false => store.load(&addresses).await?.1.iter_mut().flatten().filter_map(change).collect(),

@@ -11,11 +11,13 @@ use anyhow::Result;
 use std::net::IpAddr;
 
 /// Whole histories are large, so few go in a turn.
-const ADDRESSES_PER_TURN: usize = 64;
+pub const ADDRESSES_PER_TURN: usize = 64;
+/// Enough for the turns to overlap, where nothing else waits for the writer.
+pub const ADDRESSES_AT_ONCE: usize = 64 * ADDRESSES_PER_TURN;
 
-/// Loads whole addresses in turns, lets `change` at each, saves those for which it gives
+/// Loads whole addresses, which must all differ, in turns, lets `change` at each, saves those for which it gives
 /// something, and returns what it gave. One with a damaged key is left out, for the writer to report.
-pub async fn revise<T>(
+async fn revise<T>(
     writer: &mut Writer,
     addresses: &[IpAddr],
     change: impl Fn(&mut Stored) -> Option<T>,

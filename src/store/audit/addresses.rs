@@ -14,11 +14,9 @@ const MOST_LACKING: usize = 1 << 18;
 impl Audit<'_> {
     /// Checks every address. Returns their names, and what their circuits' keys should hold.
     pub(super) async fn addresses(&mut self) -> Result<(Vec<String>, Expected)> {
-        let latest = self.store.names_of(keys::LATEST).await?;
-        let mut names = latest.clone();
-        for kind in [keys::HISTORY, keys::TIP, keys::RUNS] {
-            names = in_order([names, self.store.names_of(kind).await?].concat());
-        }
+        let [latest, histories, tips] = self.store.names_of([keys::LATEST, keys::HISTORY, keys::TIP]).await?;
+        let [runs] = self.store.names_of([keys::RUNS]).await?;
+        let names = in_order(latest.iter().cloned().chain(histories).chain(tips).chain(runs).collect());
         let mut addresses = Vec::with_capacity(names.len());
         for name in &names {
             match name.parse::<IpAddr>().map(|address| address.to_canonical()) {

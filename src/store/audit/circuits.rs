@@ -100,8 +100,9 @@ fn name_in(entry: &[u8]) -> String {
 impl Audit<'_> {
     /// `names` are those of all addresses.
     pub(super) async fn circuits(&mut self, names: &[String], expected: Expected) -> Result<()> {
-        for (kind, expected) in [Kind::Latest, Kind::History].into_iter().zip(expected.0) {
-            let mut suspects = self.suspects(kind, expected).await?.into_iter().peekable();
+        let found = self.store.names_of([keys::CIRCUIT, keys::CIRCUIT_HISTORY]).await?;
+        for ((kind, expected), found) in [Kind::Latest, Kind::History].into_iter().zip(expected.0).zip(found) {
+            let mut suspects = self.suspects(kind, found, expected).await?.into_iter().peekable();
             while suspects.peek().is_some() {
                 let (mut holders, mut entries) = (HashMap::new(), 0);
                 while let Some((circuit, count)) = suspects.next_if(|_| entries < ENTRIES_PER_WALK) {
@@ -138,8 +139,14 @@ impl Audit<'_> {
     }
 
     /// The circuits whose key is not as expected, with the number of entries that it should have.
-    async fn suspects(&self, kind: Kind, mut expected: HashMap<String, Sum>) -> Result<Vec<(String, usize)>> {
-        for circuits in self.store.names_of(kind.keys().0).await?.chunks(2 * BATCH) {
+    /// `found` are those that have a key.
+    async fn suspects(
+        &self,
+        kind: Kind,
+        found: Vec<String>,
+        mut expected: HashMap<String, Sum>,
+    ) -> Result<Vec<(String, usize)>> {
+        for circuits in found.chunks(2 * BATCH) {
             let reads = kind.reads(circuits.iter());
             for ((circuit, read), found) in circuits.iter().zip(&reads).zip(self.store.fetch(&reads).await?) {
                 let sum =

@@ -115,12 +115,12 @@ impl Writer {
                 drafting.push_back(streak.draft(job, work));
                 continue;
             }
-            // A list that an earlier turn has changed since it was read is read again, once that turn is in.
+            // A list that is no longer known is read again, once the turns before are in.
             if let Some(mut drafted) = next.take_if(|drafted| streak.knows_lists(drafted) || sent.is_empty()) {
                 drafted.turn.fetch_lists().await?;
-                let number = streak.committed.get() + sent.len();
-                streak.written.borrow_mut().note(&drafted.turn.changes.lists, number);
-                sent.push_back(streak.commit(number, drafted.turn.seal(), drafted.result));
+                let (number, turn) = (streak.committed.get() + sent.len(), drafted.turn.seal());
+                streak.written.borrow_mut().note(&turn.writes, number);
+                sent.push_back(streak.commit(number, turn, drafted.result));
             }
             tokio::select! {
                 biased;

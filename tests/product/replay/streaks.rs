@@ -5,6 +5,7 @@ use crate::support::binary::{Outcome, leasedex};
 use crate::support::model::{self, Line, START};
 use crate::support::server::Redis;
 use fastrand::Rng;
+use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::net::Shutdown;
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -60,6 +61,21 @@ fn a_backfill_rewrites_histories_that_earlier_turns_have_just_written() {
         parts.iter().for_each(|part| _ = redis.replay(&model::text(part)));
         assert_eq!(redis.leases(), model::rows(&lines));
         redis.run(&["verify"]).exits(0);
+    }
+}
+
+#[test]
+fn a_cleanup_shortens_and_empties_histories_that_its_turns_share() {
+    for (seed, circuits) in [(6, 7), (7, 3000)] {
+        let (redis, lines) = (Redis::start(), lines(seed, circuits));
+        redis.replay(&model::text(&lines));
+        for hours in [2, 1] {
+            redis.run(&["cleanup", "--retention", &format!("{hours}h")]).exits(0);
+            let cutoff = lines.last().unwrap().time - hours * 3600;
+            let kept = model::leases(&lines).into_iter().filter(|lease| lease.stop >= cutoff).map(|lease| lease.row());
+            assert_eq!(redis.leases(), Vec::from_iter(BTreeSet::from_iter(kept)));
+            redis.run(&["verify"]).exits(0);
+        }
     }
 }
 
