@@ -84,7 +84,7 @@ impl<'a> Turn<'a> {
         let all: Vec<&Read> = reads.iter().chain(&wanted).collect();
         let mut found = match &mut self.way {
             Way::Alone(alone) => alone.fetch(&all).await?,
-            Way::InStreak(streak) => streak.store.fetch_after(Pipeline::new(), &all).await?,
+            Way::InStreak(streak) => streak.fetch(&all).await?,
         };
         self.early.extend(wanted.into_iter().zip(found.split_off(reads.len())));
         Ok(found)

@@ -8,6 +8,7 @@
 mod lists;
 
 use super::{Sealed, Turn, Way, give_token, take_token, transaction};
+use crate::store::command::{Found, Read};
 use crate::store::connection::Store;
 use crate::store::writer::{Target, Writer};
 use crate::store::{keys, macs};
@@ -25,7 +26,7 @@ const AHEAD: usize = 8;
 const FEWEST_JOBS: usize = 3;
 
 pub(super) struct Streak {
-    pub store: Store,
+    store: Store,
     /// Whether the database had no leases when it began.
     pub is_blank: bool,
     /// The baton of its first turn. The others count up from this random number.
@@ -33,6 +34,8 @@ pub(super) struct Streak {
     /// How many of its turns are known to be committed.
     committed: Cell<usize>,
     written: RefCell<Written>,
+    /// How many turns have their replies, and wait to go on.
+    waiting: Cell<usize>,
 }
 
 /// A turn whose work is done.
@@ -92,7 +95,8 @@ impl Writer {
         pass_baton(commands.cmd("MULTI"), first);
         store.send(give_token(&mut commands).cmd("EXEC")).await?;
         self.may_be_blank = self.may_be_blank && store.is_blank().await?;
-        Ok(Some(Streak { store, is_blank: self.may_be_blank, first, committed: 0.into(), written: RefCell::default() }))
+        let (committed, written, waiting) = Default::default();
+        Ok(Some(Streak { store, is_blank: self.may_be_blank, first, committed, written, waiting }))
     }
 
     /// Ends with the jobs, at the first turn that fails, or when there is too much to remember.
@@ -142,6 +146,16 @@ impl Writer {
 }
 
 impl Streak {
+    pub async fn fetch(&self, reads: &[&Read]) -> Result<Vec<Found>> {
+        let found = self.store.fetch_after(Pipeline::new(), reads).await?;
+        // Replies come in bursts. Redis would idle unless what each turn asks next is sent before another goes on.
+        for _ in 0..=self.waiting.replace(self.waiting.get() + 1) {
+            tokio::task::yield_now().await;
+        }
+        self.waiting.update(|count| count - 1);
+        Ok(found)
+    }
+
     async fn draft<J, T>(&self, job: Rc<J>, work: &impl AsyncFn(&J, &mut Turn) -> Result<T>) -> Result<Drafted<'_, T>> {
         let mut turn = Turn::new(Way::InStreak(self));
         let result = work(&job, &mut turn).await?;
