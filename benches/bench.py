@@ -1,11 +1,12 @@
 """What every group needs: the workloads, the binary, and a timed and checked replay."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import SupportsFloat, TypeVar
 
 from benches import logs
 from benches.database import Database, private_redis
@@ -14,7 +15,7 @@ from benches.process import Command, Stream, cpu_seconds, output, seconds
 from benches.report import Report, number
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Run:
     """One finished command that wrote to Redis."""
 
@@ -28,9 +29,11 @@ class Run:
         cpu = f"CPU {number(self.cpu_seconds)} s and Redis {number(self.redis_cpu_seconds)} s"
         return f"{number(self.seconds)} s, {cpu}, {self.peak_mib:.0f} MiB"
 
+    def __float__(self) -> float:
+        return self.seconds
 
-def median_run(runs: Sequence[Run]) -> Run:
-    return sorted(runs)[len(runs) // 2]
+
+Timed = TypeVar("Timed", bound=SupportsFloat)
 
 
 @dataclass
@@ -54,11 +57,11 @@ class Bench:
 
     @cached_property
     def steady_run(self) -> Run:
-        return self.time_replay(logs.cached(self.steady))
+        return self.median(self.replay_timer(logs.cached(self.steady)))
 
     @cached_property
     def churn_run(self) -> Run:
-        return self.time_replay(logs.cached(self.churn))
+        return self.median(self.replay_timer(logs.cached(self.churn)))
 
     def leasedex(self, url: str, *arguments: str | Path | int | float, zone: str = "UTC") -> Command:
         # An empty settings file keeps out the machine's own.
@@ -78,17 +81,32 @@ class Bench:
             user, system, peak_kib = map(float, (folder / "usage").read_text().split())
         return Run(took, user + system, redis_cpu, peak_kib / 1024, database.used_bytes())
 
-    def time_writes(self, log: Log, *steps: Callable[[str], Command], repeat: int | None = None) -> Run:
-        """Times the last of `steps` on a new Redis, which must then hold the leases of `log`."""
-        runs = []
-        for _ in range(repeat or self.repeat):
-            with private_redis() as database:
-                runs.append([self.measure(database, step(database.url)) for step in steps][-1])
-                database.check(log.rows())
-        return median_run(runs)
+    def in_turns(self, *timers: Callable[[], Timed], more: int = 0) -> list[Timed]:
+        """The median of each. They take turns, as a machine's speed drifts."""
+        rounds = [[timer() for timer in timers] for _ in range(self.repeat + more)]
+        return [sorted(runs, key=float)[len(runs) // 2] for runs in zip(*rounds, strict=True)]
 
-    def time_replay(self, log: Log, *options: str, zone: str = "UTC", repeat: int | None = None) -> Run:
-        return self.time_writes(log, lambda url: self.replay(url, *log.files, *options, zone=zone), repeat=repeat)
+    def median(self, timer: Callable[[], Timed]) -> Timed:
+        return self.in_turns(timer)[0]
+
+    def beside_steady(self, timer: Callable[[], Run]) -> tuple[Run, float]:
+        """Also gives the steady time, taken in turns with it."""
+        steady, run = self.in_turns(self.replay_timer(logs.cached(self.steady)), timer)
+        return run, steady.seconds
+
+    def writes_timer(self, log: Log, *steps: Callable[[str], Command]) -> Callable[[], Run]:
+        """Times the last of `steps` on a new Redis, which must then hold the leases of `log`."""
+
+        def timer() -> Run:
+            with private_redis() as database:
+                run = [self.measure(database, step(database.url)) for step in steps][-1]
+                database.check(log.rows())
+            return run
+
+        return timer
+
+    def replay_timer(self, log: Log, *options: str, zone: str = "UTC") -> Callable[[], Run]:
+        return self.writes_timer(log, lambda url: self.replay(url, *log.files, *options, zone=zone))
 
     @contextmanager
     def filled(self, log: Log, *options: str) -> Iterator[Database]:

@@ -3,10 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from statistics import median_high
 
 from benches import logs
-from benches.bench import Bench, median_run
+from benches.bench import Bench, Run
 from benches.database import private_redis
 from benches.logs import Lease, Log
 from benches.process import output, seconds
@@ -17,7 +16,7 @@ ADDRESSES_AT_ONCE = 192
 
 def floor(bench: Bench) -> None:
     log = logs.cached(bench.steady)
-    took = median_high(seconds(lambda: output(["wc", "-l", *log.files])) for _ in range(bench.repeat))
+    took = bench.median(lambda: seconds(lambda: output(["wc", "-l", *log.files])))
     bench.report.fact("floor: `wc -l` of the steady log", took, "s")
     _load(bench, "the steady log", log)
     _load(bench, "the churn log", logs.cached(bench.churn))
@@ -27,19 +26,21 @@ def floor(bench: Bench) -> None:
 
 
 def _load(bench: Bench, name: str, log: Log) -> None:
-    runs = []
     with logs.scratch() as folder:
         prepared = folder / "commands"
         with prepared.open("w", newline="") as file:
             for words in _commands(log):
                 file.write(f"*{len(words)}\r\n" + "".join(f"${len(word)}\r\n{word}\r\n" for word in words))
         logs.warm(prepared)
-        for _ in range(bench.repeat):
+
+        def timer() -> Run:
             with private_redis() as database, prepared.open("rb") as commands:
-                runs.append(bench.measure(database, ["redis-cli", "-p", database.port, "--pipe"], stdin=commands))
+                run = bench.measure(database, ["redis-cli", "-p", database.port, "--pipe"], stdin=commands)
                 database.check(log.rows())
-    run = median_run(runs)
-    detail = f"Redis's CPU {number(run.redis_cpu_seconds)} s"
+            return run
+
+        run, steady = bench.beside_steady(timer)
+    detail = f"Redis's CPU {number(run.redis_cpu_seconds)} s; {number(run.seconds / steady)} times the steady time"
     bench.report.fact(f"floor: the four keys of {name}, from a prepared file", run.seconds, "s", detail)
 
 

@@ -1,10 +1,12 @@
 """Replays of the steady and churn logs: alone, beside the SQL engines, as gzip, and without counters."""
 
 import sys
-from statistics import median_high
+from collections.abc import Callable
+from functools import partial
+from typing import SupportsFloat
 
 from benches import logs
-from benches.bench import Bench, median_run
+from benches.bench import Bench
 from benches.logs import Log
 from benches.process import BenchError, output, seconds
 from benches.report import number
@@ -16,20 +18,16 @@ def replay(bench: Bench) -> None:
 
 
 def engines(bench: Bench) -> None:
-    for name, workload, run, target in (
-        ("steady", bench.steady, bench.steady_run, 4),
-        ("churn", bench.churn, bench.churn_run, 1),
-    ):
+    for name, workload, target in (("steady", bench.steady, 4), ("churn", bench.churn, 1)):
         log = logs.cached(workload)
-        times = {
-            engine: median_high(_time_engine(engine, log) for _ in range(bench.repeat))
-            for engine in ("ClickHouse", "DuckDB")
-        }
-        detail = ", ".join(f"{who} {number(took)} s" for who, took in {"leasedex": run.seconds, **times}.items())
-        work = f"{name} log, against"
-        bench.report.at_least(f"{work} the faster engine", min(times.values()) / run.seconds, target, "times", detail)
+        timers: dict[str, Callable[[], SupportsFloat]] = {"leasedex": bench.replay_timer(log)}
+        timers |= {engine: partial(_time_engine, engine, log) for engine in ("ClickHouse", "DuckDB")}
+        times = dict(zip(timers, map(float, bench.in_turns(*timers.values())), strict=True))
+        detail = ", ".join(f"{who} {number(took)} s" for who, took in times.items())
+        ours, work = times.pop("leasedex"), f"{name} log, against"
+        bench.report.at_least(f"{work} the faster engine", min(times.values()) / ours, target, "times", detail)
         if name == "steady":
-            bench.report.at_least(f"{work} ClickHouse", times["ClickHouse"] / run.seconds, 2, "times")
+            bench.report.at_least(f"{work} ClickHouse", times["ClickHouse"] / ours, 2, "times")
 
 
 def gzip(bench: Bench) -> None:
@@ -43,20 +41,17 @@ def gzip(bench: Bench) -> None:
         if int(output(["sh", "-c", 'zcat "$0" | wc -l', packed])) != bench.steady.lines:
             raise BenchError(f"{packed} does not hold the whole log")
 
-    theirs = median_high(seconds(count_lines) for _ in range(bench.repeat))
-    ours = bench.time_writes(log, lambda url: bench.replay(url, packed))
-    detail = f"{ours}; zcat {number(theirs)} s"
-    bench.report.at_least("steady log as gzip, against `zcat | wc -l`", theirs / ours.seconds, 1.5, "times", detail)
+    timers: list[Callable[[], SupportsFloat]] = [bench.writes_timer(log, lambda url: bench.replay(url, packed))]
+    ours, theirs = bench.in_turns(*timers, lambda: seconds(count_lines))
+    ratio, detail = float(theirs) / float(ours), f"{ours}; zcat {number(float(theirs))} s"
+    bench.report.at_least("steady log as gzip, against `zcat | wc -l`", ratio, 1.5, "times", detail)
 
 
 def counters(bench: Bench) -> None:
     log = logs.cached(bench.steady)
-    # The difference is near the noise, so the two take turns, and more often than elsewhere.
-    pairs = [
-        (bench.time_replay(log, repeat=1), bench.time_replay(log, "--counter-samples", "0", repeat=1))
-        for _ in range(bench.repeat + 2)
-    ]
-    counted, uncounted = (median_run(runs).seconds for runs in zip(*pairs, strict=True))
+    # The difference is near the noise, so it takes more runs.
+    timers = bench.replay_timer(log), bench.replay_timer(log, "--counter-samples", "0")
+    counted, uncounted = map(float, bench.in_turns(*timers, more=6))
     detail = f"{number(counted)} s, and {number(uncounted)} s with `--counter-samples 0`"
     bench.report.at_most("what counters add to the steady time", (counted / uncounted - 1) * 100, 10, "%", detail)
 

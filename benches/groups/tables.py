@@ -39,7 +39,7 @@ def import_rows(bench: Bench) -> None:
         table = folder / "shuffled.csv"
         table.write_text("\n".join(rows) + "\n")
         logs.warm(table)
-        run = bench.time_writes(log, lambda url: bench.leasedex(url, "import", table))
+        run = bench.median(bench.writes_timer(log, lambda url: bench.leasedex(url, "import", table)))
     detail = f"{len(rows):,} rows: {run}"
     bench.report.at_least("`import`, in random order", len(rows) / run.seconds, 200_000, "rows/s", detail)
 

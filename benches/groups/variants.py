@@ -1,10 +1,12 @@
 """Replays of other logs than the steady one, each against the steady time. All have as many lines."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from benches import logs
 from benches.bench import Bench, Run
 from benches.logs import Workload
+from benches.report import number
 
 HEADERS = {
     "priority": "RFC 3164 with `<PRI>`",
@@ -35,15 +37,14 @@ def variants(bench: Bench) -> None:
 
 def again(bench: Bench) -> None:
     log = logs.cached(bench.steady)
-    run = bench.time_writes(log, *[lambda url: bench.replay(url, *log.files)] * 2)
-    _compare(bench, "a repeated replay", run, 1.5)
+    _compare(bench, "a repeated replay", bench.writes_timer(log, *[lambda url: bench.replay(url, *log.files)] * 2), 1.5)
 
 
 def backfill(bench: Bench) -> None:
     with logs.temporary(replace(bench.steady, lines=2 * bench.steady.lines, files=2)) as log:
         earlier, later = log.files
-        run = bench.time_writes(log, lambda url: bench.replay(url, later), lambda url: bench.replay(url, earlier))
-    _compare(bench, "a backfill", run, 2)
+        timer = bench.writes_timer(log, lambda url: bench.replay(url, later), lambda url: bench.replay(url, earlier))
+        _compare(bench, "a backfill", timer, 2)
 
 
 def addresses(bench: Bench) -> None:
@@ -54,10 +55,11 @@ def addresses(bench: Bench) -> None:
 
 def _replay(bench: Bench, work: str, workload: Workload, zone: str = "UTC", limit: float = 1.5) -> Run:
     with logs.temporary(workload) as log:
-        run = bench.time_replay(log, zone=zone)
-    _compare(bench, work, run, limit)
+        return _compare(bench, work, bench.replay_timer(log, zone=zone), limit)
+
+
+def _compare(bench: Bench, work: str, timer: Callable[[], Run], limit: float) -> Run:
+    run, steady = bench.beside_steady(timer)
+    detail = f"{run}; steady {number(steady)} s"
+    bench.report.at_most(work, run.seconds / steady, limit, "times the steady time", detail)
     return run
-
-
-def _compare(bench: Bench, work: str, run: Run, limit: float) -> None:
-    bench.report.at_most(work, run.seconds / bench.steady_run.seconds, limit, "times the steady time", str(run))
