@@ -66,7 +66,7 @@ impl Covered {
         self.fields.get(KEPT_FROM)?.parse().ok()
     }
 
-    /// Whether every lease can be found through its MAC's key. Another indexer's cannot.
+    /// Whether every lease can be found through the index of MACs. Another indexer's cannot.
     pub fn macs_indexed(&self) -> bool {
         self.fields.contains_key(MACS_INDEXED)
     }
