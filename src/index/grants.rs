@@ -3,7 +3,7 @@
 //! A subscriber's renewals repeat one message byte for byte, so each message is kept and checked
 //! once, and a line is then no more than its number and a time.
 
-use super::slots::{Slots, hash};
+use super::numbers::Numbers;
 use super::texts::{LABEL_BITS, Texts};
 use crate::syslog::{self, Grant, Rejection};
 use std::net::IpAddr;
@@ -41,13 +41,23 @@ struct Members {
 
 #[derive(Default)]
 pub(super) struct Grants {
-    pub texts: Texts,
+    texts: Texts,
     groups: Vec<Members>,
-    address_numbers: Slots,
+    numbers: Numbers,
 }
 
 impl Grants {
-    /// `line` is the number that [`Texts::look_ahead`] was given for it.
+    /// Prepares to find the message of this `line`, and that of a later one.
+    #[inline]
+    pub fn look_ahead(&mut self, line: usize, body: &[u8], hash: u32, later_hash: u32) {
+        if !self.texts.look_ahead(line, hash, later_hash)
+            && let Some(address) = syslog::first_address(body)
+        {
+            self.numbers.prefetch(address);
+        }
+    }
+
+    /// `line` is the number that [`Grants::look_ahead`] was given for it.
     #[inline]
     pub fn find_or_parse(&mut self, line: usize, body: &[u8], hash: u32) -> Result<GrantId, Rejection> {
         match self.texts.find(line, body, hash) {
@@ -56,22 +66,15 @@ impl Grants {
         }
     }
 
-    /// Numbers addresses in the order in which they are first met.
     fn number(&mut self, address: IpAddr) -> usize {
-        let hash = match address {
-            IpAddr::V4(address) => hash(&address.octets()),
-            IpAddr::V6(address) => hash(&address.octets()),
-        };
-        let is_it = |number: u32| self.groups[number as usize / GROUP].addresses[number as usize % GROUP] == address;
-        if let Some(number) = self.address_numbers.find(hash, is_it) {
-            return number as usize;
+        let count = self.numbers.count();
+        let number = self.numbers.of(address, |number| self.groups[number / GROUP].addresses[number % GROUP]);
+        if number == count {
+            let members =
+                || Members { addresses: Vec::with_capacity(GROUP), messages: Vec::with_capacity(GROUP + GROUP / 6) };
+            self.groups.resize_with(number / GROUP + 1, members);
+            self.groups[number / GROUP].addresses.push(address);
         }
-        let number = self.address_count();
-        let members =
-            || Members { addresses: Vec::with_capacity(GROUP), messages: Vec::with_capacity(GROUP + GROUP / 6) };
-        self.groups.resize_with(number / GROUP + 1, members);
-        self.groups[number / GROUP].addresses.push(address);
-        self.address_numbers.insert(hash, number as u32);
         number
     }
 
@@ -88,7 +91,7 @@ impl Grants {
 
     #[inline]
     pub fn address_count(&self) -> usize {
-        self.address_numbers.used()
+        self.numbers.count()
     }
 
     pub fn parts(&self, group: usize) -> impl Iterator<Item = Part> {
@@ -119,9 +122,6 @@ impl Grants {
     /// Roughly the memory in use.
     #[inline]
     pub fn bytes(&self) -> usize {
-        self.texts.bytes()
-            + self.texts.count() * 12
-            + self.address_numbers.bytes()
-            + self.address_count() * size_of::<IpAddr>()
+        self.texts.bytes() + self.texts.count() * 12 + self.numbers.bytes() + self.address_count() * size_of::<IpAddr>()
     }
 }

@@ -15,6 +15,7 @@ mod group;
 mod indexer;
 mod inspect;
 mod job;
+mod numbers;
 mod place;
 mod reader;
 mod scan;

@@ -101,7 +101,7 @@ impl Place {
         for index in bodies {
             if let Some(later) = batch.bodies.get(index + 2 * AHEAD) {
                 let soon = batch.bodies[index + AHEAD];
-                window.grants.texts.look_ahead(index + AHEAD, soon.hash, later.hash);
+                window.grants.look_ahead(index + AHEAD, soon.text(block), soon.hash, later.hash);
                 // The thread that read it may have another core's cache.
                 [0, CACHE_LINE].into_iter().for_each(|at| prefetch(soon.text(block), at));
             }

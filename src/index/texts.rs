@@ -27,14 +27,12 @@ pub(super) struct Texts {
 }
 
 impl Texts {
-    /// Prepares to find the message of this `line`, and of a later one, by their hashes.
+    /// Prepares to find the message of this `line`, and of a later one, by their hashes. Says whether it seems known.
     #[inline]
-    pub fn look_ahead(&mut self, line: usize, hash: u32, later_hash: u32) {
+    pub fn look_ahead(&mut self, line: usize, hash: u32, later_hash: u32) -> bool {
         self.table.prefetch(later_hash);
         self.hints[line % HINTS] = self.table.guess(hash);
-        if let Some(offset) = self.hints[line % HINTS] {
-            self.prefetch(offset);
-        }
+        self.hints[line % HINTS].inspect(|&offset| self.prefetch(offset)).is_some()
     }
 
     #[inline]

@@ -52,6 +52,15 @@ pub fn address_and_terms(body: &[u8]) -> Result<(IpAddr, Range<usize>), Rejectio
     Ok((address, circuit_end..body.len() - after_mac.len()))
 }
 
+/// The address that a body starts with, whatever follows.
+pub fn first_address(body: &[u8]) -> Option<IpAddr> {
+    canonical(word(body).ok()?.1)
+}
+
+fn canonical(address: &[u8]) -> Option<IpAddr> {
+    Some(str::from_utf8(address).ok()?.parse::<IpAddr>().ok()?.to_canonical())
+}
+
 struct Fields<'a> {
     address: IpAddr,
     /// Circuit, service type and access type.
@@ -64,8 +73,7 @@ struct Fields<'a> {
 
 fn fields(body: &[u8]) -> Result<Fields<'_>, Rejection> {
     let [address, circuit, duration, service, access, after_mac] = values(body)?;
-    let address = str::from_utf8(address).ok().and_then(|text| text.parse::<IpAddr>().ok());
-    let address = address.ok_or(Rejection::Address)?.to_canonical();
+    let address = canonical(address).ok_or(Rejection::Address)?;
     let (_, duration) = all_consuming(u32::<_, ()>).parse(duration).map_err(|_| Rejection::Duration)?;
     for (value, keyword) in [(circuit, KEYWORDS[0]), (service, KEYWORDS[2]), (access, KEYWORDS[3])] {
         if value.len() > MAX_VALUE {
