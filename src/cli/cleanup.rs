@@ -21,7 +21,7 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let mut cleaner = Cleaner::new(args.keeping.options());
     cleaner.clean_counters_and_feed(&mut writer).await?;
     let cutoff = cleaner.begin_pass(&mut writer).await?;
-    while cleaner.is_in_pass() {
+    while cleaner.has_steps() {
         cleaner.step(&mut writer, ADDRESSES_AT_ONCE).await?;
     }
     let Cleaned { leases, addresses, samples } = cleaner.cleaned;

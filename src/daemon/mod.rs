@@ -230,7 +230,7 @@ impl Daemon {
         let step = async {
             if self.clean_counters.is_due() {
                 self.cleaner.clean_counters_and_feed(writer).await
-            } else if self.cleaner.is_in_pass() {
+            } else if self.cleaner.has_steps() {
                 self.cleaner.step(writer, ADDRESSES_PER_TURN).await
             } else if self.clean_leases.is_due() {
                 self.cleaner.begin_pass(writer).await.map(drop)

@@ -42,7 +42,7 @@ impl<'a> Draft<'a> {
             };
             self.deep += usize::from(!stored.ledger.is_all_before(self.group.line(lines[0]).time));
             match fold(self.options, self.group, lines, &mut stored) {
-                Ok(Folded { outcomes, events, mut explanations }) => {
+                Ok(Folded { outcomes, events, mut explanations, .. }) => {
                     for (places, outcome) in outcomes {
                         self.totals.count(outcome, places.len() as u64);
                         self.counts.count(lines[places].iter().map(|line| self.cells.of_tick(line.tick)), outcome);

@@ -6,6 +6,7 @@ use super::explain;
 use super::group::{Group, LineId};
 use crate::lease::{Added, Lease, Ledger, Line, NeedsHistory, Step};
 use crate::store::Stored;
+use crate::time::Time;
 use std::ops::Range;
 
 /// What a line counts as.
@@ -28,6 +29,8 @@ pub(super) struct Folded {
     pub events: Vec<Event>,
     /// Tick and text.
     pub explanations: Vec<(u32, String)>,
+    /// The time of the last late line.
+    last_late: Time,
 }
 
 pub(super) fn fold(
@@ -54,6 +57,7 @@ pub(super) fn fold(
         }
         if matches!(added, Added::Late { .. } | Added::LateLonger) {
             late.push(folded.outcomes.len());
+            folded.last_late = line.time;
         } else if options.feed != Feed::Off {
             folded.note_events(added, &line, ledger.leases(), options.feed);
         }
@@ -62,10 +66,14 @@ pub(super) fn fold(
             renewals_end = place + group.renewals(&lines[place..]);
         }
         place += 1;
-        // The last one goes by itself, as the feed names its time.
+        // The last one goes by itself, as it may be the end of a known run, or the start of one.
         if place + 1 < renewals_end
-            && let Some(is_new) = ledger.renew(&line, group.line(lines[renewals_end - 2]).time)
+            && let until = group.line(lines[renewals_end - 2]).time
+            && let Some(is_new) = ledger.renew(&line, until)
         {
+            if is_new && !late.is_empty() {
+                folded.last_late = until;
+            }
             folded.outcomes.push((place..renewals_end - 1, Outcome { is_new, renewed: is_new, ..Outcome::default() }));
             place = renewals_end - 1;
         }
@@ -116,8 +124,7 @@ impl Folded {
         let Some(before) = ledger.settle() else { return };
         let leases = ledger.leases();
         if feed != Feed::Off {
-            let time = late.last().map_or(0, |&place| group.line(lines[self.outcomes[place].0.start]).time);
-            self.events.extend(events::changes(&before, leases, time));
+            self.events.extend(events::changes(&before, leases, self.last_late));
         }
         for place in late.drain(..) {
             let (places, outcome) = &mut self.outcomes[place];

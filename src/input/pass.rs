@@ -20,19 +20,22 @@ pub(super) fn in_second_pass(time: Time, zone: &TimeZone) -> Option<Time> {
     Some(after.to_timestamp(civil).ok()?.as_second())
 }
 
-/// For the `stamps` of a file that starts in that hour.
-pub(super) fn find(stamps: impl Iterator<Item = Stamp>, mut dater: Dater, zone: &TimeZone) -> Pass {
-    let (now, mut start, mut last) = (time::now(), None, Time::MIN);
+/// For the `stamps` of the DHCPUSER lines in a file that starts in that hour, at `first`. Other lines
+/// may come from hosts that never turn their clocks.
+pub(super) fn find(first: Time, stamps: impl Iterator<Item = Stamp>, mut dater: Dater, zone: &TimeZone) -> Pass {
+    let (now, mut last) = (time::now(), Time::MIN);
     // Of the stamps from outside the hour since the last one within it.
     let (mut outside, mut follows) = (0, false);
     for stamp in stamps.filter(|stamp| stamp.offset.is_none()) {
         let Ok(time) = dater.date(&stamp, now) else { continue };
         match in_second_pass(time, zone) {
             Some(second) if second == time => return Pass::AsRead,
-            Some(second) => (start, last, outside, follows) = (start.or(Some(second)), second, 0, false),
-            None if outside == MOST_STRAYS => break,
+            Some(second) => (last, outside, follows) = (second, 0, false),
+            None if outside == MOST_STRAYS => {
+                return in_second_pass(first, zone).filter(|_| follows).map_or(Pass::Unknown, Pass::Second);
+            }
             None => (outside, follows) = (outside + 1, follows || (last..=last + MINUTE).contains(&time)),
         }
     }
-    start.filter(|_| follows).map_or(Pass::Unknown, Pass::Second)
+    Pass::Unknown
 }

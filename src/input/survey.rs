@@ -81,18 +81,24 @@ impl Survey {
     }
 
     fn find_pass(&mut self, text: impl Read, zone: &TimeZone) {
-        self.pass = pass::find(stamps(text), self.dater(zone), zone);
+        let Some(first) = self.first else { return };
+        self.pass = pass::find(first, stamps(text, syslog::has_word), self.dater(zone), zone);
         if let Pass::Second(first) = self.pass {
             self.first = Some(first);
         }
     }
 
     pub fn warn_of_repeated_hour(&self, name: &str) {
-        if self.pass == Pass::Unknown {
-            tracing::warn!(
+        match self.pass {
+            Pass::AsRead => {}
+            Pass::Second(_) => tracing::warn!(
+                "{name} starts in the second pass of the hour that repeats, as its later lines show. If it was indexed \
+                 before it had those, `leasedex forget` those hours and replay them"
+            ),
+            Pass::Unknown => tracing::warn!(
                 "{name} starts in the hour that repeats, and is read as starting in its first pass. \
                  If it starts in the second, `leasedex forget` those hours and replay it joined to the file before it"
-            );
+            ),
         }
     }
 }
@@ -155,7 +161,8 @@ fn undated(anchor: Anchor) -> Survey {
 fn look(text: impl Read, mut anchor: Anchor, zone: &TimeZone, is_whole: bool) -> Option<(Survey, Time)> {
     let now = time::now();
     let date = |stamp: &Stamp, hint| Dater::new(zone.clone(), hint).date(stamp, now).ok();
-    let mut stamps = stamps(text).filter(|stamp| stamp.year.is_none() || date(stamp, anchor.hint()).is_some());
+    let mut stamps =
+        stamps(text, |_| true).filter(|stamp| stamp.year.is_none() || date(stamp, anchor.hint()).is_some());
     let first = stamps.next()?;
     let repeats = |at| first.offset.is_none() && pass::in_second_pass(at, zone).is_some();
     let known = |hint, anchor, doubt| {
@@ -202,11 +209,12 @@ fn look(text: impl Read, mut anchor: Anchor, zone: &TimeZone, is_whole: bool) ->
     Some((known(YearHint::Given(last_year - counter.year), anchor, doubt), 0))
 }
 
-/// The stamps of `text`, up to its end or the first error.
-fn stamps(text: impl Read) -> impl Iterator<Item = Stamp> {
+/// The stamps of the `wanted` lines of `text`, up to its end or the first error.
+fn stamps(text: impl Read, wanted: fn(&[u8]) -> bool) -> impl Iterator<Item = Stamp> {
     let mut lines = Lines::new(text);
     let mut header = syslog::Header::default();
-    let mut stamp = move |line: &[u8]| header.read_stamp(syslog::trim(line)).map(|(stamp, _)| stamp);
+    let mut stamp =
+        move |line: &[u8]| header.read_stamp(syslog::trim(line)).map(|(stamp, _)| stamp).filter(|_| wanted(line));
     std::iter::from_fn(move || {
         let found = match lines.peek().ok()? {
             Next::Line(line) => stamp(line),

@@ -18,10 +18,12 @@ use std::net::IpAddr;
 
 pub(super) const QUEUES: usize = 16;
 pub(super) const BUCKETS: usize = 4096;
-/// A writer files the queues once it has added so many bytes, as a question reads a whole one.
+/// A question reads a whole queue. So a writer files them once it has added so many bytes, and else
+/// at its end those that are long.
 pub(super) const MOST_QUEUED: usize = 32 << 20;
-/// A bucket that loses a pair is read and written whole.
-const REWRITES_PER_TURN: usize = 32;
+const LONG_QUEUE: usize = 256 << 10;
+/// A bucket that loses a pair is read and written whole. A turn stops after about so many bytes of that.
+const REWRITTEN_PER_TURN: usize = 1 << 20;
 
 pub(super) type Pair = (Mac, IpAddr);
 
@@ -115,51 +117,80 @@ impl Turn<'_> {
         self.changes.macs.note((pair, true));
     }
 
-    /// Says whether some of the queue is left for another turn.
-    async fn file_macs(&mut self, queue: usize) -> Result<bool> {
-        let key = keys::of_mac_queue(queue);
+    /// Files the queue of the bucket `first`, from that bucket on. Returns the next, if it stopped short.
+    async fn file_macs(&mut self, first: usize) -> Result<Option<usize>> {
+        let key = keys::of_mac_queue(first % QUEUES);
         let [found] = self.fetch_array([Read::Get(key.clone())]).await?;
-        let Ok(queued) = unpack(&key, found).map_err(|damage| self.report(damage)) else { return Ok(false) };
+        let Ok(queued) = unpack(&key, found).map_err(|damage| self.report(damage)) else { return Ok(None) };
         let (mut shrinking, mut left) = (Vec::new(), Vec::new());
-        let buckets = by_bucket(queued).into_iter().zip((queue..).step_by(QUEUES));
+        let buckets = by_bucket(queued).into_iter().zip((first % QUEUES..).step_by(QUEUES));
         for (entries, number) in buckets.filter(|(entries, _)| !entries.is_empty()) {
             if entries.iter().all(|&(_, is_held)| is_held) {
                 self.write(Write::Append(keys::of_mac_bucket(number), packed(entries)));
-            } else if shrinking.len() < REWRITES_PER_TURN {
-                shrinking.push((keys::of_mac_bucket(number), entries));
+            } else if number >= first {
+                shrinking.push((number, entries));
             } else {
                 left.extend(entries);
             }
         }
-        let found = self.fetch(&Vec::from_iter(shrinking.iter().map(|(key, _)| Read::Get(key.clone())))).await?;
-        for ((key, entries), found) in shrinking.into_iter().zip(found) {
-            match unpack(&key, found) {
+        let reads = |read: fn(String) -> Read, buckets: &[(usize, _)]| {
+            Vec::from_iter(buckets.iter().map(|&(number, _)| read(keys::of_mac_bucket(number))))
+        };
+        let mut bytes = 0;
+        let fits = |found: &&Found| {
+            let length = if let Found::Length(length) = found { *length } else { 0 };
+            bytes += length;
+            bytes - length < REWRITTEN_PER_TURN
+        };
+        let count = self.fetch(&reads(Read::Length, &shrinking)).await?.iter().take_while(fits).count();
+        let (later, reads) = (shrinking.split_off(count), reads(Read::Get, &shrinking));
+        for ((read, found), (_, entries)) in reads.iter().zip(self.fetch(&reads).await?).zip(shrinking) {
+            match unpack(read.key(), found) {
                 Ok(filed) => {
                     let pairs = held(filed.into_iter().chain(entries));
-                    self.write(Write::replace(key, packed(pairs.into_iter().map(|pair| (pair, true)))));
+                    self.write(Write::replace(read.key().into(), packed(pairs.into_iter().map(|pair| (pair, true)))));
                 }
                 Err(damage) => self.report(damage),
             }
         }
-        let has_more = !left.is_empty();
-        self.write(Write::replace(key, packed(left)));
-        Ok(has_more)
+        let next = later.first().map(|&(number, _)| number);
+        self.write(Write::replace(key, packed(left.into_iter().chain(later.into_iter().flat_map(|later| later.1)))));
+        Ok(next)
     }
 }
 
-impl Writer {
-    /// Moves what is queued into the buckets, whoever queued it. Only then is a removed pair gone from Redis.
-    pub async fn file_macs(&mut self) -> Result<()> {
-        self.queued_macs = 0;
+/// Queues that are being filed: for each, the bucket that comes next.
+pub struct Filing(Vec<usize>);
+
+impl Filing {
+    /// Of every queue, whoever added to it. Only that takes a removed pair out of Redis.
+    pub async fn of_all(writer: &mut Writer) -> Result<Filing> {
+        Filing::of_longer(writer, 0).await
+    }
+
+    pub async fn of_long(writer: &mut Writer) -> Result<Filing> {
+        Filing::of_longer(writer, LONG_QUEUE).await
+    }
+
+    async fn of_longer(writer: &mut Writer, bytes: usize) -> Result<Filing> {
+        writer.queued_macs = 0;
         let reads: Vec<Read> = (0..QUEUES).map(|queue| Read::Length(keys::of_mac_queue(queue))).collect();
-        let lengths = self.take_turn(async |turn| turn.fetch(&reads).await).await?;
-        for (queue, length) in lengths.into_iter().enumerate() {
-            let mut has_more = !matches!(length, Found::Missing | Found::Length(0));
-            // Another writer could keep adding to it for ever.
-            for _ in 0..(BUCKETS / QUEUES).div_ceil(REWRITES_PER_TURN) {
-                has_more = has_more && self.take_turn(async |turn| turn.file_macs(queue).await).await?;
-            }
+        let lengths = writer.take_turn(async |turn| turn.fetch(&reads).await).await?;
+        let is_long = |&queue: &usize| matches!(lengths[queue], Found::Length(length) if length > bytes);
+        Ok(Filing((0..QUEUES).filter(is_long).collect()))
+    }
+
+    /// Takes one turn, and says whether more are left.
+    pub async fn step(&mut self, writer: &mut Writer) -> Result<bool> {
+        if let Some(&first) = self.0.last() {
+            let next = writer.take_turn(async |turn| turn.file_macs(first).await).await?;
+            self.0.splice(self.0.len() - 1.., next);
         }
+        Ok(!self.0.is_empty())
+    }
+
+    pub async fn finish(mut self, writer: &mut Writer) -> Result<()> {
+        while self.step(writer).await? {}
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! The cleaner: leases past retention, old samples and old events.
 
 use super::revise;
-use crate::store::{CounterSettings, Scan, Store, Writer};
+use crate::store::{CounterSettings, Filing, Scan, Store, Writer};
 use crate::time::{self, Time};
 use anyhow::Result;
 use hashbrown::HashMap;
@@ -41,6 +41,7 @@ struct Pass {
 pub struct Cleaner {
     options: CleanupOptions,
     pass: Option<Pass>,
+    filing: Option<Filing>,
     /// When the counters of each precision were last visited.
     visited: HashMap<Time, Time>,
     pub cleaned: Cleaned,
@@ -48,7 +49,7 @@ pub struct Cleaner {
 
 impl Cleaner {
     pub fn new(options: CleanupOptions) -> Self {
-        Cleaner { options, pass: None, visited: HashMap::new(), cleaned: Cleaned::default() }
+        Cleaner { options, pass: None, filing: None, visited: HashMap::new(), cleaned: Cleaned::default() }
     }
 
     /// Drops old samples and events. A counter is visited no more often than its precision.
@@ -56,7 +57,9 @@ impl Cleaner {
         let (options, now) = (&self.options, time::now());
         let is_due =
             |precision| self.visited.get(&precision).is_none_or(|&last| !(last..last + precision).contains(&now));
-        writer.file_macs().await?;
+        if self.filing.is_none() {
+            self.filing = Some(Filing::of_long(writer).await?);
+        }
         // What a killed writer left in the tally.
         writer.take_turn(async |turn| turn.settle_tally(&options.counters).await).await?;
         let turn = writer.take_turn(async |turn| {
@@ -84,12 +87,18 @@ impl Cleaner {
         Ok(Some(cutoff))
     }
 
-    pub fn is_in_pass(&self) -> bool {
-        self.pass.is_some()
+    pub fn has_steps(&self) -> bool {
+        self.pass.is_some() || self.filing.is_some()
     }
 
-    /// Looks for addresses that are due, or sees to `most` of them.
+    /// Files some MACs, looks for addresses that are due, or sees to `most` of them.
     pub async fn step(&mut self, writer: &mut Writer, most: usize) -> Result<()> {
+        if let Some(filing) = &mut self.filing {
+            if !filing.step(writer).await? {
+                self.filing = None;
+            }
+            return Ok(());
+        }
         let (Some(pass), Some(store)) = (&mut self.pass, writer.store()) else { return Ok(()) };
         let cutoff = pass.cutoff;
         if pass.due.len() < most
@@ -100,8 +109,7 @@ impl Cleaner {
             pass.due.extend(due.map(|(&address, _)| address));
             return Ok(());
         } else if pass.due.is_empty() {
-            writer.file_macs().await?;
-            self.pass = None;
+            (self.filing, self.pass) = (Some(Filing::of_all(writer).await?), None);
             return Ok(());
         }
         let addresses: Vec<IpAddr> = std::iter::from_fn(|| pass.due.pop_first()).take(most).collect();

@@ -2,7 +2,7 @@
 
 use super::{ADDRESSES_AT_ONCE, revise};
 use crate::lease::{Lease, ShownLease};
-use crate::store::{Scan, Stored, Writer};
+use crate::store::{Filing, Scan, Stored, Writer};
 use crate::time::Span;
 use anyhow::Result;
 use hashbrown::HashSet;
@@ -60,7 +60,7 @@ pub async fn forget(writer: &mut Writer, span: Span, for_real: bool) -> Result<F
         }
     }
     if for_real {
-        writer.file_macs().await?;
+        Filing::of_all(writer).await?.finish(writer).await?;
     }
     forgotten.examples.sort_by_key(|lease| (lease.start, lease.ip));
     Ok(forgotten)

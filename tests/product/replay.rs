@@ -131,7 +131,9 @@ fn renewals_give_the_same_at_once_as_one_by_one() {
                 redis.run(&[&["replay", &redis.file("radius.log", model::text(part))], feed].concat()).exits(0);
             }
             assert_eq!(redis.leases(), model::rows(&lines), "seed {seed}");
-            (totals(&redis), dump(&redis, &["leasedex:v1:tip:*", "leasedex:v1:runs:*"]))
+            let entries: Vec<(String, [String; 2])> = redis.command(&["XRANGE", "leasedex:{v1}:feed", "-", "+"]);
+            let events = entries.into_iter().map(|(_, [_, event])| event).filter(|event| !event.contains("renewed"));
+            (totals(&redis), Vec::from_iter(events), dump(&redis, &["leasedex:v1:tip:*", "leasedex:v1:runs:*"]))
         });
         assert_eq!(at_once, one_by_one, "seed {seed}");
     }

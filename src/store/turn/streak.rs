@@ -11,7 +11,7 @@ use super::{Sealed, Turn, Way, give_token, take_token, transaction};
 use crate::store::command::{Found, Read};
 use crate::store::connection::Store;
 use crate::store::writer::{Target, Writer};
-use crate::store::{keys, macs};
+use crate::store::{Filing, keys, macs};
 use anyhow::Result;
 use futures_util::stream::{FuturesOrdered, StreamExt};
 use lists::Written;
@@ -76,7 +76,7 @@ impl Writer {
                 self.run(&streak, &mut jobs, &work, &mut done).await?;
             }
             if self.queued_macs >= macs::MOST_QUEUED {
-                self.file_macs().await?;
+                Filing::of_all(self).await?.finish(self).await?;
             }
             // Alone, a turn has the token, so two busy writers both get on.
             let Some(job) = jobs.get(0) else { return Ok(()) };
@@ -174,11 +174,19 @@ impl Streak {
     async fn commit<T>(&self, number: usize, mut turn: Sealed, result: T) -> Result<Option<(Sealed, T)>> {
         let (baton, mut commands) = (self.first.wrapping_add(number as u64), Pipeline::new());
         commands.cmd("WATCH").arg(keys::BATON).cmd("SADD").arg(keys::BATON).arg(baton);
+        // A Redis that is out of memory refuses that, but not this.
+        commands.cmd("SREM").arg(keys::BATON).arg(stop(baton));
         let pass = |commands: &mut Pipeline| pass_baton(commands, baton.wrapping_add(1));
         Ok(transaction::commit(&self.store, commands, &mut turn, pass).await?.then_some((turn, result)))
     }
 }
 
+/// Lets one turn commit, and stops all that may be behind it.
 fn pass_baton(commands: &mut Pipeline, to: u64) {
-    commands.cmd("DEL").arg(keys::BATON).cmd("SADD").arg(keys::BATON).arg(to);
+    let stops: Vec<String> = (1..=AHEAD as u64).map(|later| stop(to.wrapping_add(later))).collect();
+    commands.cmd("DEL").arg(keys::BATON).cmd("SADD").arg(keys::BATON).arg(to).arg(stops);
+}
+
+fn stop(baton: u64) -> String {
+    format!("not {baton}")
 }

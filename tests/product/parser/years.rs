@@ -122,12 +122,21 @@ fn a_file_that_leaves_the_repeated_hour_without_a_step_back_starts_in_its_second
     };
     let (redis, settings) = (Redis::start(), ["--year", "2011", "--timezone", "Europe/Copenhagen"]);
     for cut in [-3000, -2, 0, 1020, 3598].map(|after| lines.partition_point(|line| line.time < TURN + after)) {
+        let is_second = lines[cut].time >= TURN;
         let files = [redis.file("radius.log.1", log(&lines[..cut])), redis.file("radius.log", log(&lines[cut..]))];
         let replayed = redis.run(&[&["replay", &files[1], &files[0]], &settings[..]].concat()).exits(0);
-        assert_eq!((redis.leases(), replayed.stderr.contains("repeats")), (model::rows(&lines), false), "{cut}");
+        assert_eq!((redis.leases(), replayed.stderr.contains("repeats")), (model::rows(&lines), is_second), "{cut}");
         redis.clear();
         Outcome::with_input(redis.leasedex(&["replay", "-"]).args(settings), log(&lines[cut..]).as_bytes()).exits(0);
         assert_eq!(redis.leases(), model::rows(&lines[cut..]), "{cut}");
+        redis.clear();
+    }
+    // At the end of a first pass, neither other messages nor a few stray lines show that the hour is over.
+    let (first, late) = (&lines[1000..2250], text(&lines[2250], "Etc/GMT-2"));
+    for stray in [late.replace("DHCPUSER", "other").repeat(50), late.replace("10.0.0.1", "10.9.9.9").repeat(20)] {
+        let file = redis.file("radius.log", log(first) + &stray);
+        redis.run(&[&["replay", &file], &settings[..]].concat()).exits(0).says("starting in its first pass");
+        assert!(redis.leases().starts_with(&model::rows(first)));
         redis.clear();
     }
 }

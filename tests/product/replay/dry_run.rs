@@ -6,7 +6,7 @@ use crate::support::model::{self, Line, START};
 use crate::support::server::Redis;
 use std::process::Command;
 
-pub(super) fn pipe_to_redis_cli(redis: &Redis, commands: &str) {
+fn pipe_to_redis_cli(redis: &Redis, commands: &str) {
     let mut client = Command::new("redis-cli");
     let replies = Outcome::with_input(client.arg("-s").arg(redis.path("redis.sock")), commands.as_bytes()).exits(0);
     assert!(!["ERR", "Invalid"].iter().any(|word| replies.stdout.contains(word)), "{}", replies.stdout);

@@ -1,7 +1,6 @@
 //! The index of MACs: its queues, and the buckets that they are filed into.
 
-use super::dry_run::pipe_to_redis_cli;
-use crate::support::binary::{Outcome, leasedex};
+use crate::support::binary::Outcome;
 use crate::support::model::{self, Line, START};
 use crate::support::server::Redis;
 use std::collections::BTreeSet;
@@ -46,49 +45,52 @@ fn filed_pairs(redis: &Redis) -> usize {
     pairs_in(redis, "leasedex:v1:macs:*", 0..SUBSCRIBERS)
 }
 
-/// As a replay leaves Redis if it is killed before it files the queues.
-fn with_pairs_queued(lines: &[Line]) -> Redis {
+fn replayed(lines: &[Line]) -> Redis {
     let redis = Redis::start();
-    let commands = Outcome::with_input(&mut leasedex(&["replay", "--dry-run", "-"]), model::text(lines).as_bytes());
-    pipe_to_redis_cli(&redis, &commands.stdout);
-    assert_eq!(redis.leases(), model::rows(lines));
-    assert!(filed_pairs(&redis) == 0 && !keys(&redis, "*mac-queue*").is_empty());
+    redis.replay(&model::text(lines));
     redis
 }
 
+fn file(redis: &Redis) -> Outcome {
+    redis.run(&["cleanup", "--retention", "365d"])
+}
+
 #[test]
-fn a_replay_and_an_import_file_what_they_queue() {
-    let (lines, replayed, imported) = (moving(), Redis::start(), Redis::start());
-    replayed.replay(&model::text(&lines));
+fn pairs_are_found_before_and_after_they_are_filed() {
+    let (lines, imported) = (moving(), Redis::start());
+    let replayed = replayed(&lines);
     imported.run(&["import", &imported.file("leases.csv", replayed.run(&["export"]).stdout)]).exits(0);
     for redis in [replayed, imported] {
+        assert_eq!(filed_pairs(&redis), 0);
+        has_index_of(&redis, &lines);
+        file(&redis).exits(0);
         assert_eq!((filed_pairs(&redis), keys(&redis, "*mac-queue*")), (lines.len(), vec![]));
         has_index_of(&redis, &lines);
     }
 }
 
 #[test]
-fn pairs_that_a_killed_writer_queued_are_found_and_later_filed() {
+fn long_queues_are_filed_and_large_buckets_rewritten_a_few_at_a_time() {
     let lines = moving();
-    for replays in [false, true] {
-        let redis = with_pairs_queued(&lines);
-        has_index_of(&redis, &lines);
-        if replays {
-            redis.replay(&model::text(&lines))
-        } else {
-            redis.run(&["cleanup"]).exits(0)
-        };
-        assert_eq!((filed_pairs(&redis), keys(&redis, "*mac-queue*")), (lines.len(), vec![]));
-        has_index_of(&redis, &lines);
+    let redis = replayed(&lines);
+    // Entries may come twice.
+    for key in keys(&redis, "*mac-queue*") {
+        let entries: Vec<u8> = redis.command(&["GET", &key]);
+        redis::cmd("SET").arg(key).arg(entries.repeat(3000)).exec(&mut redis.connect()).unwrap();
     }
+    redis.replay(&model::text(&lines[..1]));
+    assert_eq!(keys(&redis, "*mac-queue*"), [""; 0]);
+    redis.run(&["cleanup", "--retention", "1h"]).exits(0);
+    assert_eq!(pairs_in(&redis, "*mac*", 0..SUBSCRIBERS), SUBSCRIBERS);
+    has_index_of(&redis, &lines[lines.len() - SUBSCRIBERS..]);
 }
 
 #[test]
 fn a_pair_goes_with_its_lease_from_the_queues_and_the_buckets() {
     let (lines, day) = (moving(), ["forget", "--yes", "--from", "2011-06-17", "--to", "2011-06-17"]);
-    let filed = Redis::start();
-    filed.replay(&model::text(&lines));
-    for redis in [with_pairs_queued(&lines), filed] {
+    let filed = replayed(&lines);
+    file(&filed).exits(0);
+    for redis in [replayed(&lines), filed] {
         redis.run(&day).exits(0);
         assert_eq!(pairs_in(&redis, "*mac*", 0..SUBSCRIBERS), lines.len() - SUBSCRIBERS);
         has_index_of(&redis, &lines[SUBSCRIBERS..]);
@@ -104,8 +106,8 @@ fn a_cleanup_that_empties_every_bucket_leaves_no_pair() {
     let mut lines: Vec<Line> =
         (0..3000).map(|number| Line::new(START, &format!("2001:db8::{number:x}:1"), number, 600)).collect();
     lines.push(Line::new(START + 9 * DAY, "10.0.0.1", 0, 600));
-    let redis = Redis::start();
-    redis.replay(&model::text(&lines));
+    let redis = replayed(&lines);
+    file(&redis).exits(0);
     assert!(keys(&redis, "leasedex:v1:macs:*").len() > 1500);
     redis.run(&["cleanup", "--retention", "1d"]).exits(0);
     assert_eq!((keys(&redis, "leasedex:*mac*").len(), pairs_in(&redis, "*mac*", 0..1)), (1, 1));
@@ -113,18 +115,19 @@ fn a_cleanup_that_empties_every_bucket_leaves_no_pair() {
 
 #[test]
 fn a_damaged_queue_or_bucket_is_named_once_and_a_repair_brings_what_it_missed() {
-    let (lines, whole) = (moving(), with_pairs_queued(&moving()));
+    let (lines, whole) = (moving(), replayed(&moving()));
     let queue = keys(&whole, "*mac-queue*").remove(0);
-    whole.run(&["cleanup"]).exits(0);
+    file(&whole).exits(0);
     for key in [queue, keys(&whole, "leasedex:v1:macs:*").remove(0)] {
         let (redis, damaged) = (Redis::start(), format!("{key} is damaged"));
         redis.command::<()>(&["HSET", &key, "a", "b"]);
-        redis.replay_files(&[redis.file("radius.log", model::text(&lines))]).says(&damaged);
+        let said = redis.replay_files(&[redis.file("radius.log", model::text(&lines))]).stderr + &file(&redis).stderr;
+        assert!(said.contains(&damaged), "{said}");
         assert_eq!(redis.leases(), model::rows(&lines));
         assert_eq!(redis.run(&["verify", "--repair"]).stdout.matches(&damaged).count(), 1);
         redis.command::<()>(&["DEL", &key]);
         assert!(filed_pairs(&redis) < lines.len());
         redis.run(&["verify", "--repair"]).exits(0);
-        assert_eq!(filed_pairs(&redis), lines.len());
+        assert_eq!(pairs_in(&redis, "*mac*", 0..SUBSCRIBERS), lines.len());
     }
 }

@@ -4,7 +4,9 @@ use super::{cut, totals};
 use crate::support::binary::{Outcome, leasedex};
 use crate::support::model::{self, Line, START};
 use crate::support::server::Redis;
+use crate::support::wait_until;
 use fastrand::Rng;
+use memchr::memmem;
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::net::Shutdown;
@@ -23,8 +25,15 @@ fn lines(seed: u64, circuits: usize) -> Vec<Line> {
 }
 
 /// Replays `lines`, and holds back its commands from each of the `pauses`: the how-manieth time that they
-/// have this text. `meanwhile` runs once Redis has all before that.
-fn replay_with_pauses(redis: &Redis, lines: &[Line], text: &str, pauses: &[usize], mut meanwhile: impl FnMut()) {
+/// have this text. `meanwhile` runs once all before that is passed on, and the text for a pause right
+/// after it has come.
+fn replay_with_pauses(
+    redis: &Redis,
+    lines: &[Line],
+    text: &str,
+    pauses: &[usize],
+    mut meanwhile: impl FnMut(),
+) -> Outcome {
     let (socket, log) = (redis.path("proxy.sock"), redis.file("held.log", model::text(lines)));
     let listener = UnixListener::bind(&socket).unwrap();
     thread::scope(|scope| {
@@ -34,22 +43,31 @@ fn replay_with_pauses(redis: &Redis, lines: &[Line], text: &str, pauses: &[usize
             (listener.accept().unwrap().0, UnixStream::connect(redis.path("redis.sock")).unwrap());
         let (mut from, mut to) = (server.try_clone().unwrap(), client.try_clone().unwrap());
         scope.spawn(move || std::io::copy(&mut from, &mut to));
-        let (mut seen, mut buffer) = (0, vec![0; 1 << 20]);
-        while let count @ 1.. = client.read(&mut buffer).unwrap() {
-            let mut sent = 0;
-            for at in memchr::memmem::find_iter(&buffer[..count], text) {
+        let mut read_more = |held: &mut Vec<u8>| {
+            let mut buffer = vec![0; 1 << 16];
+            let count = client.read(&mut buffer).unwrap_or(0);
+            held.extend(&buffer[..count]);
+            count > 0
+        };
+        let (mut seen, mut held) = (0, Vec::new());
+        while read_more(&mut held) {
+            while let Some(at) = memmem::find(&held, text.as_bytes()) {
                 seen += 1;
+                server.write_all(held.drain(..at).as_slice()).unwrap();
                 if pauses.contains(&seen) {
-                    server.write_all(&buffer[std::mem::replace(&mut sent, at)..at]).unwrap();
+                    while pauses.contains(&(seen + 1)) && memmem::find_iter(&held, text).count() < 2 {
+                        assert!(read_more(&mut held));
+                    }
                     meanwhile();
                 }
+                server.write_all(held.drain(..1).as_slice()).unwrap();
             }
-            server.write_all(&buffer[sent..count]).unwrap();
+            server.write_all(&std::mem::take(&mut held)).unwrap();
         }
         server.shutdown(Shutdown::Both).unwrap();
-        replay.join().unwrap().exits(0);
         assert!(pauses.iter().all(|&pause| pause <= seen), "{text:?} came {seen} times");
-    });
+        replay.join().unwrap()
+    })
 }
 
 #[test]
@@ -90,10 +108,27 @@ fn another_writer_may_come_between_any_two_commands() {
         // The other writer takes all the lines of some addresses, spread over the turns.
         let mut shares = ["1", "2"].into_iter().map(|end| lines.iter().filter(move |line| line.ip.ends_with(end)));
         let other = || _ = redis.replay(&shares.next().unwrap().map(Line::text).collect::<String>());
-        replay_with_pauses(&redis, &lines, place, &pauses, other);
+        replay_with_pauses(&redis, &lines, place, &pauses, other).exits(0);
         assert_eq!((redis.leases(), totals(&redis)), (model::rows(&lines), totals(&undisturbed)), "{place}");
         redis.run(&["verify"]).exits(0);
     }
+}
+
+#[test]
+fn no_turn_commits_behind_one_that_found_redis_full() {
+    let (lines, redis) = (lines(8, 3000), Redis::start());
+    let shows = |section, text| redis.command::<String>(&["INFO", section]).contains(text);
+    let mut is_full = false;
+    // The third is the streak's first turn, which is sent together with the next.
+    let turn_over = || {
+        wait_until("Redis has refused the first turn", || !is_full || shows("errorstats", "EXECABORT"));
+        is_full = !is_full;
+        redis.command::<()>(&["CONFIG", "SET", "maxmemory", if is_full { "1" } else { "0" }]);
+    };
+    replay_with_pauses(&redis, &lines, "*1\r\n$5\r\nMULTI", &[3, 4], turn_over).exits(2);
+    assert_eq!(redis.leases(), [""; 0]);
+    redis.replay(&model::text(&lines));
+    assert_eq!(redis.leases(), model::rows(&lines));
 }
 
 #[test]

@@ -123,13 +123,14 @@ fn a_log_that_starts_in_the_repeated_hour_is_warned_of() {
 #[test]
 fn a_log_that_leaves_the_repeated_hour_at_once_started_in_its_second_pass() {
     let (rig, redis) = (Rig::new(), Redis::start());
-    let lines = [1_319_939_990, 1_319_940_010].map(|time| Line::new(time, "10.0.0.1", 1, 600));
-    for (clock, line) in ["02:59:50", "03:00:10"].iter().zip(&lines) {
-        rig.append(LOG, &format!("Oct 30 {clock} bng1 radiusd: {}\n", line.message()));
+    let lines: Vec<Line> = (-5..25).map(|after| Line::new(1_319_940_000 + after, "10.0.0.1", 1, 600)).collect();
+    for line in &lines {
+        let stamp = jiff::Timestamp::from_second(line.time + 3600).unwrap().strftime("%b %e %T");
+        rig.append(LOG, &format!("{stamp} bng1 radiusd: {}\n", line.message()));
     }
     let mut daemon = rig.start(&mut redis.leasedex(&["run", "--year", "2011", "--timezone", "Europe/Berlin", LOG]));
-    wait_until("both lines are in one lease", || redis.leases() == model::rows(&lines));
-    assert!(!daemon.stop().contains("repeats"));
+    wait_until("the lines are one lease", || redis.leases() == model::rows(&lines));
+    assert!(daemon.stop().contains("starts in the second pass"));
 }
 
 #[test]

@@ -91,9 +91,10 @@ fn leases_past_retention_leave_every_key() {
     assert_eq!(redis.leases(), model::rows(&recent));
     let fresh = Redis::start();
     fresh.replay(&model::text(&recent));
+    fresh.run(&["cleanup", "--retention", "365d"]).exits(0);
     assert_eq!(lease_keys(&redis), lease_keys(&fresh));
     for key in lease_keys(&fresh).iter().filter(|key| key.starts_with("leasedex:")) {
-        let size = [if key.contains(":mac:") { "SCARD" } else { "STRLEN" }, key];
+        let size = ["STRLEN", key];
         assert_eq!(redis.command::<u64>(&size), fresh.command::<u64>(&size), "{key}");
     }
     let answer = redis.run(&["ip", "10.0.0.1", "--at", &utc(START + 1000), "--format", "json"]).exits(1).json();

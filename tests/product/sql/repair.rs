@@ -15,8 +15,10 @@ fn each_key_that_follows_from_others_is_checked_and_rebuilt() {
     let second = |stop| format!("10.0.0.1 {} {} Internet DSL 02:00:0a:00:00:02", START + 200, START + stop);
     let redis = Redis::start();
     redis.replay(&model::text(&handovers()));
+    redis.run(&["cleanup", "--retention", "365d"]).exits(0);
     let bucket = redis.command::<Vec<String>>(&["KEYS", "leasedex:v1:macs:*"]).remove(0);
     let faults: [&[&str]; 9] = [
+        &["DEL", &bucket],
         &["DEL", "cn:CN-3"],
         &["SADD", "cn:CN-1", "10.0.0.1"],
         &["SADD", "cn:CN-3", "10.0.0.7"],
@@ -25,7 +27,6 @@ fn each_key_that_follows_from_others_is_checked_and_rebuilt() {
         &["SET", "hcn:CN-2", &second(800)],
         &["DEL", "hip:10.0.0.1"],
         &["DEL", "ip:10.0.0.1"],
-        &["DEL", &bucket],
     ];
     for fault in faults {
         redis.command::<()>(fault);
