@@ -35,6 +35,7 @@ impl<'a> Draft<'a> {
     ) -> Result<Vec<usize>> {
         let mut lacking = Vec::new();
         for (place, loaded) in loaded {
+            self.group.prefetch(place + 1);
             let lines = &self.group.lines[place];
             let Ok(mut stored) = loaded.map_err(|damage| turn.report(damage)) else {
                 self.totals.skipped += lines.len() as u64;

@@ -43,7 +43,7 @@ impl<'a> Job<'a> {
         if is_last {
             turn.prefetch_covered();
         }
-        let (group, addresses) = (self.group(part.group), self.window.grants.addresses(part.group));
+        let addresses = self.window.grants.addresses(part.group);
         let loaded = turn.load(&addresses[part.places.clone()], self.depth.get()).await?;
         if let Some(checkpoint) = self.checkpoint {
             match turn.position(checkpoint.key, checkpoint.guard).await? {
@@ -53,6 +53,7 @@ impl<'a> Job<'a> {
                 _ => return Ok(Turned::Stopped(Committed::PositionMoved)),
             }
         }
+        let group = self.group(part.group);
         let mut draft = Draft::new(&self.window.options, &group, &self.cells);
         let lacking = draft.fold(part.places.clone().zip(loaded), turn)?;
         self.depth.set(if draft.deep * 2 > part.places.len() { Depth::Whole } else { Depth::Tip });
