@@ -8,7 +8,7 @@ use jiff::tz::{AmbiguousOffset, TimeZone};
 pub(super) enum Pass {
     /// The file starts outside that hour, with an offset, or before its stamps step back.
     AsRead,
-    /// Its stamps leave the hour without stepping back or pausing. It starts at this time.
+    /// Its stamps run on through the hour and out of it, never a minute apart. It starts at this time.
     Second(Time),
     Unknown,
 }
@@ -23,18 +23,19 @@ pub(super) fn in_second_pass(time: Time, zone: &TimeZone) -> Option<Time> {
 /// For the `stamps` of the DHCPUSER lines in a file that starts in that hour, at `first`. Other lines
 /// may come from hosts that never turn their clocks.
 pub(super) fn find(first: Time, stamps: impl Iterator<Item = Stamp>, mut dater: Dater, zone: &TimeZone) -> Pass {
-    let (now, mut last) = (time::now(), Time::MIN);
-    // Of the stamps from outside the hour since the last one within it.
-    let (mut outside, mut follows) = (0, false);
+    let (now, start) = (time::now(), in_second_pass(first, zone).unwrap_or(first));
+    // Read as the second pass: the last time, whether each was near the one before, and how many lie outside the hour.
+    let (mut last, mut runs_on, mut outside) = (start, true, 0);
     for stamp in stamps.filter(|stamp| stamp.offset.is_none()) {
         let Ok(time) = dater.date(&stamp, now) else { continue };
-        match in_second_pass(time, zone) {
-            Some(second) if second == time => return Pass::AsRead,
-            Some(second) => (last, outside, follows) = (second, 0, false),
-            None if outside == MOST_STRAYS => {
-                return in_second_pass(first, zone).filter(|_| follows).map_or(Pass::Unknown, Pass::Second);
-            }
-            None => (outside, follows) = (outside + 1, follows || (last..=last + MINUTE).contains(&time)),
+        let second = in_second_pass(time, zone);
+        if second == Some(time) {
+            return Pass::AsRead;
+        }
+        runs_on &= (second.unwrap_or(time) - last).abs() <= MINUTE;
+        (last, outside) = second.map_or((time, outside + 1), |second| (second, 0));
+        if outside > MOST_STRAYS {
+            return if runs_on { Pass::Second(start) } else { Pass::Unknown };
         }
     }
     Pass::Unknown

@@ -93,10 +93,8 @@ impl Cleaner {
 
     /// Files some MACs, looks for addresses that are due, or sees to `most` of them.
     pub async fn step(&mut self, writer: &mut Writer, most: usize) -> Result<()> {
-        if let Some(filing) = &mut self.filing {
-            if !filing.step(writer).await? {
-                self.filing = None;
-            }
+        if let Some(mut filing) = self.filing.take() {
+            self.filing = filing.step(writer).await?.then_some(filing);
             return Ok(());
         }
         let (Some(pass), Some(store)) = (&mut self.pass, writer.store()) else { return Ok(()) };

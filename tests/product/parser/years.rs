@@ -139,4 +139,7 @@ fn a_file_that_leaves_the_repeated_hour_without_a_step_back_starts_in_its_second
         assert!(redis.leases().starts_with(&model::rows(first)));
         redis.clear();
     }
+    // A pause can hide the step back.
+    let file = redis.file("radius.log", log(&[&lines[750..1600], &lines[2700..]].concat()));
+    redis.run(&[&["replay", &file], &settings[..]].concat()).exits(0).says("starting in its first pass");
 }

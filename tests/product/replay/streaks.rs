@@ -24,9 +24,8 @@ fn lines(seed: u64, circuits: usize) -> Vec<Line> {
     lines
 }
 
-/// Replays `lines`, and holds back its commands from each of the `pauses`: the how-manieth time that they
-/// have this text. `meanwhile` runs once all before that is passed on, and the text for a pause right
-/// after it has come.
+/// Replays `lines` through a proxy, which stops where `text` comes for the nth time, for each n in `pauses`,
+/// and runs `meanwhile`. Of two pauses in a row, it has both in hand before the first.
 fn replay_with_pauses(
     redis: &Redis,
     lines: &[Line],
@@ -36,38 +35,36 @@ fn replay_with_pauses(
 ) -> Outcome {
     let (socket, log) = (redis.path("proxy.sock"), redis.file("held.log", model::text(lines)));
     let listener = UnixListener::bind(&socket).unwrap();
-    thread::scope(|scope| {
-        let url = format!("unix://{}", socket.display());
-        let replay = scope.spawn(move || Outcome::of(&mut leasedex(&["replay", "--redis", &url, &log])));
-        let (mut client, mut server) =
-            (listener.accept().unwrap().0, UnixStream::connect(redis.path("redis.sock")).unwrap());
-        let (mut from, mut to) = (server.try_clone().unwrap(), client.try_clone().unwrap());
-        scope.spawn(move || std::io::copy(&mut from, &mut to));
-        let mut read_more = |held: &mut Vec<u8>| {
-            let mut buffer = vec![0; 1 << 16];
-            let count = client.read(&mut buffer).unwrap_or(0);
-            held.extend(&buffer[..count]);
-            count > 0
-        };
-        let (mut seen, mut held) = (0, Vec::new());
-        while read_more(&mut held) {
-            while let Some(at) = memmem::find(&held, text.as_bytes()) {
-                seen += 1;
-                server.write_all(held.drain(..at).as_slice()).unwrap();
-                if pauses.contains(&seen) {
-                    while pauses.contains(&(seen + 1)) && memmem::find_iter(&held, text).count() < 2 {
-                        assert!(read_more(&mut held));
-                    }
-                    meanwhile();
+    let url = format!("unix://{}", socket.display());
+    let replay = thread::spawn(move || Outcome::of(&mut leasedex(&["replay", "--redis", &url, &log])));
+    let (mut client, mut server) =
+        (listener.accept().unwrap().0, UnixStream::connect(redis.path("redis.sock")).unwrap());
+    let (mut from, mut to) = (server.try_clone().unwrap(), client.try_clone().unwrap());
+    thread::spawn(move || std::io::copy(&mut from, &mut to));
+    let mut read_more = |held: &mut Vec<u8>| {
+        let mut buffer = vec![0; 1 << 16];
+        let count = client.read(&mut buffer).unwrap_or(0);
+        held.extend(&buffer[..count]);
+        count > 0
+    };
+    let (mut seen, mut held) = (0, Vec::new());
+    while read_more(&mut held) {
+        while let Some(at) = memmem::find(&held, text.as_bytes()) {
+            seen += 1;
+            server.write_all(held.drain(..at).as_slice()).unwrap();
+            if pauses.contains(&seen) {
+                while pauses.contains(&(seen + 1)) && memmem::find_iter(&held, text).count() < 2 {
+                    assert!(read_more(&mut held));
                 }
-                server.write_all(held.drain(..1).as_slice()).unwrap();
+                meanwhile();
             }
-            server.write_all(&std::mem::take(&mut held)).unwrap();
+            server.write_all(held.drain(..1).as_slice()).unwrap();
         }
-        server.shutdown(Shutdown::Both).unwrap();
-        assert!(pauses.iter().all(|&pause| pause <= seen), "{text:?} came {seen} times");
-        replay.join().unwrap()
-    })
+        server.write_all(&std::mem::take(&mut held)).unwrap();
+    }
+    server.shutdown(Shutdown::Both).unwrap();
+    assert!(pauses.iter().all(|&pause| pause <= seen), "{text:?} came {seen} times");
+    replay.join().unwrap()
 }
 
 #[test]
