@@ -114,11 +114,11 @@ fn another_writer_may_come_between_any_two_commands() {
 #[test]
 fn no_turn_commits_behind_one_that_found_redis_full() {
     let (lines, redis) = (lines(8, 3000), Redis::start());
-    let shows = |section, text| redis.command::<String>(&["INFO", section]).contains(text);
+    let has_guarded_two = || redis.command::<String>(&["INFO", "commandstats"]).contains("cmdstat_watch:calls=3,");
     let mut is_full = false;
     // The third is the streak's first turn, which is sent together with the next.
     let turn_over = || {
-        wait_until("Redis has refused the first turn", || !is_full || shows("errorstats", "EXECABORT"));
+        wait_until("Redis has refused the first turn", || !is_full || has_guarded_two());
         is_full = !is_full;
         redis.command::<()>(&["CONFIG", "SET", "maxmemory", if is_full { "1" } else { "0" }]);
     };
