@@ -9,7 +9,7 @@ use crate::time::{HOUR, Span, Time};
 use hashbrown::HashMap;
 use std::collections::BTreeMap;
 
-/// A day of renewals for leases of 30 minutes, and a sixth to spare. More would save little, and take more memory.
+/// A day of renewals for leases of 30 minutes, and a sixth to spare. More would be faster, but let memory grow.
 const LINES_PER_ADDRESS: usize = 112;
 const FEWEST_LINES: usize = 1 << 18;
 /// Roughly, with what is made of them at the commit.

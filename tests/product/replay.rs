@@ -46,9 +46,12 @@ fn a_repeat_changes_no_lease_no_lease_counter_and_no_event() {
     assert_eq!(redis.leases(), model::rows(&lines));
 
     let state = || {
-        let counted = totals(&redis);
+        let counted =
+            ["started", "renewed"].map(|name| redis.command::<Vec<u64>>(&["HVALS", &format!("count:86400:{name}")]));
         let events: usize = redis.command(&["XLEN", "leasedex:{v1}:feed"]);
-        assert!(events > 0 && counted[..5].iter().all(|&count| count > 0));
+        assert!(events > 0 && counted.iter().all(|counts| !counts.is_empty()));
+        assert!(totals(&redis)[..5].iter().all(|&count| count > 0));
+        let counted = (counted, totals(&redis));
         (dump(&redis, &["ip:*", "hip:*", "hcn:*", "leasedex:v1:tip:*", "leasedex:v1:runs:*"]), counted, events)
     };
     let before = state();
