@@ -1,4 +1,5 @@
-//! Reading a finished file into a window, with the first pass on a thread of its own.
+//! Reading a finished file into a window. A second thread makes the first pass over most blocks, and
+//! the reader's own takes one whenever it would have to wait.
 
 use super::Window;
 use super::place::{Pause, Place};
@@ -6,75 +7,131 @@ use super::scan::{Batch, Scanner};
 use crate::input::{Lines, Next};
 use crate::syslog::Dater;
 use crate::time::Time;
+use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::ops::Range;
-use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Mutex};
 
-const BLOCKS_AHEAD: usize = 6;
+/// The second thread has two sets of so many blocks. It gets a whole set back at once, as waking it is dear.
+const SET: usize = 3;
+const OWN_AHEAD: usize = 2;
 
 #[derive(Default)]
-struct Scanned {
+struct Block {
+    /// Counted from 1.
+    number: u64,
     buffer: Vec<u8>,
-    block: Range<usize>,
+    text: Range<usize>,
     batch: Batch,
+    /// Set in the last block: how the file ends after it.
+    end: Option<io::Result<()>>,
+}
+
+struct Source {
+    /// Until the last block is given.
+    lines: Option<Lines<Box<dyn Read + Send>>>,
+    given: u64,
+}
+
+struct Worker {
+    source: Arc<Mutex<Source>>,
+    scanner: Scanner,
+    programs: Vec<String>,
+}
+
+impl Worker {
+    /// Fills `block` with the next, if one is left.
+    fn read(&mut self, mut block: Block) -> Option<Block> {
+        let mut source = self.source.lock().ok()?;
+        source.given += 1;
+        block.number = source.given;
+        let lines = source.lines.as_mut()?;
+        match lines.peek_block().map(|next| (next == Next::End, next == Next::TooLong)) {
+            Ok((false, false)) => block.text = lines.swap_block(&mut block.buffer),
+            Ok((_, true)) => {
+                block.batch.set_too_long();
+                return Some(Block { text: 0..0, ..block });
+            }
+            end => {
+                (block.buffer, block.text) = (lines.rest().to_vec(), 0..lines.rest().len());
+                (block.end, source.lines) = (Some(end.map(drop)), None);
+            }
+        }
+        drop(source);
+        self.scanner.scan(&block.buffer[block.text.clone()], &self.programs, &mut block.batch);
+        Some(block)
+    }
+
+    /// Ends with the file, or when nobody listens any more.
+    fn run(mut self, spent: Receiver<Vec<Block>>, scanned: Sender<Block>) -> Option<()> {
+        let new = std::iter::repeat_with(Block::default).take(2 * SET);
+        new.chain(spent.into_iter().flatten()).try_for_each(|block| scanned.send(self.read(block)?).ok())
+    }
 }
 
 pub struct ArchiveReader {
     pub place: Place,
-    current: Scanned,
-    scanned: Receiver<io::Result<Scanned>>,
-    spent: Sender<Scanned>,
+    current: Block,
+    is_own: bool,
+    worker: Worker,
+    /// This thread's blocks: those that wait for their turn, and the spent ones.
+    own: VecDeque<Block>,
+    own_spent: Vec<Block>,
+    /// The second thread's.
+    scanned: Receiver<Block>,
+    spent: Vec<Block>,
+    returned: Sender<Vec<Block>>,
 }
 
 impl ArchiveReader {
-    pub fn new(source: impl Read + Send + 'static, name: String, dater: Dater, window: &Window) -> Self {
-        let (sender, scanned) = sync_channel(BLOCKS_AHEAD);
-        let (spent, returned) = channel();
-        let programs = window.options.wanted.programs.clone();
-        std::thread::spawn(move || scan(Lines::new(source), &programs, &returned, &sender));
-        ArchiveReader { place: Place::new(name, dater), current: Scanned::default(), scanned, spent }
+    pub fn new(text: Box<dyn Read + Send>, name: String, dater: Dater, window: &Window) -> Self {
+        let source = Arc::new(Mutex::new(Source { lines: Some(Lines::new(text)), given: 0 }));
+        let programs = &window.options.wanted.programs;
+        let [worker, second] = [source.clone(), source].map(|source| Worker {
+            source,
+            scanner: Scanner::default(),
+            programs: programs.clone(),
+        });
+        let ((sender, scanned), (returned, receiver)) = (channel(), channel());
+        std::thread::spawn(move || second.run(receiver, sender));
+        let (place, (current, own, own_spent, spent)) = (Place::new(name, dater), Default::default());
+        ArchiveReader { place, current, is_own: true, worker, own, own_spent, scanned, spent, returned }
     }
 
-    /// As [`super::Reader::pump`], except that the end is final. An error comes after all that could be read.
+    /// As [`super::Reader::pump`], except that the end is final. An error comes once, after all that could be read.
     pub fn pump(&mut self, window: &mut Window, until: Time) -> io::Result<Pause> {
         loop {
-            let Scanned { buffer, block, batch } = &mut self.current;
-            if let (_, Some(pause)) = self.place.take(&buffer[block.clone()], batch, window, until) {
+            let Block { buffer, text, batch, end, .. } = &mut self.current;
+            if let (_, Some(pause)) = self.place.take(&buffer[text.clone()], batch, window, until) {
                 return Ok(pause);
+            } else if let Some(end) = end {
+                return std::mem::replace(end, Ok(())).map(|()| Pause::End);
             }
-            let Ok(next) = self.scanned.recv() else { return Ok(Pause::End) };
-            let _ = self.spent.send(std::mem::replace(&mut self.current, next?));
+            self.advance();
         }
     }
-}
 
-/// Ends with the source, or when nobody listens any more.
-fn scan(
-    mut lines: Lines<impl Read>,
-    programs: &[String],
-    returned: &Receiver<Scanned>,
-    sender: &SyncSender<io::Result<Scanned>>,
-) {
-    let mut scanner = Scanner::default();
-    let ended = loop {
-        let mut next = returned.try_recv().unwrap_or_default();
-        match lines.peek_block() {
-            Ok(Next::Line(block)) => scanner.scan(block, programs, &mut next.batch),
-            Ok(Next::TooLong) => next.batch.set_too_long(),
-            Ok(Next::End) => break Ok(()),
-            Err(error) => break Err(error),
+    fn advance(&mut self) {
+        let (wanted, spent) = (self.current.number + 1, std::mem::take(&mut self.current));
+        if self.is_own { &mut self.own_spent } else { &mut self.spent }.push(spent);
+        if self.spent.len() == SET {
+            let _ = self.returned.send(std::mem::take(&mut self.spent));
         }
-        next.block = lines.swap_block(&mut next.buffer);
-        if sender.send(Ok(next)).is_err() {
-            return;
-        }
-    };
-    if !lines.rest().is_empty() {
-        let mut last = Scanned { buffer: lines.rest().to_vec(), block: 0..lines.rest().len(), batch: Batch::default() };
-        scanner.scan(&last.buffer, programs, &mut last.batch);
-        let _ = sender.send(Ok(last));
-    }
-    if let Err(error) = ended {
-        let _ = sender.send(Err(error));
+        (self.current, self.is_own) = loop {
+            if self.own.front().is_some_and(|block| block.number == wanted)
+                && let Some(block) = self.own.pop_front()
+            {
+                break (block, true);
+            } else if let Ok(block) = self.scanned.try_recv() {
+                break (block, false);
+            } else if self.own.len() < OWN_AHEAD
+                && let Some(block) = self.worker.read(self.own_spent.pop().unwrap_or_default())
+            {
+                self.own.push_back(block);
+            } else {
+                break (self.scanned.recv().expect("the second thread has the block"), false);
+            }
+        };
     }
 }

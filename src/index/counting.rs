@@ -10,7 +10,7 @@ use hashbrown::HashMap;
 pub(super) struct Cells {
     newest: Option<Time>,
     /// Cell 0 takes what no sample keeps.
-    of_tick: Vec<u32>,
+    pub of_tick: Vec<u32>,
     /// Host and start.
     places: Vec<(u32, Time)>,
 }
@@ -35,11 +35,6 @@ impl Cells {
             window.options.counters.coarsen(tick.time, reference).map_or(0, |start| cell((host, start)))
         });
         Cells { newest, of_tick: of_tick.collect(), places }
-    }
-
-    #[inline]
-    pub fn of_tick(&self, tick: u32) -> u32 {
-        self.of_tick[tick as usize]
     }
 
     pub fn counts(&self) -> CellCounts {

@@ -3,6 +3,7 @@
 use super::counting::{CellCounts, Cells};
 use super::fold::{Folded, fold};
 use super::group::Group;
+use super::slots::prefetch;
 use super::{Options, Totals};
 use crate::lease::NeedsHistory;
 use crate::store::{Damage, Stored, Turn};
@@ -35,7 +36,11 @@ impl<'a> Draft<'a> {
     ) -> Result<Vec<usize>> {
         let mut lacking = Vec::new();
         for (place, loaded) in loaded {
-            self.group.prefetch(place + 1);
+            // The ticks of an address's lines lie far apart.
+            for line in self.group.lines.get(place + 1).into_iter().flatten() {
+                prefetch(self.group.ticks, line.tick as usize);
+                prefetch(&self.cells.of_tick, line.tick as usize);
+            }
             let lines = &self.group.lines[place];
             let Ok(mut stored) = loaded.map_err(|damage| turn.report(damage)) else {
                 self.totals.skipped += lines.len() as u64;
@@ -46,7 +51,8 @@ impl<'a> Draft<'a> {
                 Ok(Folded { outcomes, events, mut explanations, .. }) => {
                     for (places, outcome) in outcomes {
                         self.totals.count(outcome, places.len() as u64);
-                        self.counts.count(lines[places].iter().map(|line| self.cells.of_tick(line.tick)), outcome);
+                        self.counts
+                            .count(lines[places].iter().map(|line| self.cells.of_tick[line.tick as usize]), outcome);
                     }
                     events.iter().try_for_each(|event| event.publish(stored.address, turn))?;
                     self.explanations.append(&mut explanations);

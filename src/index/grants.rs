@@ -1,10 +1,13 @@
 //! The distinct messages of a window, by address.
 //!
-//! A subscriber's renewals repeat one message byte for byte, so each message is kept and checked
+//! A subscriber's renewals repeat one message byte for byte, so each message is parsed and kept
 //! once, and a line is then no more than its number and a time.
 
+use super::fingerprint::Fingerprint;
+use super::messages::{Messages, Terms};
 use super::numbers::Numbers;
-use super::texts::{LABEL_BITS, Texts};
+use super::scan::Body;
+use super::slots::{CACHE_LINE, Slots, prefetch};
 use crate::syslog::{self, Grant, Rejection};
 use std::net::IpAddr;
 use std::ops::Range;
@@ -13,16 +16,27 @@ use std::ops::Range;
 /// so that other writers and readers never wait long.
 const GROUP: usize = 192;
 const MESSAGES_PER_TURN: usize = 640;
-/// Of a text's label, so many bits are for its place. A window is full long before they run out.
-const PLACE_BITS: u32 = LABEL_BITS / 2;
-/// How many messages ahead a text is fetched into the processor's cache.
-const AHEAD: usize = 8;
+/// So many bits of a [`GrantId`] are for its place, and the others for its group.
+const PLACE_BITS: u32 = 18;
+/// More than the lines of a block, which are taken whole.
+const SPARE: usize = 1 << 14;
+/// How many lines ahead a lookup is prepared.
+const AHEAD: usize = 32;
 
 #[derive(Clone, Copy)]
-pub(super) struct GrantId {
-    pub group: u32,
+pub(super) struct GrantId(u32);
+
+impl GrantId {
+    #[inline]
+    pub fn group(self) -> usize {
+        (self.0 >> PLACE_BITS) as usize
+    }
+
     /// Its place among the group's messages.
-    pub place: u32,
+    #[inline]
+    pub fn place(self) -> u32 {
+        self.0 % (1 << PLACE_BITS)
+    }
 }
 
 /// Some of a group's addresses, by their places in it.
@@ -35,58 +49,73 @@ pub(super) struct Part {
 struct Members {
     /// In the order in which they were first met.
     addresses: Vec<IpAddr>,
-    /// The offset of each message, and its address's place.
-    messages: Vec<(u32, u8)>,
+    messages: Messages,
 }
 
 #[derive(Default)]
 pub(super) struct Grants {
-    texts: Texts,
+    /// By fingerprint.
+    ids: Slots<u64, 4>,
     groups: Vec<Members>,
     numbers: Numbers,
+    terms: Terms,
+    message_bytes: usize,
+    /// Of any one group.
+    most_messages: usize,
 }
 
 impl Grants {
-    /// Prepares to find the message of this `line`, and that of a later one.
+    /// Has the processor fetch, step by step, what the `coming` bodies of `block` will need.
     #[inline]
-    pub fn look_ahead(&mut self, line: usize, body: &[u8], hash: u32, later_hash: u32) {
-        if !self.texts.look_ahead(line, hash, later_hash)
-            && let Some(address) = syslog::first_address(body)
+    pub fn look_ahead(&self, coming: &[Body], block: &[u8]) {
+        let Some(coming) = coming.first_chunk::<{ AHEAD + 1 }>() else { return };
+        self.ids.prefetch(coming[AHEAD].fingerprint.hash);
+        let seems_new = |body: &Body| !self.ids.seems_to_have(body.fingerprint.hash);
+        let (soon, sooner) = (&coming[AHEAD / 2], &coming[AHEAD / 4]);
+        if seems_new(soon) {
+            self.ids.prefetch_overflow(soon.fingerprint.hash);
+            // The thread that read it may have another core's cache.
+            (0..3).for_each(|line| prefetch(soon.text(block), line * CACHE_LINE));
+        }
+        if seems_new(sooner)
+            && self.find(sooner.fingerprint).is_none()
+            && let Some(address) = syslog::first_address(sooner.text(block))
         {
             self.numbers.prefetch(address);
         }
     }
 
-    /// `line` is the number that [`Grants::look_ahead`] was given for it.
     #[inline]
-    pub fn find_or_parse(&mut self, line: usize, body: &[u8], hash: u32) -> Result<GrantId, Rejection> {
-        match self.texts.find(line, body, hash) {
-            Some(label) => Ok(GrantId { group: (label >> PLACE_BITS) as u32, place: label as u32 % (1 << PLACE_BITS) }),
-            None => self.parse(body, hash),
-        }
+    pub fn find_or_parse(&mut self, body: &Body, block: &[u8]) -> Result<GrantId, Rejection> {
+        self.find(body.fingerprint).map_or_else(|| self.parse(body.text(block), body.fingerprint), Ok)
+    }
+
+    #[inline]
+    fn find(&self, Fingerprint { hash, rest }: Fingerprint) -> Option<GrantId> {
+        self.ids.find(hash, |_, other| other == rest).map(GrantId)
+    }
+
+    #[inline(never)]
+    fn parse(&mut self, body: &[u8], message: Fingerprint) -> Result<GrantId, Rejection> {
+        let fields = syslog::fields(body)?;
+        let number = self.number(fields.address);
+        let messages = &mut self.groups[number / GROUP].messages;
+        let id = GrantId(((number / GROUP) << PLACE_BITS | messages.count()) as u32);
+        self.message_bytes += messages.push((number % GROUP) as u8, &fields, &mut self.terms);
+        self.most_messages = self.most_messages.max(messages.count());
+        self.ids.insert(message.hash, id.0, message.rest);
+        Ok(id)
     }
 
     fn number(&mut self, address: IpAddr) -> usize {
         let count = self.numbers.count();
         let number = self.numbers.of(address, |number| self.groups[number / GROUP].addresses[number % GROUP]);
         if number == count {
-            let members =
-                || Members { addresses: Vec::with_capacity(GROUP), messages: Vec::with_capacity(GROUP + GROUP / 6) };
+            let members = || Members { addresses: Vec::with_capacity(GROUP), messages: Messages::default() };
             self.groups.resize_with(number / GROUP + 1, members);
             self.groups[number / GROUP].addresses.push(address);
         }
         number
-    }
-
-    #[inline(never)]
-    fn parse(&mut self, body: &[u8], hash: u32) -> Result<GrantId, Rejection> {
-        let (address, terms) = syslog::address_and_terms(body)?;
-        let number = self.number(address);
-        let messages = &mut self.groups[number / GROUP].messages;
-        let id = GrantId { group: (number / GROUP) as u32, place: messages.len() as u32 };
-        let offset = self.texts.insert(body, hash, terms, u64::from(id.group) << PLACE_BITS | u64::from(id.place));
-        messages.push((offset, (number % GROUP) as u8));
-        Ok(id)
     }
 
     #[inline]
@@ -95,7 +124,7 @@ impl Grants {
     }
 
     pub fn parts(&self, group: usize) -> impl Iterator<Item = Part> {
-        let (addresses, messages) = (self.groups[group].addresses.len(), self.groups[group].messages.len());
+        let (addresses, messages) = (self.groups[group].addresses.len(), self.groups[group].messages.count());
         let count = messages.div_ceil(MESSAGES_PER_TURN).min(addresses);
         (0..count).map(move |part| Part { group, places: addresses * part / count..addresses * (part + 1) / count })
     }
@@ -106,22 +135,20 @@ impl Grants {
 
     /// A group's messages, and the place of each one's address.
     pub fn of_group(&self, group: usize, no_circuit: &[String]) -> (Vec<Grant>, Vec<u8>) {
-        let messages = self.groups.get(group).map_or(&[][..], |members| &members.messages);
-        let mut body = Vec::new();
-        let grant = |(place, &(offset, address)): (usize, &(u32, u8))| {
-            if let Some(&(later, _)) = messages.get(place + AHEAD) {
-                self.texts.prefetch(later);
-            }
-            body.clear();
-            self.texts.at(offset).1.iter().for_each(|part| body.extend_from_slice(part));
-            (syslog::grant(&body, no_circuit).expect("it was checked when it was read"), address)
-        };
-        messages.iter().enumerate().map(grant).unzip()
+        let Some(Members { addresses, messages }) = self.groups.get(group) else { return Default::default() };
+        messages.fields(addresses, &self.terms).map(|(fields, place)| (fields.grant(no_circuit), place)).unzip()
+    }
+
+    /// Whether another block of lines may need more ids than are left.
+    #[inline]
+    pub fn lacks_ids(&self) -> bool {
+        self.most_messages + SPARE >= 1 << PLACE_BITS || self.address_count() + SPARE >= GROUP << (32 - PLACE_BITS)
     }
 
     /// Roughly the memory in use.
     #[inline]
     pub fn bytes(&self) -> usize {
-        self.texts.bytes() + self.texts.count() * 12 + self.numbers.bytes() + self.address_count() * size_of::<IpAddr>()
+        let addresses = self.numbers.bytes() + self.address_count() * size_of::<IpAddr>();
+        self.ids.bytes() + self.message_bytes + self.terms.bytes() + addresses
     }
 }

@@ -95,11 +95,6 @@ impl Group<'_> {
         Line { holder, duration: *duration, time: tick.time, origin, heard: self.heard }
     }
 
-    /// Starts to bring the times of an address's lines, which lie far apart, into the processor's cache.
-    pub fn prefetch(&self, place: usize) {
-        self.lines.get(place).into_iter().flatten().for_each(|line| prefetch(self.ticks, line.tick as usize));
-    }
-
     /// How many of `lines` are the first and its [renewals](crate::lease::Ledger::renew).
     #[inline]
     pub fn renewals(&self, lines: &[LineId]) -> usize {

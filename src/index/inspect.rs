@@ -38,7 +38,8 @@ pub fn inspect(
                 visit(seen(None));
             }
             for body in &batch.bodies[stretch.bodies.start as usize..stretch.bodies.end as usize] {
-                visit(syslog::grant(body.text(lines.block()), &wanted.no_circuit).map(Some).and_then(seen));
+                let fields = syslog::fields(body.text(lines.block()));
+                visit(fields.and_then(|fields| seen(Some(fields.grant(&wanted.no_circuit)))));
             }
         }
         lines.consume_bytes(lines.block().len());

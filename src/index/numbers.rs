@@ -1,6 +1,7 @@
 //! Numbering a window's addresses in the order in which they are first met.
 
-use super::slots::{Slots, hash};
+use super::fingerprint::Fingerprint;
+use super::slots::Slots;
 use std::net::IpAddr;
 
 #[derive(Default)]
@@ -15,7 +16,7 @@ fn key(address: IpAddr) -> (usize, u32) {
     let mix = |bits: u32| (bits ^ bits >> 16).wrapping_mul(0x9e37_79b1);
     match address {
         IpAddr::V4(address) => (0, mix(mix(address.to_bits())).rotate_left(16)),
-        IpAddr::V6(address) => (1, hash(&address.octets())),
+        IpAddr::V6(address) => (1, Fingerprint::of(&address.octets()).hash),
     }
 }
 
@@ -28,9 +29,10 @@ impl Numbers {
     /// A new address gets [`Numbers::count`]. `address_of` knows those that have a number.
     pub fn of(&mut self, address: IpAddr, address_of: impl Fn(usize) -> IpAddr) -> usize {
         let ((table, hash), count) = (key(address), self.count() as u32);
-        let known = self.tables[table].find(hash, |number| address.is_ipv4() || address_of(number as usize) == address);
+        let known =
+            self.tables[table].find(hash, |number, ()| address.is_ipv4() || address_of(number as usize) == address);
         if known.is_none() {
-            self.tables[table].insert(hash, count);
+            self.tables[table].insert(hash, count, ());
         }
         known.unwrap_or(count) as usize
     }

@@ -3,14 +3,11 @@
 use super::Window;
 use super::gap::Gap;
 use super::scan::{Batch, Stretch};
-use super::slots::{CACHE_LINE, prefetch};
 use crate::syslog::{Dater, Rejection, Stamp};
 use crate::time::{self, MINUTE, Time};
 
 /// Stamps that step back further than this come from another stretch of log, as when files were joined.
 const STEP_BACK: Time = 30 * MINUTE;
-/// How many lines ahead a message is fetched into the processor's cache.
-const AHEAD: usize = 12;
 
 /// Why a reader stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,14 +96,9 @@ impl Place {
         self.gap.take_if(|gap| !gap.hear(host, time, window));
         let mut tick = None;
         for index in bodies {
-            if let Some(later) = batch.bodies.get(index + 2 * AHEAD) {
-                let soon = batch.bodies[index + AHEAD];
-                window.grants.look_ahead(index + AHEAD, soon.text(block), soon.hash, later.hash);
-                // The thread that read it may have another core's cache.
-                [0, CACHE_LINE].into_iter().for_each(|at| prefetch(soon.text(block), at));
-            }
-            let body = batch.bodies[index];
-            let grant = match window.grants.find_or_parse(index, body.text(block), body.hash) {
+            window.grants.look_ahead(&batch.bodies[index..], block);
+            let body = &batch.bodies[index];
+            let grant = match window.grants.find_or_parse(body, block) {
                 Ok(grant) => grant,
                 Err(rejection) => {
                     self.reject(body.line, rejection, window);

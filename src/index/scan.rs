@@ -1,8 +1,7 @@
 //! The first pass over a block of lines: headers are parsed, and DHCPUSER messages found and hashed.
 //! It needs nothing but the bytes, so it can run on a thread of its own.
 
-use super::slots::hash;
-use super::texts::strip;
+use super::fingerprint::Fingerprint;
 use crate::syslog::{self, Header, MAX_LINE, Rejection, Stamp};
 use std::ops::Range;
 
@@ -26,7 +25,7 @@ pub(super) struct Stretch {
 pub(super) struct Body {
     start: u32,
     end: u32,
-    pub hash: u32,
+    pub fingerprint: Fingerprint,
     /// Its line's place in the stretch.
     pub line: u32,
 }
@@ -66,17 +65,22 @@ impl Batch {
         self.stretches[0].lines = 1;
     }
 
-    /// Adds a line of this length to the last stretch.
+    /// Adds lines to the last stretch, given the length and body of each. Returns how long they are together.
     #[inline(always)]
-    fn add(&mut self, block: &[u8], length: usize, body: Option<&[u8]>) {
-        let Some(stretch) = self.stretches.last_mut() else { return };
-        if let Some(body) = body {
-            let start = (body.as_ptr().addr() - block.as_ptr().addr()) as u32;
-            self.bodies.push(Body { start, end: start + body.len() as u32, hash: hash(body), line: stretch.lines });
-            stretch.bodies.end += 1;
+    fn add<'a>(&mut self, block: &[u8], lines: impl Iterator<Item = (usize, Option<&'a [u8]>)>) -> usize {
+        let Some(stretch) = self.stretches.last_mut() else { return 0 };
+        let (mut line, mut bytes) = (stretch.lines, 0);
+        for (length, body) in lines {
+            if let Some(body) = body {
+                let start = (body.as_ptr().addr() - block.as_ptr().addr()) as u32;
+                let (end, fingerprint) = (start + body.len() as u32, Fingerprint::of(body));
+                self.bodies.push(Body { start, end, fingerprint, line });
+            }
+            (line, bytes) = (line + 1, bytes + length);
         }
-        stretch.lines += 1;
-        stretch.bytes += length as u32;
+        (stretch.lines, stretch.bodies.end) = (line, self.bodies.len() as u32);
+        stretch.bytes += bytes as u32;
+        bytes
     }
 
     fn open(&mut self, stamp: Option<Stamp>, host: Range<u32>, rejection: Option<Rejection>) {
@@ -104,7 +108,16 @@ impl<'a> Opening<'a> {
         is_plain.then(|| Opening { before, digits: fraction.len(), after: &after[fraction.len()..] })
     }
 
-    /// The length and the body of the first line in `text`, if it opens the same way.
+    /// The length and the body of each line in `text`, for as long as they open the same way.
+    #[inline(always)]
+    fn lines<'b>(&self, mut text: &'b [u8]) -> impl Iterator<Item = (usize, Option<&'b [u8]>)> {
+        std::iter::from_fn(move || {
+            let (length, body) = self.read(text)?;
+            text = &text[length..];
+            Some((length, Some(body)))
+        })
+    }
+
     #[inline(always)]
     fn read<'b>(&self, text: &'b [u8]) -> Option<(usize, &'b [u8])> {
         let mut rest = strip(text, self.before)?;
@@ -116,6 +129,19 @@ impl<'a> Opening<'a> {
         let length = text.len() - rest.len() + body.len() + 1;
         (body.first() == Some(&b' ') && length <= MAX_LINE).then(|| (length, body.trim_ascii_end()))
     }
+}
+
+/// `strip_prefix` without a call, which would cost more than comparing so few bytes.
+#[inline(always)]
+fn strip<'a>(text: &'a [u8], prefix: &[u8]) -> Option<&'a [u8]> {
+    let (start, rest) = text.split_at_checked(prefix.len())?;
+    let is_same = match (start.last_chunk::<16>(), prefix.last_chunk::<16>()) {
+        (Some(ours), Some(theirs)) => {
+            ours == theirs && start.as_chunks::<16>().0.iter().zip(prefix.as_chunks::<16>().0).all(|(a, b)| a == b)
+        }
+        _ => start == prefix,
+    };
+    is_same.then_some(rest)
 }
 
 #[derive(Default)]
@@ -165,12 +191,10 @@ impl Scanner {
                 batch.open(stamp, host, rejection);
             }
             let body = body.filter(|_| rejection.is_none());
-            batch.add(block, end - start, body);
             let opening = body.and_then(|body| Opening::of(&block[start..end], body, self.header.fraction(line)));
-            start = end;
-            while let Some((length, body)) = opening.as_ref().and_then(|opening| opening.read(&block[start..])) {
-                batch.add(block, length, Some(body));
-                start += length;
+            start += batch.add(block, [(end - start, body)].into_iter());
+            if let Some(opening) = opening {
+                start += batch.add(block, opening.lines(&block[start..]));
             }
         }
     }

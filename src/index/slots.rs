@@ -1,36 +1,31 @@
-//! A hash table of offsets. Unlike a library's, it can say where a lookup will read, so that the
+//! A hash table of numbers. Unlike a library's, it can say where a lookup will read, so that the
 //! processor fetches that memory while it works on earlier lines.
 
-use foldhash::fast::RandomState;
-use std::hash::{BuildHasher, Hasher};
-use std::sync::LazyLock;
-
-#[inline]
-pub(super) fn hash(bytes: &[u8]) -> u32 {
-    static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
-    let mut hasher = HASHER.build_hasher();
-    hasher.write(bytes);
-    (hasher.finish() >> 16) as u32
-}
-
-const WIDTH: usize = 8;
-
 /// One cache line. What does not fit goes on to the next row.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Row {
+struct Row<T, const WIDTH: usize> {
     hashes: [u32; WIDTH],
-    /// One more than each offset, and then zeros.
+    /// One more than each number, and then zeros.
     values: [u32; WIDTH],
+    tags: [T; WIDTH],
 }
 
-pub(super) struct Slots {
+impl<T: Copy + Default, const WIDTH: usize> Default for Row<T, WIDTH> {
+    fn default() -> Self {
+        const { assert!(size_of::<Self>() == CACHE_LINE) };
+        Row { hashes: [0; WIDTH], values: [0; WIDTH], tags: [T::default(); WIDTH] }
+    }
+}
+
+/// Each number has a hash, and may have a tag that tells it from others with that hash.
+pub(super) struct Slots<T = (), const WIDTH: usize = 8> {
     /// Their number is a power of two.
-    rows: Vec<Row>,
+    rows: Vec<Row<T, WIDTH>>,
     used: usize,
 }
 
-impl Default for Slots {
+impl<T: Copy + Default, const WIDTH: usize> Default for Slots<T, WIDTH> {
     fn default() -> Self {
         Slots { rows: vec![Row::default()], used: 0 }
     }
@@ -38,66 +33,73 @@ impl Default for Slots {
 
 /// A bit for each of `items` that is `wanted`. It has no branch for the processor to guess wrong.
 #[inline]
-fn matches(items: &[u32; WIDTH], wanted: u32) -> u32 {
+fn matches<const WIDTH: usize>(items: &[u32; WIDTH], wanted: u32) -> u32 {
     (0..WIDTH).fold(0, |bits, place| bits | u32::from(items[place] == wanted) << place)
 }
 
-impl Slots {
+impl<T: Copy + Default, const WIDTH: usize> Slots<T, WIDTH> {
     #[inline]
     pub fn prefetch(&self, hash: u32) {
-        prefetch(&self.rows, self.place(hash as usize));
+        prefetch(&self.rows, self.place(hash));
     }
 
-    /// An offset with this hash, if its own row has one.
     #[inline]
-    pub fn guess(&self, hash: u32) -> Option<u32> {
-        let row = &self.rows[self.place(hash as usize)];
-        row.values.get(matches(&row.hashes, hash).trailing_zeros() as usize)?.checked_sub(1)
+    pub fn prefetch_overflow(&self, hash: u32) {
+        self.prefetch(hash.wrapping_add(1));
     }
 
-    /// The first offset with this hash that `is_it`.
+    /// Whether the hash is in its own row, as nearly all are that the table has.
     #[inline]
-    pub fn find(&self, hash: u32, mut is_it: impl FnMut(u32) -> bool) -> Option<u32> {
-        let mut place = self.place(hash as usize);
+    pub fn seems_to_have(&self, hash: u32) -> bool {
+        matches(&self.rows[self.place(hash)].hashes, hash) != 0
+    }
+
+    /// The first number with this hash that, with its tag, `is_it`.
+    #[inline]
+    pub fn find(&self, hash: u32, mut is_it: impl FnMut(u32, T) -> bool) -> Option<u32> {
+        let mut place = self.place(hash);
         loop {
             let (row, mut bits) = (&self.rows[place], matches(&self.rows[place].hashes, hash));
-            while let Some(value) = row.values.get(bits.trailing_zeros() as usize) {
-                let offset = value.checked_sub(1)?;
-                if is_it(offset) {
-                    return Some(offset);
+            while let slot = bits.trailing_zeros() as usize
+                && slot < WIDTH
+            {
+                let number = row.values[slot].checked_sub(1)?;
+                if is_it(number, row.tags[slot]) {
+                    return Some(number);
                 }
                 bits &= bits - 1;
             }
             row.values[WIDTH - 1].checked_sub(1)?;
-            place = self.place(place + 1);
+            place = self.place(place as u32 + 1);
         }
     }
 
-    pub fn insert(&mut self, hash: u32, offset: u32) {
+    pub fn insert(&mut self, hash: u32, number: u32, tag: T) {
         self.used += 1;
-        if self.used > self.rows.len() * WIDTH * 5 / 8 {
+        if self.used > self.rows.len() * WIDTH * 3 / 4 {
             let larger = vec![Row::default(); self.rows.len() * 2];
             for row in std::mem::replace(&mut self.rows, larger) {
-                let used = row.hashes.into_iter().zip(row.values).take_while(|&(_, value)| value > 0);
-                used.for_each(|(hash, value)| self.put(hash, value));
+                let used = (0..WIDTH).take_while(|&slot| row.values[slot] > 0);
+                used.for_each(|slot| self.put(row.hashes[slot], row.values[slot], row.tags[slot]));
             }
         }
-        self.put(hash, offset + 1);
-    }
-
-    fn put(&mut self, hash: u32, value: u32) {
-        let mut place = self.place(hash as usize);
-        while self.rows[place].values[WIDTH - 1] > 0 {
-            place = self.place(place + 1);
-        }
-        let row = &mut self.rows[place];
-        let free = matches(&row.values, 0).trailing_zeros() as usize;
-        (row.hashes[free], row.values[free]) = (hash, value);
+        self.put(hash, number + 1, tag);
     }
 
     #[inline]
-    fn place(&self, number: usize) -> usize {
-        number & (self.rows.len() - 1)
+    fn put(&mut self, hash: u32, value: u32, tag: T) {
+        let mut place = self.place(hash);
+        while self.rows[place].values[WIDTH - 1] > 0 {
+            place = self.place(place as u32 + 1);
+        }
+        let row = &mut self.rows[place];
+        let free = matches(&row.values, 0).trailing_zeros() as usize;
+        (row.hashes[free], row.values[free], row.tags[free]) = (hash, value, tag);
+    }
+
+    #[inline]
+    fn place(&self, number: u32) -> usize {
+        number as usize & (self.rows.len() - 1)
     }
 
     #[inline]
@@ -125,15 +127,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_offset_is_found_among_equal_hashes() {
-        let hash = |offset: u32| (offset % 700).wrapping_mul(u32::MAX / 3);
-        let mut slots = Slots::default();
-        for offset in 0..3000 {
-            assert_eq!(slots.find(hash(offset), |found| found == offset), None);
-            slots.insert(hash(offset), offset);
+    fn every_number_is_found_among_equal_hashes() {
+        let hash = |number: u32| (number % 700).wrapping_mul(u32::MAX / 3);
+        let (mut slots, tag) = (Slots::<u64, 4>::default(), |number| u64::from(number) << 32);
+        for number in 0..3000 {
+            assert_eq!(slots.find(hash(number), |found, _| found == number), None);
+            slots.insert(hash(number), number, tag(number));
         }
-        for offset in 0..3000 {
-            assert_eq!(slots.find(hash(offset), |found| found == offset), Some(offset));
+        for number in 0..3000 {
+            assert_eq!(slots.find(hash(number), |_, found| found == tag(number)), Some(number));
         }
     }
 }

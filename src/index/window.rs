@@ -125,7 +125,9 @@ impl Window {
             + (self.ticks.len() + self.origins.len() + self.rejected.len()) * BYTES_PER_TICK
             + self.labels.len() * BYTES_PER_LABEL
             + self.hosts.len() * BYTES_PER_HOST;
-        bytes >= self.limits.bytes || self.lines >= FEWEST_LINES.max(self.grants.address_count() * LINES_PER_ADDRESS)
+        bytes >= self.limits.bytes
+            || self.grants.lacks_ids()
+            || self.lines >= FEWEST_LINES.max(self.grants.address_count() * LINES_PER_ADDRESS)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -202,10 +204,10 @@ impl Window {
 
     #[inline]
     pub(super) fn add(&mut self, grant: GrantId, tick: u32) {
-        if grant.group as usize == self.groups.len() {
+        if grant.group() == self.groups.len() {
             self.groups.push(PackedLines::default());
         }
-        self.line_bytes += self.groups[grant.group as usize].push(grant.place, tick);
+        self.line_bytes += self.groups[grant.group()].push(grant.place(), tick);
         self.lines += 1;
         self.ticks[tick as usize].lines += 1;
     }

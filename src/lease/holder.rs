@@ -39,16 +39,15 @@ impl Holder {
     pub fn fields(&self) -> [&str; 4] {
         let mut rest = &*self.0;
         [(); 4].map(|()| {
-            let end = rest.bytes().position(|byte| byte == b' ').unwrap_or(rest.len());
-            let field = &rest[..end];
-            rest = rest.get(end + 1..).unwrap_or_default();
+            let field;
+            (field, rest) = first_field(rest);
             field
         })
     }
 
     /// The stored circuit, and the other three fields joined by spaces.
     pub fn circuit_and_rest(&self) -> (&str, &str) {
-        self.0.split_once(' ').unwrap_or_default()
+        first_field(&self.0)
     }
 
     pub fn circuit(&self) -> Option<&str> {
@@ -56,7 +55,7 @@ impl Holder {
     }
 
     pub fn mac(&self) -> Option<Mac> {
-        Mac::parse(self.0.rsplit(' ').next()?.as_bytes())
+        Mac::parse(&self.0.as_bytes()[memchr::memrchr(b' ', self.0.as_bytes())? + 1..])
     }
 
     /// Whether a line of this holder speaks of `lease`'s holder. A field that the line lacks
@@ -74,4 +73,10 @@ impl Holder {
             // Another indexer may have stored the MAC in another spelling.
             && (agrees(mac, theirs[3]) || self.mac().is_some_and(|mac| Some(mac) == lease.mac()))
     }
+}
+
+/// What stands before the first space, and after it.
+#[inline]
+fn first_field(text: &str) -> (&str, &str) {
+    memchr::memchr(b' ', text.as_bytes()).map_or((text, ""), |end| (&text[..end], &text[end + 1..]))
 }

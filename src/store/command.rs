@@ -157,7 +157,8 @@ impl Write {
     }
 
     pub fn command(&self) -> Cmd {
-        let mut command = Cmd::with_capacity(4, 128);
+        let value = if let Write::Set(_, value) | Write::Append(_, value) = self { value.len() } else { 48 };
+        let mut command = Cmd::with_capacity(3, 8 + self.key().len() + value);
         match self {
             Write::Set(key, value) => command.arg("SET").arg(key).arg(value),
             Write::Append(key, value) => command.arg("APPEND").arg(key).arg(value),

@@ -85,7 +85,9 @@ impl Sample {
 impl Turn<'_> {
     pub fn tally(&mut self, tally: &Tally) {
         if !tally.hosts.is_empty() {
-            self.write(Write::Append(keys::TALLY.into(), packed::append(Vec::new(), tally)));
+            let mut bytes = Vec::new();
+            packed::append(&mut bytes, tally);
+            self.write(Write::Append(keys::TALLY.into(), bytes));
         }
     }
 

@@ -54,7 +54,7 @@ pub(super) fn bucket_of(mac: Mac) -> usize {
 }
 
 pub(super) fn pack(bytes: &mut Vec<u8>, ((mac, address), is_held): Entry) {
-    *bytes = packed::append(std::mem::take(bytes), &(mac.0, address, is_held));
+    packed::append(bytes, &(mac.0, address, is_held));
 }
 
 fn packed(entries: impl IntoIterator<Item = Entry>) -> Vec<u8> {

@@ -51,7 +51,9 @@ pub fn pack_tip(latest: Option<&Lease>, latest_record: &[u8], runs: &[Run]) -> V
     }
     let last_seen = latest.and_then(|lease| Some(lease.last_seen? - lease.start));
     let head = TipHead { checksum: crc32fast::hash(latest_record).to_le_bytes(), last_seen };
-    pack_after(append(Vec::with_capacity(64), &head), runs)
+    let mut bytes = Vec::with_capacity(64);
+    append(&mut bytes, &head);
+    pack_after(bytes, runs)
 }
 
 pub fn unpack_tip(bytes: &[u8], runs: &mut Vec<Run>) -> Option<TipHead> {
@@ -61,11 +63,11 @@ pub fn unpack_tip(bytes: &[u8], runs: &mut Vec<Run>) -> Option<TipHead> {
 }
 
 pub fn pack(runs: &[Run]) -> Vec<u8> {
-    pack_after(Vec::with_capacity(runs.len() * 48), runs)
+    pack_after(Vec::with_capacity(runs.len() * 56), runs)
 }
 
-fn pack_after(bytes: Vec<u8>, runs: &[Run]) -> Vec<u8> {
-    runs.iter().fold(bytes, |bytes, run| {
+fn pack_after(mut bytes: Vec<u8>, runs: &[Run]) -> Vec<u8> {
+    for run in runs {
         let [circuit, service, access, mac] = run.holder.fields();
         let canonical = Mac::parse(mac.as_bytes()).filter(|parsed| parsed.spelled() == mac.as_bytes());
         let packed = PackedRun {
@@ -79,8 +81,9 @@ fn pack_after(bytes: Vec<u8>, runs: &[Run]) -> Vec<u8> {
             host: run.host.0.to_le_bytes(),
             source: run.source,
         };
-        append(bytes, &packed)
-    })
+        append(&mut bytes, &packed);
+    }
+    bytes
 }
 
 /// Adds to `runs`, or gives `None` where the bytes are not runs.
@@ -110,6 +113,6 @@ pub fn unpack(mut bytes: &[u8], runs: &mut Vec<Run>) -> Option<()> {
     Some(())
 }
 
-pub fn append(bytes: Vec<u8>, value: &impl Serialize) -> Vec<u8> {
-    postcard::to_extend(value, bytes).expect("a vector takes any value of known length")
+pub fn append(bytes: &mut Vec<u8>, value: &impl Serialize) {
+    postcard::to_io(value, bytes).expect("a vector takes any value of known length");
 }

@@ -6,6 +6,8 @@ use crate::time::{Span, Time};
 /// Appends `<name> <start> <stop> <service> <access> <mac>`, after a newline unless it comes first.
 /// The name is the circuit or, in `hcn:`, the address.
 pub fn push(records: &mut Vec<u8>, name: &str, lease: &Lease) {
+    let rest = lease.holder.circuit_and_rest().1;
+    records.reserve(name.len() + rest.len() + 32);
     if !records.is_empty() {
         records.push(b'\n');
     }
@@ -15,7 +17,7 @@ pub fn push(records: &mut Vec<u8>, name: &str, lease: &Lease) {
         records.extend(itoa::Buffer::new().format(time).as_bytes());
     }
     records.push(b' ');
-    records.extend(lease.holder.circuit_and_rest().1.as_bytes());
+    records.extend(rest.as_bytes());
 }
 
 /// The value of an `ip:` or `hip:` key.

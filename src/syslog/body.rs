@@ -10,7 +10,6 @@ use nom::character::complete::{digit1, u32};
 use nom::combinator::all_consuming;
 use nom::sequence::preceded;
 use std::net::IpAddr;
-use std::ops::Range;
 
 const KEYWORDS: [&str; 5] = ["on", "duration", "service-type", "access-type", "mac"];
 
@@ -38,40 +37,25 @@ fn summary(input: &[u8]) -> Parsed<'_, &[u8]> {
     preceded((tag("message repeated "), digit1), tag(" times: [")).parse(input)
 }
 
-/// Reads a body. A circuit among `no_circuit` counts as missing.
-pub fn grant(body: &[u8], no_circuit: &[String]) -> Result<Grant, Rejection> {
-    let Fields { address, names: [circuit, service, access], duration, mac, .. } = fields(body)?;
-    let circuit = if no_circuit.iter().any(|name| name.as_bytes() == circuit) { b"" } else { circuit };
-    Ok(Grant { address, holder: Holder::new(circuit, service, access, mac), duration })
-}
-
-/// Checks a body as [`grant`] does. Gives its address, and where the text between its circuit and its MAC stands.
-pub fn address_and_terms(body: &[u8]) -> Result<(IpAddr, Range<usize>), Rejection> {
-    let Fields { address, names: [circuit, ..], after_mac, .. } = fields(body)?;
-    let circuit_end = circuit.as_ptr_range().end.addr() - body.as_ptr().addr();
-    Ok((address, circuit_end..body.len() - after_mac.len()))
-}
-
-/// The address that a body starts with, whatever follows.
-pub fn first_address(body: &[u8]) -> Option<IpAddr> {
-    canonical(word(body).ok()?.1)
-}
-
-fn canonical(address: &[u8]) -> Option<IpAddr> {
-    Some(str::from_utf8(address).ok()?.parse::<IpAddr>().ok()?.to_canonical())
-}
-
-struct Fields<'a> {
-    address: IpAddr,
+/// A body's values, as they were logged.
+pub struct Fields<'a> {
+    pub address: IpAddr,
     /// Circuit, service type and access type.
-    names: [&'a [u8]; 3],
-    duration: u32,
-    mac: Option<Mac>,
-    /// What follows the keyword.
-    after_mac: &'a [u8],
+    pub names: [&'a [u8]; 3],
+    pub duration: u32,
+    pub mac: Option<Mac>,
 }
 
-fn fields(body: &[u8]) -> Result<Fields<'_>, Rejection> {
+impl Fields<'_> {
+    /// A circuit among `no_circuit` counts as missing.
+    pub fn grant(&self, no_circuit: &[String]) -> Grant {
+        let Fields { address, names: [circuit, service, access], duration, mac } = *self;
+        let circuit = if no_circuit.iter().any(|name| name.as_bytes() == circuit) { b"" } else { circuit };
+        Grant { address, holder: Holder::new(circuit, service, access, mac), duration }
+    }
+}
+
+pub fn fields(body: &[u8]) -> Result<Fields<'_>, Rejection> {
     let [address, circuit, duration, service, access, after_mac] = values(body)?;
     let address = canonical(address).ok_or(Rejection::Address)?;
     let (_, duration) = all_consuming(u32::<_, ()>).parse(duration).map_err(|_| Rejection::Duration)?;
@@ -84,7 +68,16 @@ fn fields(body: &[u8]) -> Result<Fields<'_>, Rejection> {
         Ok((_, mac)) if mac != MISSING.as_bytes() => Some(Mac::parse(mac).ok_or(Rejection::Mac)?),
         _ => None,
     };
-    Ok(Fields { address, names: [circuit, service, access], duration, mac, after_mac })
+    Ok(Fields { address, names: [circuit, service, access], duration, mac })
+}
+
+/// The address that a body starts with, whatever follows.
+pub fn first_address(body: &[u8]) -> Option<IpAddr> {
+    canonical(word(body).ok()?.1)
+}
+
+fn canonical(address: &[u8]) -> Option<IpAddr> {
+    Some(str::from_utf8(address).ok()?.parse::<IpAddr>().ok()?.to_canonical())
 }
 
 /// Whether a body that may have been cut can be trusted: only a MAC with all twelve digits shows its end.
@@ -97,10 +90,10 @@ pub fn ends_in_whole_mac(body: &[u8]) -> bool {
 /// that comes twice anywhere is never guessed at.
 fn values(body: &[u8]) -> Result<[&[u8]; 6], Rejection> {
     let mut values = [&[][..]; 6];
-    let (mut found, mut start, mut rest) = (0, 0, body);
+    let (mut found, mut start, mut next_word) = (0, 0, 0);
     let mut misplaced = None;
-    while let Ok((after, text)) = word(rest) {
-        rest = after;
+    for end in memchr::memchr2_iter(b' ', b'\t', body).chain([body.len()]) {
+        let text = &body[std::mem::replace(&mut next_word, end + 1)..end];
         let Some(place) = KEYWORDS.iter().position(|keyword| keyword.as_bytes() == text) else { continue };
         if place < found || misplaced == Some(place) {
             return Err(Rejection::RepeatedKeyword(KEYWORDS[place]));
@@ -108,7 +101,6 @@ fn values(body: &[u8]) -> Result<[&[u8]; 6], Rejection> {
             misplaced = misplaced.or(Some(place));
             continue;
         }
-        let end = body.len() - after.len();
         values[found] = body[start..end - text.len()].trim_ascii();
         (found, start) = (found + 1, end);
     }

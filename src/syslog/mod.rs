@@ -5,7 +5,7 @@ mod dater;
 mod header;
 mod stamp;
 
-pub use body::{Grant, address_and_terms, body, ends_in_whole_mac, first_address, grant};
+pub use body::{Fields, Grant, body, ends_in_whole_mac, fields, first_address};
 pub use dater::{Dater, Dating, MOST_STRAYS, YearCounter, YearHint};
 pub use header::{Header, Sender, WORD, has_word, header, trim};
 pub use stamp::Stamp;

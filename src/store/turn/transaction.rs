@@ -17,10 +17,11 @@ pub(super) async fn commit(
     close: impl FnOnce(&mut Pipeline),
 ) -> Result<bool> {
     let (writes, first) = (std::mem::take(&mut turn.writes), commands.cmd("MULTI").len());
+    let has_writes = !writes.is_empty();
     // One turn writes a string once, so gathering the SETs changes no outcome.
     let mut sets = redis::cmd("MSET");
-    for write in &writes {
-        match write {
+    for write in writes {
+        match &write {
             Write::Set(key, value) => _ = sets.arg(key).arg(value),
             other => _ = commands.add_command(other.command()),
         }
@@ -28,11 +29,10 @@ pub(super) async fn commit(
     if sets.args_iter().len() > 1 {
         commands.add_command(sets);
     }
-    if !writes.is_empty() {
+    if has_writes {
         // The one ends any other turn that has begun, and the other any streak.
         commands.cmd("INCR").arg(keys::COMMITS).cmd("DEL").arg(keys::BATON);
     }
-    drop(writes);
     close(&mut commands);
     let Some(Value::Array(replies)) = store.send(commands.cmd("EXEC")).await?.pop() else { return Ok(false) };
     // EXEC goes on past a key of the wrong type, and leaves it as it is.
