@@ -24,7 +24,7 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let zone = global.zone()?;
     let when = When::parse(None, Some(&args.from), Some(&args.to), false, &zone)?;
     let mut writer = global.quiet_writer(!args.yes).await?;
-    let forgotten = upkeep::forget(&mut writer, when.span(), args.yes).await?;
+    let forgotten = upkeep::forget(&mut writer, when.span()).await?;
     let Forgotten { addresses, leases, examples } = &forgotten;
     let verb = if args.yes { "Forgot" } else { "Would forget" };
     let among = if examples.len() < *leases { " Among them:" } else { "" };

@@ -8,7 +8,7 @@ use super::fold::Outcome;
 use super::grants::Part;
 use super::job::{Job, Turned};
 use super::window::Window;
-use crate::store::{CounterSettings, Filing, PositionKey, Turn, Writer};
+use crate::store::{CounterSettings, PositionKey, Queues, Turn, Writer};
 use anyhow::Result;
 use std::cell::Cell;
 
@@ -85,7 +85,7 @@ impl Indexer {
 
     /// Files long queues of MACs, and drops old samples: each window leaves some that the next one makes old.
     pub async fn tidy(&mut self, settings: &CounterSettings) -> Result<()> {
-        Filing::of_long(&mut self.writer).await?.finish(&mut self.writer).await?;
+        self.writer.file_macs(Queues::Long).await?;
         self.writer.take_turn(async |turn| turn.drop_old_samples(settings, |_| true).await).await?;
         self.report_damage();
         Ok(())

@@ -3,7 +3,7 @@
 use super::adopt::{Adopted, adopt};
 use super::by_address::{Batch, ByAddress};
 use super::{Export, NAMED};
-use crate::store::{Filing, Turn, Writer};
+use crate::store::{Queues, Turn, Writer};
 use crate::time::{Span, Time};
 use crate::upkeep;
 use anyhow::Result;
@@ -68,7 +68,7 @@ pub async fn import(export: Export, writer: &mut Writer, options: ImportOptions)
     let work = async |group: &Batch, turn: &mut Turn<'_>| adopt(group, turn, options.feed).await;
     writer.take_turns(groups, work, count).await?;
     cutter.await??;
-    Filing::of_long(writer).await?.finish(writer).await?;
+    writer.file_macs(Queues::Long).await?;
     done.damaged_keys += writer.report_damage();
     // Last, and only for a whole table: a row that was left out would make its address look free.
     if let Some(span) = options.covers.filter(|_| done.rejected + done.skipped == 0) {

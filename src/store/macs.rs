@@ -118,7 +118,7 @@ impl Turn<'_> {
     }
 
     /// Files the queue of the bucket `first`, from that bucket on. Returns the next, if it stopped short.
-    async fn file_macs(&mut self, first: usize) -> Result<Option<usize>> {
+    async fn file_queue(&mut self, first: usize) -> Result<Option<usize>> {
         let key = keys::of_mac_queue(first % QUEUES);
         let [found] = self.fetch_array([Read::Get(key.clone())]).await?;
         let Ok(queued) = unpack(&key, found).map_err(|damage| self.report(damage)) else { return Ok(None) };
@@ -159,20 +159,19 @@ impl Turn<'_> {
     }
 }
 
+#[derive(Clone, Copy)]
+pub enum Queues {
+    /// Whoever added to them. Only filing these takes a removed pair out of Redis.
+    All,
+    Long,
+}
+
 /// Queues that are being filed: for each, the bucket that comes next.
 pub struct Filing(Vec<usize>);
 
 impl Filing {
-    /// Of every queue, whoever added to it. Only that takes a removed pair out of Redis.
-    pub async fn of_all(writer: &mut Writer) -> Result<Filing> {
-        Filing::of_longer(writer, 0).await
-    }
-
-    pub async fn of_long(writer: &mut Writer) -> Result<Filing> {
-        Filing::of_longer(writer, LONG_QUEUE).await
-    }
-
-    async fn of_longer(writer: &mut Writer, bytes: usize) -> Result<Filing> {
+    pub async fn begin(writer: &mut Writer, queues: Queues) -> Result<Filing> {
+        let bytes = if matches!(queues, Queues::Long) { LONG_QUEUE } else { 0 };
         writer.queued_macs = 0;
         let reads: Vec<Read> = (0..QUEUES).map(|queue| Read::Length(keys::of_mac_queue(queue))).collect();
         let lengths = writer.take_turn(async |turn| turn.fetch(&reads).await).await?;
@@ -183,14 +182,17 @@ impl Filing {
     /// Takes one turn, and says whether more are left.
     pub async fn step(&mut self, writer: &mut Writer) -> Result<bool> {
         if let Some(&first) = self.0.last() {
-            let next = writer.take_turn(async |turn| turn.file_macs(first).await).await?;
+            let next = writer.take_turn(async |turn| turn.file_queue(first).await).await?;
             self.0.splice(self.0.len() - 1.., next);
         }
         Ok(!self.0.is_empty())
     }
+}
 
-    pub async fn finish(mut self, writer: &mut Writer) -> Result<()> {
-        while self.step(writer).await? {}
+impl Writer {
+    pub async fn file_macs(&mut self, queues: Queues) -> Result<()> {
+        let mut filing = Filing::begin(self, queues).await?;
+        while filing.step(self).await? {}
         Ok(())
     }
 }

@@ -29,7 +29,7 @@ pub use connection::{Endpoint, KnownMasters, Store, Unavailable};
 pub use counters::{CounterSettings, Counts, Tally};
 pub use coverage::Covered;
 pub use index::Scan;
-pub use macs::Filing;
+pub use macs::{Filing, Queues};
 pub use position::{PositionKey, Positions};
 pub use server::{Health, ServerHealth};
 pub use turn::Turn;

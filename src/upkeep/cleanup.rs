@@ -1,7 +1,7 @@
 //! The cleaner: leases past retention, old samples and old events.
 
 use super::revise;
-use crate::store::{CounterSettings, Filing, Scan, Store, Writer};
+use crate::store::{CounterSettings, Filing, Queues, Scan, Store, Writer};
 use crate::time::{self, Time};
 use anyhow::Result;
 use hashbrown::HashMap;
@@ -58,7 +58,7 @@ impl Cleaner {
         let is_due =
             |precision| self.visited.get(&precision).is_none_or(|&last| !(last..last + precision).contains(&now));
         if self.filing.is_none() {
-            self.filing = Some(Filing::of_long(writer).await?);
+            self.filing = Some(Filing::begin(writer, Queues::Long).await?);
         }
         // What a killed writer left in the tally.
         writer.take_turn(async |turn| turn.settle_tally(&options.counters).await).await?;
@@ -107,7 +107,7 @@ impl Cleaner {
             pass.due.extend(due.map(|(&address, _)| address));
             return Ok(());
         } else if pass.due.is_empty() {
-            (self.filing, self.pass) = (Some(Filing::of_all(writer).await?), None);
+            (self.filing, self.pass) = (Some(Filing::begin(writer, Queues::All).await?), None);
             return Ok(());
         }
         let addresses: Vec<IpAddr> = std::iter::from_fn(|| pass.due.pop_first()).take(most).collect();

@@ -2,7 +2,7 @@
 
 use super::{ADDRESSES_AT_ONCE, revise};
 use crate::lease::{Lease, ShownLease};
-use crate::store::{Filing, Scan, Stored, Writer};
+use crate::store::{Queues, Scan, Stored, Writer};
 use crate::time::Span;
 use anyhow::Result;
 use hashbrown::HashSet;
@@ -19,9 +19,9 @@ pub struct Forgotten {
     pub examples: Vec<ShownLease>,
 }
 
-/// Unless `for_real`, this only works out what would go.
-pub async fn forget(writer: &mut Writer, span: Span, for_real: bool) -> Result<Forgotten> {
-    let mut forgotten = Forgotten::default();
+/// A dry run only works out what would go.
+pub async fn forget(writer: &mut Writer, span: Span) -> Result<Forgotten> {
+    let (mut forgotten, for_real) = (Forgotten::default(), !writer.is_dry_run());
     let Some(store) = writer.store().cloned() else { return Ok(forgotten) };
     if for_real {
         // First, so that the span is a hole for as long as any of its leases are missing.
@@ -40,8 +40,8 @@ pub async fn forget(writer: &mut Writer, span: Span, for_real: bool) -> Result<F
     };
     let (mut scan, mut seen) = (Scan::addresses(), HashSet::new());
     loop {
-        let (mut addresses, enough) = (Vec::new(), if for_real { ADDRESSES_AT_ONCE } else { 1 });
-        while addresses.len() < enough
+        let mut addresses = Vec::new();
+        while addresses.len() < ADDRESSES_AT_ONCE
             && let Some(found) = store.scan(&mut scan).await?
         {
             addresses.extend(found.into_iter().filter(|&address| seen.insert(address)));
@@ -49,18 +49,14 @@ pub async fn forget(writer: &mut Writer, span: Span, for_real: bool) -> Result<F
         if addresses.is_empty() {
             break;
         }
-        let affected = match for_real {
-            true => revise(writer, &addresses, change).await?,
-            false => store.load(&addresses).await?.1.iter_mut().flatten().filter_map(change).collect(),
-        };
-        for leases in affected {
+        for leases in revise(writer, &addresses, change).await? {
             forgotten.addresses += 1;
             forgotten.leases += leases.len();
             forgotten.examples.extend(leases.into_iter().take(EXAMPLES - forgotten.examples.len()));
         }
     }
     if for_real {
-        Filing::of_all(writer).await?.finish(writer).await?;
+        writer.file_macs(Queues::All).await?;
     }
     forgotten.examples.sort_by_key(|lease| (lease.start, lease.ip));
     Ok(forgotten)

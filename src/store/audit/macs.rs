@@ -2,7 +2,7 @@
 
 use super::{Audit, BATCH, Fault, in_order};
 use crate::store::macs::{BUCKETS, Pair, QUEUES, bucket_of, held_in, read_buckets};
-use crate::store::{Damage, Depth, Filing, Turn, keys};
+use crate::store::{Damage, Depth, Queues, Turn, keys};
 use anyhow::Result;
 use hashbrown::HashSet;
 use std::collections::BTreeSet;
@@ -51,7 +51,7 @@ impl Audit<'_> {
             .await?;
         }
         // Later turns would read again all that these have queued.
-        if self.repairs { Filing::of_long(&mut self.writer).await?.finish(&mut self.writer).await } else { Ok(()) }
+        if self.repairs { self.writer.file_macs(Queues::Long).await } else { Ok(()) }
     }
 }
 

@@ -11,7 +11,7 @@ use super::{Sealed, Turn, Way, give_token, take_token, transaction};
 use crate::store::command::{Found, Read};
 use crate::store::connection::Store;
 use crate::store::writer::{Target, Writer};
-use crate::store::{Filing, keys, macs};
+use crate::store::{Queues, keys, macs};
 use anyhow::Result;
 use futures_util::stream::{FuturesOrdered, StreamExt};
 use lists::Written;
@@ -76,7 +76,7 @@ impl Writer {
                 self.run(&streak, &mut jobs, &work, &mut done).await?;
             }
             if self.queued_macs >= macs::MOST_QUEUED {
-                Filing::of_all(self).await?.finish(self).await?;
+                self.file_macs(Queues::All).await?;
             }
             // Alone, a turn has the token, so two busy writers both get on.
             let Some(job) = jobs.get(0) else { return Ok(()) };
