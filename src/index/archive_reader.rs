@@ -44,18 +44,19 @@ impl Worker {
     /// Fills `block` with the next, if one is left.
     fn read(&mut self, mut block: Block) -> Option<Block> {
         let mut source = self.source.lock().ok()?;
-        source.given += 1;
-        block.number = source.given;
-        let lines = source.lines.as_mut()?;
-        match lines.peek_block().map(|next| (next == Next::End, next == Next::TooLong)) {
-            Ok((false, false)) => block.text = lines.swap_block(&mut block.buffer),
-            Ok((_, true)) => {
+        let Source { lines: left, given } = &mut *source;
+        let lines = left.as_mut()?;
+        *given += 1;
+        block.number = *given;
+        match lines.peek_block() {
+            Ok(Next::Line(_)) => block.text = lines.swap_block(&mut block.buffer),
+            Ok(Next::TooLong) => {
                 block.batch.set_too_long();
                 return Some(Block { text: 0..0, ..block });
             }
-            end => {
-                (block.buffer, block.text) = (lines.rest().to_vec(), 0..lines.rest().len());
-                (block.end, source.lines) = (Some(end.map(drop)), None);
+            end @ (Ok(Next::End) | Err(_)) => {
+                block.end = Some(end.map(drop));
+                (block.buffer, block.text, *left) = (lines.rest().to_vec(), 0..lines.rest().len(), None);
             }
         }
         drop(source);
@@ -118,6 +119,7 @@ impl ArchiveReader {
         if self.spent.len() == SET {
             let _ = self.returned.send(std::mem::take(&mut self.spent));
         }
+        // Each thread has its blocks in order, so one that is not ours is the second thread's next.
         (self.current, self.is_own) = loop {
             if self.own.front().is_some_and(|block| block.number == wanted)
                 && let Some(block) = self.own.pop_front()
@@ -133,5 +135,76 @@ impl ArchiveReader {
                 break (self.scanned.recv().expect("the second thread has the block"), false);
             }
         };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::index::{Feed, Limits, Options, Wanted};
+    use crate::input::Failing;
+    use crate::store::CounterSettings;
+    use crate::syslog::YearHint;
+    use fastrand::Rng;
+    use jiff::tz::TimeZone;
+
+    /// Gives a few lines at a time, so that the threads often overtake each other.
+    struct Trickle(io::Cursor<String>, Rng);
+
+    impl Read for Trickle {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            let count = self.1.usize(1..400).min(buffer.len());
+            self.0.read(&mut buffer[..count])
+        }
+    }
+
+    fn line(address: usize, duration: usize) -> String {
+        let [.., high, low] = address.to_be_bytes();
+        format!(
+            "Jun 17 06:25:18 h r: DHCPUSER 10.0.{high}.{low} on c duration {duration} service-type access-type mac\n"
+        )
+    }
+
+    fn open(text: impl Read + Send + 'static) -> (ArchiveReader, Window) {
+        let wanted = Wanted { programs: Vec::new(), no_circuit: Vec::new() };
+        let counters = CounterSettings { precisions: Vec::new(), samples: 0, hosts: 0 };
+        let window =
+            Window::new(Options { wanted, silence: 900, counters, feed: Feed::Off, explain: false }, Limits::REPLAY);
+        let dater = Dater::new(TimeZone::UTC, YearHint::Given(2011));
+        (ArchiveReader::new(Box::new(text), "log".into(), dater, &window), window)
+    }
+
+    /// Of the first address's lines, as they were taken.
+    fn durations(window: &Window) -> Vec<usize> {
+        let group = window.group(0, false);
+        group.lines[0].iter().map(|&id| group.line(id).duration as usize).collect()
+    }
+
+    #[test]
+    fn lines_keep_their_order_and_an_error_comes_after_them() {
+        for seed in 0..10 {
+            let mut lines: Vec<String> = (0..3000).map(|duration| line(0, duration)).collect();
+            lines.insert(1000, "x".repeat(70_000) + "\n");
+            let text = Trickle(io::Cursor::new(lines.concat()), Rng::with_seed(seed));
+            let (mut reader, mut window) = open(text.chain(Failing(Some(io::Error::other("cut")))));
+            assert_eq!(reader.pump(&mut window, Time::MAX).unwrap_err().to_string(), "cut");
+            assert_eq!(reader.pump(&mut window, Time::MAX).unwrap(), Pause::End);
+            assert_eq!(durations(&window), Vec::from_iter(0..3000));
+            assert_eq!((window.totals.read, window.totals.rejected), (3001, 1));
+        }
+    }
+
+    #[test]
+    fn a_window_is_full_before_a_group_runs_out_of_ids() {
+        let (addresses, messages) = (3000, 270_000);
+        let lines =
+            (0..addresses).map(|address| line(address, 0)).chain((1..messages).map(|duration| line(0, duration)));
+        let (mut reader, mut window) = open(io::Cursor::new(lines.collect::<String>()));
+        assert_eq!(reader.pump(&mut window, Time::MAX).unwrap(), Pause::Full);
+        let mut taken = durations(&window);
+        window.clear();
+        assert_eq!(reader.pump(&mut window, Time::MAX).unwrap(), Pause::End);
+        taken.extend(durations(&window));
+        assert!(taken.into_iter().eq(0..messages));
     }
 }

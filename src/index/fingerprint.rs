@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 use xxhash_rust::xxh3::xxh3_128_with_secret;
 
-/// 96 bits of a hash whose secret is drawn anew by each process, and never leaves it. Among the two million
-/// messages that a window can hold, two share one less than once in 10¹⁶ windows.
+/// 96 bits of a hash whose secret is drawn anew by each process, and never leaves it. Among the three million
+/// messages that a window holds at most, two share one less than once in 10¹⁶ windows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C, packed(4))]
 pub(super) struct Fingerprint {

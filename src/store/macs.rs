@@ -57,26 +57,31 @@ pub(super) fn pack(bytes: &mut Vec<u8>, ((mac, address), is_held): Entry) {
     packed::append(bytes, &(mac.0, address, is_held));
 }
 
-fn packed(entries: impl IntoIterator<Item = Entry>) -> Vec<u8> {
+fn packed(pairs: Vec<Pair>) -> Vec<u8> {
     let mut bytes = Vec::new();
-    entries.into_iter().for_each(|entry| pack(&mut bytes, entry));
+    pairs.into_iter().for_each(|pair| pack(&mut bytes, (pair, true)));
     bytes
 }
 
-fn unpack(key: &str, found: Found) -> Result<Vec<Entry>, Damage> {
-    let bytes = found.bytes().ok_or_else(|| Damage::wrong_type(key))?;
-    let (mut rest, mut entries) = (&bytes[..], Vec::new());
+/// Gives `take` each entry, and its bytes.
+fn walk(key: &str, found: Found, mut take: impl FnMut(Entry, &[u8])) -> Result<(), Damage> {
+    let mut rest = &found.bytes().ok_or_else(|| Damage::wrong_type(key))?[..];
     while !rest.is_empty() {
         let ((mac, address, is_held), after) = postcard::take_from_bytes(rest).map_err(|_| Damage::unreadable(key))?;
-        entries.push(((Mac(mac), address), is_held));
+        take(((Mac(mac), address), is_held), &rest[..rest.len() - after.len()]);
         rest = after;
     }
-    Ok(entries)
+    Ok(())
+}
+
+/// The entries for the MACs that are `wanted`.
+fn unpack(key: &str, found: Found, wanted: impl Fn(Mac) -> bool) -> Result<Vec<Entry>, Damage> {
+    let mut entries = Vec::new();
+    walk(key, found, |entry, _| entries.extend(wanted(entry.0.0).then_some(entry))).map(|()| entries)
 }
 
 /// The pairs that are left after `entries`, in order.
-fn held(entries: impl IntoIterator<Item = Entry>) -> Vec<Pair> {
-    let mut entries = Vec::from_iter(entries);
+fn held(mut entries: Vec<Entry>) -> Vec<Pair> {
     entries.sort_by_key(|&(pair, _)| pair);
     entries
         .chunk_by(|a, b| a.0 == b.0)
@@ -96,19 +101,23 @@ pub(super) fn read_buckets(buckets: &BTreeSet<usize>) -> Vec<Read> {
 pub(super) fn held_in(reads: &[Read], found: Vec<Found>, wanted: impl Fn(Mac) -> bool) -> (Vec<Pair>, Vec<Damage>) {
     let (mut entries, mut damage) = (Vec::new(), Vec::new());
     for (read, found) in reads.iter().zip(found).rev() {
-        match unpack(read.key(), found) {
-            Ok(all) => entries.extend(all.into_iter().filter(|(pair, _)| wanted(pair.0))),
+        match unpack(read.key(), found, &wanted) {
+            Ok(mut more) => entries.append(&mut more),
             Err(damaged) => damage.push(damaged),
         }
     }
     (held(entries), damage)
 }
 
-/// A queue's entries, for each of its buckets.
-fn by_bucket(entries: Vec<Entry>) -> Vec<Vec<Entry>> {
-    let mut buckets = vec![Vec::new(); BUCKETS / QUEUES];
-    entries.into_iter().for_each(|entry| buckets[bucket_of(entry.0.0) / QUEUES].push(entry));
-    buckets
+/// A queue's entries for each of its buckets, still packed, and whether any of them removes a pair.
+fn by_bucket(key: &str, queue: Found) -> Result<Vec<(Vec<u8>, bool)>, Damage> {
+    let mut buckets = vec![(Vec::new(), false); BUCKETS / QUEUES];
+    walk(key, queue, |((mac, _), is_held), bytes| {
+        let (entries, removes) = &mut buckets[bucket_of(mac) / QUEUES];
+        entries.extend_from_slice(bytes);
+        *removes |= !is_held;
+    })?;
+    Ok(buckets)
 }
 
 impl Turn<'_> {
@@ -121,12 +130,12 @@ impl Turn<'_> {
     async fn file_queue(&mut self, first: usize) -> Result<Option<usize>> {
         let key = keys::of_mac_queue(first % QUEUES);
         let [found] = self.fetch_array([Read::Get(key.clone())]).await?;
-        let Ok(queued) = unpack(&key, found).map_err(|damage| self.report(damage)) else { return Ok(None) };
+        let Ok(buckets) = by_bucket(&key, found).map_err(|damage| self.report(damage)) else { return Ok(None) };
         let (mut shrinking, mut left) = (Vec::new(), Vec::new());
-        let buckets = by_bucket(queued).into_iter().zip((first % QUEUES..).step_by(QUEUES));
-        for (entries, number) in buckets.filter(|(entries, _)| !entries.is_empty()) {
-            if entries.iter().all(|&(_, is_held)| is_held) {
-                self.write(Write::Append(keys::of_mac_bucket(number), packed(entries)));
+        let buckets = buckets.into_iter().zip((first % QUEUES..).step_by(QUEUES));
+        for ((entries, removes), number) in buckets.filter(|((entries, _), _)| !entries.is_empty()) {
+            if !removes {
+                self.write(Write::Append(keys::of_mac_bucket(number), entries));
             } else if number >= first {
                 shrinking.push((number, entries));
             } else {
@@ -145,16 +154,15 @@ impl Turn<'_> {
         let count = self.fetch(&reads(Read::Length, &shrinking)).await?.iter().take_while(fits).count();
         let (later, reads) = (shrinking.split_off(count), reads(Read::Get, &shrinking));
         for ((read, found), (_, entries)) in reads.iter().zip(self.fetch(&reads).await?).zip(shrinking) {
-            match unpack(read.key(), found) {
-                Ok(filed) => {
-                    let pairs = held(filed.into_iter().chain(entries));
-                    self.write(Write::replace(read.key().into(), packed(pairs.into_iter().map(|pair| (pair, true)))));
-                }
+            let unpack = |found| unpack(read.key(), found, |_| true);
+            match unpack(found).and_then(|filed| Ok(held([filed, unpack(Found::Bytes(entries))?].concat()))) {
+                Ok(pairs) => self.write(Write::replace(read.key().into(), packed(pairs))),
                 Err(damage) => self.report(damage),
             }
         }
         let next = later.first().map(|&(number, _)| number);
-        self.write(Write::replace(key, packed(left.into_iter().chain(later.into_iter().flat_map(|later| later.1)))));
+        left.extend(later.into_iter().flat_map(|(_, entries)| entries));
+        self.write(Write::replace(key, left));
         Ok(next)
     }
 }

@@ -92,7 +92,7 @@ fn values(body: &[u8]) -> Result<[&[u8]; 6], Rejection> {
     let mut values = [&[][..]; 6];
     let (mut found, mut start, mut next_word) = (0, 0, 0);
     let mut misplaced = None;
-    for end in memchr::memchr2_iter(b' ', b'\t', body).chain([body.len()]) {
+    for end in (0..body.len()).filter(|&at| is_blank(body[at])).chain([body.len()]) {
         let text = &body[std::mem::replace(&mut next_word, end + 1)..end];
         let Some(place) = KEYWORDS.iter().position(|keyword| keyword.as_bytes() == text) else { continue };
         if place < found || misplaced == Some(place) {
@@ -113,6 +113,10 @@ fn values(body: &[u8]) -> Result<[&[u8]; 6], Rejection> {
 
 #[inline]
 fn word(input: &[u8]) -> Parsed<'_, &[u8]> {
-    let blank = |byte| matches!(byte, b' ' | b'\t');
-    preceded(take_while(blank), take_till1(blank)).parse(input)
+    preceded(take_while(is_blank), take_till1(is_blank)).parse(input)
+}
+
+#[inline]
+fn is_blank(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t')
 }
