@@ -5,7 +5,7 @@ use super::output::{self, Format};
 use super::settings::Global;
 use crate::query::When;
 use crate::upkeep::{self, Forgotten};
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,9 +37,8 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
         Format::Csv => output::leases(Format::Csv, examples, &zone)?,
         Format::Table => output::line(said).and_then(|()| output::leases(Format::Table, examples, &zone))?,
     }
-    ensure!(writer.report_damage() == 0, "addresses with damaged keys were left as they are");
-    if !args.yes {
-        bail!("nothing was changed. Add --yes to do it");
-    }
+    let damaged = writer.report_damage();
+    ensure!(args.yes, "nothing was changed. Add --yes to do it");
+    ensure!(damaged == 0, "addresses with damaged keys were left as they are");
     Ok(Exit::Success)
 }

@@ -13,10 +13,6 @@ use std::ops::Range;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
 
-/// The second thread has two sets of so many blocks. It gets a whole set back at once, as waking it is dear.
-const SET: usize = 3;
-const OWN_AHEAD: usize = 2;
-
 #[derive(Default)]
 struct Block {
     /// Counted from 1.
@@ -65,14 +61,15 @@ impl Worker {
     }
 
     /// Ends with the file, or when nobody listens any more.
-    fn run(mut self, spent: Receiver<Vec<Block>>, scanned: Sender<Block>) -> Option<()> {
-        let new = std::iter::repeat_with(Block::default).take(2 * SET);
+    fn run(mut self, ahead: usize, spent: Receiver<Vec<Block>>, scanned: Sender<Block>) -> Option<()> {
+        let new = std::iter::repeat_with(Block::default).take(2 * ahead);
         new.chain(spent.into_iter().flatten()).try_for_each(|block| scanned.send(self.read(block)?).ok())
     }
 }
 
 pub struct ArchiveReader {
     pub place: Place,
+    ahead: usize,
     current: Block,
     is_own: bool,
     worker: Worker,
@@ -86,7 +83,8 @@ pub struct ArchiveReader {
 }
 
 impl ArchiveReader {
-    pub fn new(text: Box<dyn Read + Send>, name: String, dater: Dater, window: &Window) -> Self {
+    /// The second thread has two sets of `ahead` blocks. It gets a whole set back at once, as waking it is dear.
+    pub fn new(text: Box<dyn Read + Send>, name: String, dater: Dater, window: &Window, ahead: usize) -> Self {
         let source = Arc::new(Mutex::new(Source { lines: Some(Lines::new(text)), given: 0 }));
         let programs = &window.options.wanted.programs;
         let [worker, second] = [source.clone(), source].map(|source| Worker {
@@ -95,9 +93,9 @@ impl ArchiveReader {
             programs: programs.clone(),
         });
         let ((sender, scanned), (returned, receiver)) = (channel(), channel());
-        std::thread::spawn(move || second.run(receiver, sender));
+        std::thread::spawn(move || second.run(ahead, receiver, sender));
         let (place, (current, own, own_spent, spent)) = (Place::new(name, dater), Default::default());
-        ArchiveReader { place, current, is_own: true, worker, own, own_spent, scanned, spent, returned }
+        ArchiveReader { place, ahead, current, is_own: true, worker, own, own_spent, scanned, spent, returned }
     }
 
     /// As [`super::Reader::pump`], except that the end is final. An error comes once, after all that could be read.
@@ -116,7 +114,7 @@ impl ArchiveReader {
     fn advance(&mut self) {
         let (wanted, spent) = (self.current.number + 1, std::mem::take(&mut self.current));
         if self.is_own { &mut self.own_spent } else { &mut self.spent }.push(spent);
-        if self.spent.len() == SET {
+        if self.spent.len() == self.ahead {
             let _ = self.returned.send(std::mem::take(&mut self.spent));
         }
         // Each thread has its blocks in order, so one that is not ours is the second thread's next.
@@ -127,7 +125,7 @@ impl ArchiveReader {
                 break (block, true);
             } else if let Ok(block) = self.scanned.try_recv() {
                 break (block, false);
-            } else if self.own.len() < OWN_AHEAD
+            } else if self.own.len() + 1 < self.ahead
                 && let Some(block) = self.worker.read(self.own_spent.pop().unwrap_or_default())
             {
                 self.own.push_back(block);
@@ -165,13 +163,13 @@ mod tests {
         )
     }
 
-    fn open(text: impl Read + Send + 'static) -> (ArchiveReader, Window) {
+    fn open(text: impl Read + Send + 'static, ahead: usize) -> (ArchiveReader, Window) {
         let wanted = Wanted { programs: Vec::new(), no_circuit: Vec::new() };
         let counters = CounterSettings { precisions: Vec::new(), samples: 0, hosts: 0 };
         let window =
             Window::new(Options { wanted, silence: 900, counters, feed: Feed::Off, explain: false }, Limits::REPLAY);
         let dater = Dater::new(TimeZone::UTC, YearHint::Given(2011));
-        (ArchiveReader::new(Box::new(text), "log".into(), dater, &window), window)
+        (ArchiveReader::new(Box::new(text), "log".into(), dater, &window, ahead), window)
     }
 
     /// Of the first address's lines, as they were taken.
@@ -186,7 +184,8 @@ mod tests {
             let mut lines: Vec<String> = (0..3000).map(|duration| line(0, duration)).collect();
             lines.insert(1000, "x".repeat(70_000) + "\n");
             let text = Trickle(io::Cursor::new(lines.concat()), Rng::with_seed(seed));
-            let (mut reader, mut window) = open(text.chain(Failing(Some(io::Error::other("cut")))));
+            let (mut reader, mut window) =
+                open(text.chain(Failing(Some(io::Error::other("cut")))), 1 + seed as usize % 3);
             assert_eq!(reader.pump(&mut window, Time::MAX).unwrap_err().to_string(), "cut");
             assert_eq!(reader.pump(&mut window, Time::MAX).unwrap(), Pause::End);
             assert_eq!(durations(&window), Vec::from_iter(0..3000));
@@ -199,7 +198,7 @@ mod tests {
         let (addresses, messages) = (3000, 270_000);
         let lines =
             (0..addresses).map(|address| line(address, 0)).chain((1..messages).map(|duration| line(0, duration)));
-        let (mut reader, mut window) = open(io::Cursor::new(lines.collect::<String>()));
+        let (mut reader, mut window) = open(io::Cursor::new(lines.collect::<String>()), 3);
         assert_eq!(reader.pump(&mut window, Time::MAX).unwrap(), Pause::Full);
         let mut taken = durations(&window);
         window.clear();

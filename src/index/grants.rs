@@ -8,6 +8,7 @@ use super::messages::{Messages, Terms};
 use super::numbers::Numbers;
 use super::scan::Body;
 use super::slots::{CACHE_LINE, Slots, prefetch};
+use crate::input::LARGEST_BUFFER;
 use crate::syslog::{self, Grant, Rejection};
 use std::net::IpAddr;
 use std::ops::Range;
@@ -18,8 +19,8 @@ const GROUP: usize = 192;
 const MESSAGES_PER_TURN: usize = 640;
 /// So many bits of a [`GrantId`] are for its place, and the others for its group.
 const PLACE_BITS: u32 = 18;
-/// More than the lines of a block, which are taken whole.
-const SPARE: usize = 1 << 14;
+/// More than the messages of a block, all of which may be taken before the window is seen to be full.
+const SPARE: usize = LARGEST_BUFFER / 16;
 /// How many lines ahead a lookup is prepared.
 const AHEAD: usize = 32;
 

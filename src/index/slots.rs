@@ -76,7 +76,7 @@ impl<T: Copy + Default, const WIDTH: usize> Slots<T, WIDTH> {
 
     pub fn insert(&mut self, hash: u32, number: u32, tag: T) {
         self.used += 1;
-        if self.used > self.rows.len() * WIDTH * 3 / 4 {
+        if self.used > self.room() {
             let larger = vec![Row::default(); self.rows.len() * 2];
             for row in std::mem::replace(&mut self.rows, larger) {
                 let used = (0..WIDTH).take_while(|&slot| row.values[slot] > 0);
@@ -107,10 +107,17 @@ impl<T: Copy + Default, const WIDTH: usize> Slots<T, WIDTH> {
         self.used
     }
 
-    /// It counts twice, as the room that it grew out of is seldom given back.
+    #[inline]
+    fn room(&self) -> usize {
+        self.rows.len() * WIDTH * 3 / 4
+    }
+
+    /// It counts twice, as the room that it grew out of is seldom given back. One that is about to grow counts
+    /// as grown, so that a window can end first.
     #[inline]
     pub fn bytes(&self) -> usize {
-        2 * size_of_val(&self.rows[..])
+        let times = if self.used + self.used / 64 > self.room() { 4 } else { 2 };
+        times * size_of_val(&self.rows[..])
     }
 }
 
@@ -125,6 +132,18 @@ pub(super) fn prefetch<T>(items: &[T], index: usize) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn growth_is_counted_some_thousand_numbers_before_it_comes() {
+        let (mut slots, mut counted) = (Slots::<u64, 4>::default(), Vec::new());
+        for number in 0..400_000u32 {
+            counted.push(slots.bytes());
+            slots.insert(number.wrapping_mul(0x9e37_79b1), number, 0);
+            if number > 300_000 {
+                assert!(counted[counted.len() - 4000] >= 2 * size_of_val(&slots.rows[..]), "{number}");
+            }
+        }
+    }
 
     #[test]
     fn every_number_is_found_among_equal_hashes() {

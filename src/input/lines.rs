@@ -5,7 +5,8 @@ use std::io::{self, Read};
 use std::ops::Range;
 
 const SMALLEST_BUFFER: usize = 8 * 1024;
-const LARGEST_BUFFER: usize = 256 * 1024;
+/// No block is longer.
+pub const LARGEST_BUFFER: usize = 256 * 1024;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Next<'a> {

@@ -7,7 +7,7 @@ mod read_ahead;
 mod survey;
 mod unpack;
 
-pub use lines::{Lines, Next};
+pub use lines::{LARGEST_BUFFER, Lines, Next};
 pub use name::{base_name, date_in_name, shown_name, unpacked_name};
 pub use read_ahead::ReadAhead;
 pub use survey::{Anchor, Survey, Year, sample, survey};

@@ -68,7 +68,9 @@ impl Merge {
         let dater = archive.survey.dater(&self.zone);
         match archive.open(&self.progress) {
             Ok(text) => {
-                let mut reader = ArchiveReader::new(text, name, dater, window);
+                // Where many files overlap, each is read seldom, and their buffers add up.
+                let blocks_ahead = if self.open.len() < 4 { 3 } else { 1 };
+                let mut reader = ArchiveReader::new(text, name, dater, window, blocks_ahead);
                 // Files that meet within a second are one log.
                 self.ended.retain(|span| span.to + 1 >= head);
                 reader.place.read_since = self.ended.iter().map(|span| span.from).min().filter(|&since| since <= head);

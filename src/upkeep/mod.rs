@@ -19,7 +19,7 @@ pub const ADDRESSES_AT_ONCE: usize = 64 * ADDRESSES_PER_TURN;
 
 /// Loads whole addresses, which must all differ, in turns, lets `change` at each, saves those for which it gives
 /// something, and returns what it gave. One with a damaged key is left out, for the writer to report.
-/// A dry run saves nothing, as it would have to remember it all.
+/// A dry run saves nothing, to spare its memory, so it must not be given an address again in a later call.
 async fn revise<T>(
     writer: &mut Writer,
     addresses: &[IpAddr],

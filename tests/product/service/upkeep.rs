@@ -102,6 +102,21 @@ fn leases_past_retention_leave_every_key() {
 }
 
 #[test]
+fn dry_runs_count_each_of_many_addresses_once() {
+    let ip = |number: usize| format!("10.0.{}.{}", number / 256, number % 256);
+    let old = (0..10_000).map(|number| Line::new(START, &ip(number), number, 60));
+    let redis = Redis::start();
+    redis.replay(&model::text(&Vec::from_iter(old.chain([Line::new(START + 400 * DAY, "192.0.2.1", 1, 60)]))));
+    let cleanup = redis.run(&["cleanup", "--retention", "365d", "--dry-run", "--format", "json"]);
+    for counts in [cleanup.exits(0).json(), forget(&redis, START, START + DAY, &["--format", "json"]).exits(2).json()] {
+        assert_eq!((&counts["leases"], &counts["addresses"]), (&10_000.into(), &10_000.into()));
+    }
+
+    redis.command::<()>(&["SET", "ip:10.0.0.5", "junk"]);
+    forget(&redis, START, START + DAY, &[]).exits(2).says("ip:10.0.0.5 is damaged").says("nothing was changed");
+}
+
+#[test]
 fn retention_cuts_between_leases_and_indexing_goes_on() {
     let (lines, redis) = (model::random_lines(&mut Rng::with_seed(4), START, 4000, 0, 30), Redis::start());
     redis.replay(&model::text(&lines[..3000]));
