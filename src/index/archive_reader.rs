@@ -1,9 +1,9 @@
 //! Reading a finished file into a window. A second thread makes the first pass over most blocks, and
 //! the reader's own takes one whenever it would have to wait.
 
-use super::Window;
 use super::place::{Pause, Place};
 use super::scan::{Batch, Scanner};
+use super::{Sieve, Window};
 use crate::input::{Lines, Next};
 use crate::syslog::Dater;
 use crate::time::Time;
@@ -34,6 +34,7 @@ struct Worker {
     source: Arc<Mutex<Source>>,
     scanner: Scanner,
     programs: Vec<String>,
+    sieve: Sieve,
 }
 
 impl Worker {
@@ -56,7 +57,9 @@ impl Worker {
             }
         }
         drop(source);
-        self.scanner.scan(&block.buffer[block.text.clone()], &self.programs, &mut block.batch);
+        let text = &block.buffer[block.text.clone()];
+        self.scanner.scan(text, &self.programs, &mut block.batch);
+        block.batch.parse_new(text, &self.sieve);
         Some(block)
     }
 
@@ -84,13 +87,21 @@ pub struct ArchiveReader {
 
 impl ArchiveReader {
     /// The second thread has two sets of `ahead` blocks. It gets a whole set back at once, as waking it is dear.
-    pub fn new(text: Box<dyn Read + Send>, name: String, dater: Dater, window: &Window, ahead: usize) -> Self {
+    pub fn new(
+        text: Box<dyn Read + Send>,
+        name: String,
+        dater: Dater,
+        window: &Window,
+        sieve: &Sieve,
+        ahead: usize,
+    ) -> Self {
         let source = Arc::new(Mutex::new(Source { lines: Some(Lines::new(text)), given: 0 }));
         let programs = &window.options.wanted.programs;
         let [worker, second] = [source.clone(), source].map(|source| Worker {
             source,
             scanner: Scanner::default(),
             programs: programs.clone(),
+            sieve: sieve.clone(),
         });
         let ((sender, scanned), (returned, receiver)) = (channel(), channel());
         std::thread::spawn(move || second.run(ahead, receiver, sender));
@@ -169,7 +180,7 @@ mod tests {
         let window =
             Window::new(Options { wanted, silence: 900, counters, feed: Feed::Off, explain: false }, Limits::REPLAY);
         let dater = Dater::new(TimeZone::UTC, YearHint::Given(2011));
-        (ArchiveReader::new(Box::new(text), "log".into(), dater, &window, ahead), window)
+        (ArchiveReader::new(Box::new(text), "log".into(), dater, &window, &Sieve::default(), ahead), window)
     }
 
     /// Of the first address's lines, as they were taken.

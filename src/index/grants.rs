@@ -6,10 +6,10 @@
 use super::fingerprint::Fingerprint;
 use super::messages::{Messages, Terms};
 use super::numbers::Numbers;
-use super::scan::Body;
+use super::scan::{Batch, Body};
 use super::slots::{CACHE_LINE, Slots, prefetch};
 use crate::input::LARGEST_BUFFER;
-use crate::syslog::{self, Grant, Rejection};
+use crate::syslog::{Fields, Grant, Rejection};
 use std::net::IpAddr;
 use std::ops::Range;
 
@@ -66,46 +66,38 @@ pub(super) struct Grants {
 }
 
 impl Grants {
-    /// Has the processor fetch, step by step, what the `coming` bodies of `block` will need.
+    /// Has the processor fetch what the bodies some way after this one in `batch` will need.
     #[inline]
-    pub fn look_ahead(&self, coming: &[Body], block: &[u8]) {
-        let Some(coming) = coming.first_chunk::<{ AHEAD + 1 }>() else { return };
-        self.ids.prefetch(coming[AHEAD].fingerprint.hash);
-        let seems_new = |body: &Body| !self.ids.seems_to_have(body.fingerprint.hash);
-        let (soon, sooner) = (&coming[AHEAD / 2], &coming[AHEAD / 4]);
-        if seems_new(soon) {
+    pub fn look_ahead(&self, batch: &Batch, index: usize, block: &[u8]) {
+        let Some([.., later]) = batch.bodies.get(index..=index + AHEAD) else { return };
+        self.ids.prefetch(later.fingerprint.hash);
+        let soon = &batch.bodies[index + AHEAD / 2];
+        if !self.ids.seems_to_have(soon.fingerprint.hash) {
             self.ids.prefetch_overflow(soon.fingerprint.hash);
             // The thread that read it may have another core's cache.
             (0..3).for_each(|line| prefetch(soon.text(block), line * CACHE_LINE));
-        }
-        if seems_new(sooner)
-            && self.find(sooner.fingerprint).is_none()
-            && let Some(address) = syslog::first_address(sooner.text(block))
-        {
-            self.numbers.prefetch(address);
+            batch.parsed(soon).inspect(|fields| self.numbers.prefetch(fields.address));
         }
     }
 
     #[inline]
-    pub fn find_or_parse(&mut self, body: &Body, block: &[u8]) -> Result<GrantId, Rejection> {
-        self.find(body.fingerprint).map_or_else(|| self.parse(body.text(block), body.fingerprint), Ok)
-    }
-
-    #[inline]
-    fn find(&self, Fingerprint { hash, rest }: Fingerprint) -> Option<GrantId> {
-        self.ids.find(hash, |_, other| other == rest).map(GrantId)
+    pub fn find_or_add(&mut self, batch: &Batch, body: &Body, block: &[u8]) -> Result<GrantId, Rejection> {
+        let Fingerprint { hash, rest } = body.fingerprint;
+        match self.ids.find(hash, |_, other| other == rest) {
+            Some(id) => Ok(GrantId(id)),
+            None => Ok(self.add(&batch.fields(body, block)?, body.fingerprint)),
+        }
     }
 
     #[inline(never)]
-    fn parse(&mut self, body: &[u8], message: Fingerprint) -> Result<GrantId, Rejection> {
-        let fields = syslog::fields(body)?;
+    fn add(&mut self, fields: &Fields<&[u8]>, message: Fingerprint) -> GrantId {
         let number = self.number(fields.address);
         let messages = &mut self.groups[number / GROUP].messages;
         let id = GrantId(((number / GROUP) << PLACE_BITS | messages.count()) as u32);
-        self.message_bytes += messages.push((number % GROUP) as u8, &fields, &mut self.terms);
+        self.message_bytes += messages.push((number % GROUP) as u8, fields, &mut self.terms);
         self.most_messages = self.most_messages.max(messages.count());
         self.ids.insert(message.hash, id.0, message.rest);
-        Ok(id)
+        id
     }
 
     fn number(&mut self, address: IpAddr) -> usize {

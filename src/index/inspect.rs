@@ -3,7 +3,7 @@
 use super::Wanted;
 use super::scan::{Batch, Scanner};
 use crate::input::{Lines, Next};
-use crate::syslog::{self, Dater, Grant, Rejection};
+use crate::syslog::{Dater, Grant, Rejection};
 use crate::time::{self, Time};
 use std::io::{self, Read};
 
@@ -38,7 +38,7 @@ pub fn inspect(
                 visit(seen(None));
             }
             for body in &batch.bodies[stretch.bodies.start as usize..stretch.bodies.end as usize] {
-                let fields = syslog::fields(body.text(lines.block()));
+                let fields = batch.fields(body, lines.block());
                 visit(fields.and_then(|fields| seen(Some(fields.grant(&wanted.no_circuit)))));
             }
         }

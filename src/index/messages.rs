@@ -26,7 +26,7 @@ impl Messages {
     }
 
     /// Returns the memory that it took.
-    pub fn push(&mut self, place: u8, fields: &Fields, terms: &mut Terms) -> usize {
+    pub fn push(&mut self, place: u8, fields: &Fields<&[u8]>, terms: &mut Terms) -> usize {
         let (&Fields { names: [circuit, service, access], duration, mac, .. }, before) =
             (fields, self.bytes.capacity());
         if self.bytes.len() + size_of::<Packed>() + circuit.len() > before {
@@ -39,7 +39,11 @@ impl Messages {
     }
 
     /// Each message, and the place of its address among `addresses`.
-    pub fn fields<'a>(&'a self, addresses: &[IpAddr], terms: &'a Terms) -> impl Iterator<Item = (Fields<'a>, u8)> {
+    pub fn fields<'a>(
+        &'a self,
+        addresses: &[IpAddr],
+        terms: &'a Terms,
+    ) -> impl Iterator<Item = (Fields<&'a [u8]>, u8)> {
         let mut rest = &self.bytes[..];
         (0..self.count).map(move |_| {
             let (place, number, mac, circuit): Packed;

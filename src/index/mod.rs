@@ -21,6 +21,7 @@ mod numbers;
 mod place;
 mod reader;
 mod scan;
+mod sieve;
 mod slots;
 mod window;
 
@@ -31,6 +32,7 @@ pub use indexer::{Checkpoint, Committed, Indexer, Totals};
 pub use inspect::{Seen, inspect};
 pub use place::{Pause, next_in_time};
 pub use reader::Reader;
+pub use sieve::Sieve;
 pub use window::{Limits, ReadTotals, Window};
 
 use crate::store::CounterSettings;

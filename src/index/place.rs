@@ -96,9 +96,9 @@ impl Place {
         self.gap.take_if(|gap| !gap.hear(host, time, window));
         let mut tick = None;
         for index in bodies {
-            window.grants.look_ahead(&batch.bodies[index..], block);
+            window.grants.look_ahead(batch, index, block);
             let body = &batch.bodies[index];
-            let grant = match window.grants.find_or_parse(body, block) {
+            let grant = match window.grants.find_or_add(batch, body, block) {
                 Ok(grant) => grant,
                 Err(rejection) => {
                     self.reject(body.line, rejection, window);

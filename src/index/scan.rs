@@ -2,7 +2,8 @@
 //! It needs nothing but the bytes, so it can run on a thread of its own.
 
 use super::fingerprint::Fingerprint;
-use crate::syslog::{self, Header, MAX_LINE, Rejection, Stamp};
+use super::sieve::Sieve;
+use crate::syslog::{self, Fields, Header, MAX_LINE, Rejection, Stamp};
 use std::ops::Range;
 
 /// Lines in a row that have the same stamp and host.
@@ -28,6 +29,8 @@ pub(super) struct Body {
     pub fingerprint: Fingerprint,
     /// Its line's place in the stretch.
     pub line: u32,
+    /// Into [`Batch::parsed`], or past its end.
+    parsed: u32,
 }
 
 impl Body {
@@ -42,6 +45,8 @@ pub(super) struct Batch {
     pub stretches: Vec<Stretch>,
     pub bodies: Vec<Body>,
     pub hosts: Vec<u8>,
+    /// The names in each are places in the block.
+    parsed: Vec<Fields<Range<usize>>>,
     /// How many of the stretches have been taken into a window.
     pub taken: usize,
 }
@@ -55,7 +60,29 @@ impl Batch {
         self.stretches.clear();
         self.bodies.clear();
         self.hosts.clear();
+        self.parsed.clear();
         self.taken = 0;
+    }
+
+    /// Parses the bodies that seem new.
+    pub fn parse_new(&mut self, block: &[u8], sieve: &Sieve) {
+        for body in self.bodies.iter_mut().filter(|body| sieve.admits(body.fingerprint)) {
+            if let Ok(fields) = syslog::fields(body.text(block)) {
+                let start = |name: &[u8]| name.as_ptr().addr() - block.as_ptr().addr();
+                body.parsed = self.parsed.len() as u32;
+                self.parsed.push(fields.map(|name| start(name)..start(name) + name.len()));
+            }
+        }
+    }
+
+    #[inline]
+    pub fn parsed(&self, body: &Body) -> Option<&Fields<Range<usize>>> {
+        self.parsed.get(body.parsed as usize)
+    }
+
+    pub fn fields<'a>(&self, body: &Body, block: &'a [u8]) -> Result<Fields<&'a [u8]>, Rejection> {
+        let parsed = self.parsed(body).map(|parsed| parsed.clone().map(|place| &block[place]));
+        parsed.map_or_else(|| syslog::fields(body.text(block)), Ok)
     }
 
     /// Makes it stand for a line that was too long to be held.
@@ -74,7 +101,7 @@ impl Batch {
             if let Some(body) = body {
                 let start = (body.as_ptr().addr() - block.as_ptr().addr()) as u32;
                 let (end, fingerprint) = (start + body.len() as u32, Fingerprint::of(body));
-                self.bodies.push(Body { start, end, fingerprint, line });
+                self.bodies.push(Body { start, end, fingerprint, line, parsed: u32::MAX });
             }
             (line, bytes) = (line + 1, bytes + length);
         }

@@ -11,8 +11,8 @@ impl Mac {
         Mac::parse_spelled(text).or_else(|| Mac::parse_any(text))
     }
 
-    /// A short cut for the form that nearly all have.
-    fn parse_spelled(text: &[u8]) -> Option<Mac> {
+    /// Reads only the stored form, which nearly all have.
+    pub fn parse_spelled(text: &[u8]) -> Option<Mac> {
         let text: &[u8; 17] = text.try_into().ok()?;
         // Any hex digit gives its value, and writing the MAC back shows whether they all were.
         let digit = |at: usize| (text[at] & 15) + 9 * (text[at] >> 6 & 1);

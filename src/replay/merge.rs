@@ -1,7 +1,7 @@
 //! Reading many archives as one log in time order, with only those open that overlap.
 
 use super::Archive;
-use crate::index::{ArchiveReader, Pause, Window, next_in_time};
+use crate::index::{ArchiveReader, Pause, Sieve, Window, next_in_time};
 use crate::time::{Span, Time};
 use jiff::tz::TimeZone;
 use std::collections::VecDeque;
@@ -19,6 +19,7 @@ pub(super) struct Merge {
     open: Vec<Open>,
     /// For the files that ended last: from when their log was read without a break, and to when.
     ended: Vec<Span>,
+    sieve: Sieve,
     zone: TimeZone,
     progress: Arc<AtomicU64>,
     /// How many files could not be read to their end.
@@ -28,11 +29,20 @@ pub(super) struct Merge {
 impl Merge {
     /// `archives` are in the order in which they start.
     pub fn new(archives: Vec<Archive>, zone: TimeZone, progress: Arc<AtomicU64>) -> Self {
-        Merge { waiting: archives.into(), open: Vec::new(), ended: Vec::new(), zone, progress, failed: 0 }
+        Merge {
+            waiting: archives.into(),
+            open: Vec::new(),
+            ended: Vec::new(),
+            sieve: Sieve::default(),
+            zone,
+            progress,
+            failed: 0,
+        }
     }
 
     /// Reads until the window is full or the files end, and says whether more is left.
     pub fn fill(&mut self, window: &mut Window) -> bool {
+        self.sieve.clear();
         loop {
             let waiting = self.waiting.front().map(|archive| archive.survey.first.unwrap_or(Time::MIN));
             let heads = self.open.iter().map(|open| Some(open.head)).chain([waiting]);
@@ -70,7 +80,7 @@ impl Merge {
             Ok(text) => {
                 // Where many files overlap, each is read seldom, and their buffers add up.
                 let blocks_ahead = if self.open.len() < 4 { 3 } else { 1 };
-                let mut reader = ArchiveReader::new(text, name, dater, window, blocks_ahead);
+                let mut reader = ArchiveReader::new(text, name, dater, window, &self.sieve, blocks_ahead);
                 // Files that meet within a second are one log.
                 self.ended.retain(|span| span.to + 1 >= head);
                 reader.place.read_since = self.ended.iter().map(|span| span.from).min().filter(|&since| since <= head);

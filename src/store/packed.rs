@@ -69,10 +69,9 @@ pub fn pack(runs: &[Run]) -> Vec<u8> {
 fn pack_after(mut bytes: Vec<u8>, runs: &[Run]) -> Vec<u8> {
     for run in runs {
         let [circuit, service, access, mac] = run.holder.fields();
-        let canonical = Mac::parse(mac.as_bytes()).filter(|parsed| parsed.spelled() == mac.as_bytes());
         let packed = PackedRun {
             names: [circuit, service, access],
-            mac: canonical.map_or(PackedMac::Text(mac), |mac| PackedMac::Bytes(mac.0)),
+            mac: Mac::parse_spelled(mac.as_bytes()).map_or(PackedMac::Text(mac), |mac| PackedMac::Bytes(mac.0)),
             first: run.first,
             resumed: (run.resumed - run.first) as u32,
             last: (run.last - run.first) as u64,

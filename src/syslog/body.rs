@@ -38,15 +38,22 @@ fn summary(input: &[u8]) -> Parsed<'_, &[u8]> {
 }
 
 /// A body's values, as they were logged.
-pub struct Fields<'a> {
+#[derive(Clone, Debug)]
+pub struct Fields<Name> {
     pub address: IpAddr,
     /// Circuit, service type and access type.
-    pub names: [&'a [u8]; 3],
+    pub names: [Name; 3],
     pub duration: u32,
     pub mac: Option<Mac>,
 }
 
-impl Fields<'_> {
+impl<Name> Fields<Name> {
+    pub fn map<T>(self, change: impl FnMut(Name) -> T) -> Fields<T> {
+        Fields { address: self.address, names: self.names.map(change), duration: self.duration, mac: self.mac }
+    }
+}
+
+impl Fields<&[u8]> {
     /// A circuit among `no_circuit` counts as missing.
     pub fn grant(&self, no_circuit: &[String]) -> Grant {
         let Fields { address, names: [circuit, service, access], duration, mac } = *self;
@@ -55,9 +62,10 @@ impl Fields<'_> {
     }
 }
 
-pub fn fields(body: &[u8]) -> Result<Fields<'_>, Rejection> {
+pub fn fields(body: &[u8]) -> Result<Fields<&[u8]>, Rejection> {
     let [address, circuit, duration, service, access, after_mac] = values(body)?;
-    let address = canonical(address).ok_or(Rejection::Address)?;
+    let address = str::from_utf8(address).ok().and_then(|text| text.parse::<IpAddr>().ok());
+    let address = address.ok_or(Rejection::Address)?.to_canonical();
     let (_, duration) = all_consuming(u32::<_, ()>).parse(duration).map_err(|_| Rejection::Duration)?;
     for (value, keyword) in [(circuit, KEYWORDS[0]), (service, KEYWORDS[2]), (access, KEYWORDS[3])] {
         if value.len() > MAX_VALUE {
@@ -69,15 +77,6 @@ pub fn fields(body: &[u8]) -> Result<Fields<'_>, Rejection> {
         _ => None,
     };
     Ok(Fields { address, names: [circuit, service, access], duration, mac })
-}
-
-/// The address that a body starts with, whatever follows.
-pub fn first_address(body: &[u8]) -> Option<IpAddr> {
-    canonical(word(body).ok()?.1)
-}
-
-fn canonical(address: &[u8]) -> Option<IpAddr> {
-    Some(str::from_utf8(address).ok()?.parse::<IpAddr>().ok()?.to_canonical())
 }
 
 /// Whether a body that may have been cut can be trusted: only a MAC with all twelve digits shows its end.

@@ -5,7 +5,7 @@ mod dater;
 mod header;
 mod stamp;
 
-pub use body::{Fields, Grant, body, ends_in_whole_mac, fields, first_address};
+pub use body::{Fields, Grant, body, ends_in_whole_mac, fields};
 pub use dater::{Dater, Dating, MOST_STRAYS, YearCounter, YearHint};
 pub use header::{Header, Sender, WORD, has_word, header, trim};
 pub use stamp::Stamp;
