@@ -1,5 +1,5 @@
 //! Reading a finished file into a window. A second thread makes the first pass over most blocks, and
-//! the reader's own takes one whenever it would have to wait.
+//! the reader's own may take one rather than wait.
 
 use super::place::{Pause, Place};
 use super::scan::{Batch, Scanner};
@@ -87,6 +87,7 @@ pub struct ArchiveReader {
 
 impl ArchiveReader {
     /// The second thread has two sets of `ahead` blocks. It gets a whole set back at once, as waking it is dear.
+    /// This thread has one fewer than a set.
     pub fn new(
         text: Box<dyn Read + Send>,
         name: String,
@@ -178,7 +179,7 @@ mod tests {
         let wanted = Wanted { programs: Vec::new(), no_circuit: Vec::new() };
         let counters = CounterSettings { precisions: Vec::new(), samples: 0, hosts: 0 };
         let window =
-            Window::new(Options { wanted, silence: 900, counters, feed: Feed::Off, explain: false }, Limits::REPLAY);
+            Window::new(Options { wanted, silence: 900, counters, feed: Feed::Off, explain: false }, Limits::replay(1));
         let dater = Dater::new(TimeZone::UTC, YearHint::Given(2011));
         (ArchiveReader::new(Box::new(text), "log".into(), dater, &window, &Sieve::default(), ahead), window)
     }

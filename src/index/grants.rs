@@ -1,7 +1,7 @@
 //! The distinct messages of a window, by address.
 //!
-//! A subscriber's renewals repeat one message byte for byte, so each message is parsed and kept
-//! once, and a line is then no more than its number and a time.
+//! A subscriber's renewals repeat one message byte for byte, so each message is kept once,
+//! parsed, and a line is then no more than its number and a time.
 
 use super::fingerprint::Fingerprint;
 use super::messages::{Messages, Terms};

@@ -1,5 +1,5 @@
-//! The first pass over a block of lines: headers are parsed, and DHCPUSER messages found and hashed.
-//! It needs nothing but the bytes, so it can run on a thread of its own.
+//! The first pass over a block of lines: headers are parsed, and DHCPUSER messages found, fingerprinted and,
+//! if they seem new, parsed. It needs no window, so it can run on a thread of its own.
 
 use super::fingerprint::Fingerprint;
 use super::sieve::Sieve;
@@ -46,7 +46,7 @@ pub(super) struct Batch {
     pub bodies: Vec<Body>,
     pub hosts: Vec<u8>,
     /// The names in each are places in the block.
-    parsed: Vec<Fields<Range<usize>>>,
+    parsed: Vec<Fields<Range<u32>>>,
     /// How many of the stretches have been taken into a window.
     pub taken: usize,
 }
@@ -68,20 +68,21 @@ impl Batch {
     pub fn parse_new(&mut self, block: &[u8], sieve: &Sieve) {
         for body in self.bodies.iter_mut().filter(|body| sieve.admits(body.fingerprint)) {
             if let Ok(fields) = syslog::fields(body.text(block)) {
-                let start = |name: &[u8]| name.as_ptr().addr() - block.as_ptr().addr();
                 body.parsed = self.parsed.len() as u32;
-                self.parsed.push(fields.map(|name| start(name)..start(name) + name.len()));
+                self.parsed.push(fields.map(|name| place_in(block, name)));
             }
         }
     }
 
     #[inline]
-    pub fn parsed(&self, body: &Body) -> Option<&Fields<Range<usize>>> {
+    pub fn parsed(&self, body: &Body) -> Option<&Fields<Range<u32>>> {
         self.parsed.get(body.parsed as usize)
     }
 
     pub fn fields<'a>(&self, body: &Body, block: &'a [u8]) -> Result<Fields<&'a [u8]>, Rejection> {
-        let parsed = self.parsed(body).map(|parsed| parsed.clone().map(|place| &block[place]));
+        let parsed = self
+            .parsed(body)
+            .map(|parsed| parsed.clone().map(|place| &block[place.start as usize..place.end as usize]));
         parsed.map_or_else(|| syslog::fields(body.text(block)), Ok)
     }
 
@@ -99,8 +100,7 @@ impl Batch {
         let (mut line, mut bytes) = (stretch.lines, 0);
         for (length, body) in lines {
             if let Some(body) = body {
-                let start = (body.as_ptr().addr() - block.as_ptr().addr()) as u32;
-                let (end, fingerprint) = (start + body.len() as u32, Fingerprint::of(body));
+                let (Range { start, end }, fingerprint) = (place_in(block, body), Fingerprint::of(body));
                 self.bodies.push(Body { start, end, fingerprint, line, parsed: u32::MAX });
             }
             (line, bytes) = (line + 1, bytes + length);
@@ -114,6 +114,12 @@ impl Batch {
         let bodies = self.bodies.len() as u32;
         self.stretches.push(Stretch { stamp, host, bodies: bodies..bodies, lines: 0, bytes: 0, rejection });
     }
+}
+
+#[inline(always)]
+fn place_in(block: &[u8], part: &[u8]) -> Range<u32> {
+    let start = (part.as_ptr().addr() - block.as_ptr().addr()) as u32;
+    start..start + part.len() as u32
 }
 
 /// What stands before the body in a DHCPUSER line. The lines of one second and sender mostly have the same,

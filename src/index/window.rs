@@ -23,8 +23,12 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub const REPLAY: Limits = Limits { bytes: 204 << 20 };
     pub const DAEMON: Limits = Limits { bytes: 6 << 20 };
+
+    /// What the buffers of so many open files leave of a replay's memory, down to what a useful window needs.
+    pub fn replay(open_files: usize) -> Limits {
+        Limits { bytes: 206_usize.saturating_sub(2 * open_files).max(48) << 20 }
+    }
 }
 
 /// What the lines that one host sent in one second have in common.
@@ -61,7 +65,7 @@ pub struct ReadTotals {
 
 pub struct Window {
     pub(super) options: Options,
-    limits: Limits,
+    pub limits: Limits,
     pub(super) grants: Grants,
     /// The lines of each group of addresses, in the order in which they were read.
     groups: Vec<PackedLines>,

@@ -1,7 +1,7 @@
 //! Reading many archives as one log in time order, with only those open that overlap.
 
 use super::Archive;
-use crate::index::{ArchiveReader, Pause, Sieve, Window, next_in_time};
+use crate::index::{ArchiveReader, Limits, Pause, Sieve, Window, next_in_time};
 use crate::time::{Span, Time};
 use jiff::tz::TimeZone;
 use std::collections::VecDeque;
@@ -44,6 +44,7 @@ impl Merge {
     pub fn fill(&mut self, window: &mut Window) -> bool {
         self.sieve.clear();
         loop {
+            window.limits = Limits::replay(self.open.len());
             let waiting = self.waiting.front().map(|archive| archive.survey.first.unwrap_or(Time::MIN));
             let heads = self.open.iter().map(|open| Some(open.head)).chain([waiting]);
             let Some((index, until)) = next_in_time(heads) else { return false };

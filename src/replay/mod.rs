@@ -25,7 +25,7 @@ pub async fn replay(
 ) -> Result<Summary> {
     let mut summary = Summary::of(&archives, zone);
     let mut merge = Merge::new(archives, zone.clone(), progress);
-    let mut window = Window::new(options.clone(), Limits::REPLAY);
+    let mut window = Window::new(options.clone(), Limits::replay(0));
     let mends_loss = writer.awaits_replay().await?;
     let mut indexer = Indexer::new(writer, true);
     let mut more = true;

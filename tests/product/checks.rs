@@ -39,7 +39,8 @@ fn the_estimate_from_a_sample_is_near_what_redis_takes() {
         let (estimate, used) = (estimate(&[&log]), used_memory(&redis));
         assert_eq!(estimate["leases"], model::leases(&lines).len());
         // Later versions of Redis and other allocators need less, so only falling short has a tight bound.
-        let most = if redis.command::<String>(&["INFO", "server"]).contains("redis_version:8.") { 1.8 } else { 1.6 };
+        let server: String = redis.command(&["INFO", "server"]);
+        let most = if server.contains("redis_version:8.") || server.contains("valkey_version") { 1.8 } else { 1.6 };
         assert!((0.85..most).contains(&(estimate["bytes"].as_f64().unwrap() / used)), "{estimate} for {used}");
     }
 }
