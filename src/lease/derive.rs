@@ -13,6 +13,8 @@ pub struct Derived {
     /// For each run, the holder that it spoke for: its own, with missing fields filled in from
     /// the lease that it renewed.
     pub holders: Vec<Holder>,
+    /// The runs whose last line filled in more, with the holder that each spoke for until then.
+    pub filled_late: Vec<(usize, Holder)>,
 }
 
 /// Folds the two ends of every run by the lease rule. `runs` are in order of `first`.
@@ -77,7 +79,10 @@ impl Derived {
             (Some(latest), _) => {
                 let filled = latest.holder.clone();
                 rule::apply(&mut self.leases, holder, time, stop);
-                self.holders[index] = filled;
+                let before = std::mem::replace(&mut self.holders[index], filled);
+                if time > run.first && before != self.holders[index] {
+                    self.filled_late.push((index, before));
+                }
                 if let Some(latest) = rule::fetch_latest(&mut self.leases) {
                     latest.last_seen = seen;
                 }

@@ -8,7 +8,8 @@ impl Ledger {
     pub fn drop_before(&mut self, cutoff: Time) {
         self.leases.retain(|lease| lease.stop >= cutoff);
         let runs = self.take_runs();
-        let derived = derive(&runs);
+        let mut derived = derive(&runs);
+        derived.filled_late.drain(..).for_each(|(index, holder)| derived.holders[index] = holder);
         let kept = derived.leases.iter().position(|lease| lease.stop >= cutoff);
         let (start, opener) = kept.map_or((cutoff, 0), |kept| (derived.leases[kept].start, derived.openers[kept]));
         let runs = runs.into_iter().zip(derived.holders).enumerate().filter_map(|(index, (run, holder))| {
@@ -18,7 +19,11 @@ impl Ledger {
             } else if (run.first, index) < (start, opener) {
                 // A run opens no lease before `resumed`, and only the first lease's own is to open one at the edge.
                 let opens = index == opener && run.last > start;
-                let (first, resumed) = if opens { (start, start) } else { (start - 1, run.resumed.max(start)) };
+                // A release that ended a lease which is gone must not come back as a lease of its own.
+                let only_releases =
+                    run.due == start && !kept.is_some_and(|kept| derived.openers[kept..].contains(&index));
+                let (first, resumed) =
+                    if opens || only_releases { (start, start) } else { (start - 1, run.resumed.max(start)) };
                 Some(Run { holder, first, resumed, ..run })
             } else {
                 Some(run)

@@ -11,6 +11,8 @@ use leasedex::lease::{Added, Lease, derive};
 use leasedex::time::Span;
 
 const CASES: u64 = 5_000;
+/// Seeds that only a longer search reaches: retention cuts at a release, and inside a run that lacks fields.
+const RARE: [u64; 2] = [12_364, 175_233];
 
 /// Runs `check` on seeded logs. A failure shows its log. `RULE_CASES` asks for a longer search.
 fn for_logs(has_missing_fields: bool, check: impl Fn(&mut Rng, &[Line])) {
@@ -25,7 +27,7 @@ fn for_logs(has_missing_fields: bool, check: impl Fn(&mut Rng, &[Line])) {
             }
         }
     }
-    for seed in 0..std::env::var("RULE_CASES").map_or(CASES, |cases| cases.parse().unwrap()) {
+    for seed in (0..std::env::var("RULE_CASES").map_or(CASES, |cases| cases.parse().unwrap())).chain(RARE) {
         let rng = &mut Rng::with_seed(seed);
         let lines = log(rng, has_missing_fields && seed % 4 > 0);
         let _shown = Shown(seed, &lines);

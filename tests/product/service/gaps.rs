@@ -129,8 +129,9 @@ fn a_log_that_leaves_the_repeated_hour_at_once_started_in_its_second_pass() {
         rig.append(LOG, &format!("{stamp} bng1 radiusd: {}\n", line.message()));
     }
     let mut daemon = rig.start(&mut redis.leasedex(&["run", "--year", "2011", "--timezone", "Europe/Berlin", LOG]));
-    wait_until("the lines are one lease", || redis.leases() == model::rows(&lines));
+    wait_until("the lines are indexed", || redis.command(&["EXISTS", "ip:10.0.0.1"]));
     assert!(daemon.stop().contains("starts in the second pass"));
+    assert_eq!(redis.leases(), model::rows(&lines));
 }
 
 #[test]
