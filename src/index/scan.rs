@@ -134,7 +134,7 @@ impl<'a> Opening<'a> {
     /// A summary of repeats has none, as its body ends at a bracket.
     #[inline]
     fn of(line: &'a [u8], body: &[u8], fraction: &[u8]) -> Option<Self> {
-        let place = |part: &[u8]| part.as_ptr().addr() - line.as_ptr().addr();
+        let place = |part| place_in(line, part).start as usize;
         let text = &line[..place(body)];
         let (before, after) = text.split_at(if fraction.is_empty() { text.len() } else { place(fraction) });
         let is_plain = body.starts_with(b" ") && !text.strip_suffix(syslog::WORD)?.trim_ascii_end().ends_with(b"[");

@@ -42,7 +42,6 @@ impl Merge {
 
     /// Reads until the window is full or the files end, and says whether more is left.
     pub fn fill(&mut self, window: &mut Window) -> bool {
-        self.sieve.clear();
         loop {
             window.limits = Limits::replay(self.open.len());
             let waiting = self.waiting.front().map(|archive| archive.survey.first.unwrap_or(Time::MIN));
@@ -54,7 +53,10 @@ impl Merge {
             };
             match open.reader.pump(window, until) {
                 Ok(Pause::Before(time)) => open.head = time,
-                Ok(Pause::Full) => return true,
+                Ok(Pause::Full) => {
+                    self.sieve.clear();
+                    return true;
+                }
                 Ok(Pause::End) => {
                     let place = self.open.remove(index).reader.place;
                     self.ended

@@ -8,6 +8,7 @@ use super::coverage::Covered;
 use super::{keys, record};
 use crate::time::{Span, Time};
 use anyhow::Result;
+use hashbrown::HashSet;
 use std::net::IpAddr;
 
 /// How many keys one step of a walk looks at: about a millisecond of Redis's time.
@@ -23,12 +24,14 @@ pub struct Scan {
     pattern: String,
     cursor: Option<u64>,
     walk: Walk,
+    /// The addresses given so far, where none may come again.
+    given: Option<HashSet<IpAddr>>,
 }
 
 impl Scan {
     /// The keys of `kinds`, which must all match `pattern`.
     fn new(kinds: &[&'static str], pattern: &str) -> Scan {
-        Scan { kinds: kinds.into(), pattern: pattern.into(), cursor: Some(0), walk: Walk::default() }
+        Scan { kinds: kinds.into(), pattern: pattern.into(), cursor: Some(0), walk: Walk::default(), given: None }
     }
 
     /// The keys of `kinds`, whose names must all have the first.
@@ -44,6 +47,11 @@ impl Scan {
     /// Every address that has a latest lease or runs. One with both comes twice.
     pub fn addresses() -> Scan {
         Scan::of(&[keys::LATEST, keys::TIP])
+    }
+
+    /// Gives no address twice, and so has to remember them all.
+    pub fn each_once(self) -> Scan {
+        Scan { given: Some(HashSet::new()), ..self }
     }
 }
 
@@ -72,7 +80,12 @@ impl Store {
 
     /// The next addresses of a walk, in order and each once, or `None` at its end.
     pub async fn scan(&self, scan: &mut Scan) -> Result<Option<Vec<IpAddr>>> {
-        Ok(self.scan_names(scan).await?.map(|names| addresses(names.iter().map(|(_, name)| name.as_str()))))
+        let Some(names) = self.scan_names(scan).await? else { return Ok(None) };
+        let mut found = addresses(names.iter().map(|(_, name)| name.as_str()));
+        if let Some(given) = &mut scan.given {
+            found.retain(|&address| given.insert(address));
+        }
+        Ok(Some(found))
     }
 
     pub async fn has_leases(&self) -> Result<bool> {

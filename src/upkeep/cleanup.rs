@@ -4,7 +4,7 @@ use super::revise;
 use crate::store::{CounterSettings, Filing, Queues, Scan, Store, Writer};
 use crate::time::{self, Time};
 use anyhow::Result;
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
@@ -36,8 +36,6 @@ struct Pass {
     scan: Scan,
     /// Found to have something past the cutoff, and not yet seen to.
     due: BTreeSet<IpAddr>,
-    /// For a dry run, to which an address that the scan gives again would still seem due.
-    seen: Option<HashSet<IpAddr>>,
 }
 
 pub struct Cleaner {
@@ -85,8 +83,9 @@ impl Cleaner {
         // First, so that no answer takes a removed lease for a free address.
         let turn = writer.take_turn(async |turn| turn.covered().await.map(|covered| turn.keep_from(&covered, cutoff)));
         turn.await?;
-        let seen = writer.is_dry_run().then(HashSet::new);
-        self.pass = Some(Pass { cutoff, scan: Scan::addresses(), due: BTreeSet::new(), seen });
+        // To a dry run, an address that came again would still seem due.
+        let scan = if writer.is_dry_run() { Scan::addresses().each_once() } else { Scan::addresses() };
+        self.pass = Some(Pass { cutoff, scan, due: BTreeSet::new() });
         Ok(Some(cutoff))
     }
 
@@ -103,9 +102,8 @@ impl Cleaner {
         let (Some(pass), Some(store)) = (&mut self.pass, writer.store()) else { return Ok(()) };
         let cutoff = pass.cutoff;
         if pass.due.len() < most
-            && let Some(mut addresses) = store.scan(&mut pass.scan).await?
+            && let Some(addresses) = store.scan(&mut pass.scan).await?
         {
-            addresses.retain(|&address| pass.seen.as_mut().is_none_or(|seen| seen.insert(address)));
             let extents = addresses.iter().zip(store.extents(&addresses).await?);
             let due = extents.filter(|(_, extent)| extent.is_none_or(|(oldest_stop, _)| oldest_stop < cutoff));
             pass.due.extend(due.map(|(&address, _)| address));

@@ -5,7 +5,6 @@ use crate::lease::{Lease, ShownLease};
 use crate::store::{Queues, Scan, Stored, Writer};
 use crate::time::Span;
 use anyhow::Result;
-use hashbrown::HashSet;
 
 /// How many of the affected leases are listed.
 const EXAMPLES: usize = 20;
@@ -38,13 +37,13 @@ pub async fn forget(writer: &mut Writer, span: Span) -> Result<Forgotten> {
             affected.map(|lease| ShownLease::new(stored.address, lease)).collect::<Vec<_>>()
         })
     };
-    let (mut scan, mut seen) = (Scan::addresses(), HashSet::new());
+    let mut scan = Scan::addresses().each_once();
     loop {
         let mut addresses = Vec::new();
         while addresses.len() < ADDRESSES_AT_ONCE
             && let Some(found) = store.scan(&mut scan).await?
         {
-            addresses.extend(found.into_iter().filter(|&address| seen.insert(address)));
+            addresses.extend(found);
         }
         if addresses.is_empty() {
             break;
