@@ -13,6 +13,7 @@
 //! - [`upkeep`] removes what is old or wrong, and [`checks`] looks over a set-up and sizes it.
 //! - [`sql`] imports, exports and compares an SQL table, which [`table`] reads and writes.
 //! - [`time`] has Unix seconds, and times as people type them.
+//! - [`shown`] has leases and times as JSON gives them.
 
 pub mod checks;
 pub mod cli;
@@ -25,6 +26,7 @@ pub mod lease;
 pub mod lookup;
 pub mod query;
 pub mod replay;
+pub mod shown;
 pub mod sql;
 pub mod store;
 pub mod syslog;

@@ -1,8 +1,7 @@
 //! `generate`: man pages and shell completions, from the same source as `--help`.
 
-use super::{Cli, Exit};
+use super::Exit;
 use anyhow::{Context, Result};
-use clap::CommandFactory;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -14,16 +13,16 @@ pub enum What {
     Man { folder: PathBuf },
 }
 
-pub fn run(what: What) -> Result<Exit> {
+pub fn run(what: What, mut command: clap::Command) -> Result<Exit> {
     match what {
         What::Completions { shell } => {
             // The library panics on a closed pipe, so it gets none.
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "leasedex", &mut script);
+            clap_complete::generate(shell, &mut command, "leasedex", &mut script);
             std::io::stdout().write_all(&script)?;
         }
         What::Man { folder } => std::fs::create_dir_all(&folder)
-            .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
+            .and_then(|()| clap_mangen::generate_to(command, &folder))
             .with_context(|| format!("cannot write to {}", folder.display()))?,
     }
     Ok(Exit::Success)

@@ -1,10 +1,11 @@
 //! `import`.
 
+use super::Exit;
 use super::output::{self, Format};
 use super::settings::{Global, Keeping, NoCircuit};
-use super::{Exit, tables};
+use super::tables::{self, SqlReading};
 use crate::query::When;
-use crate::sql::{self, Export, ImportOptions, Imported, ReadOptions};
+use crate::sql::{self, Export, ImportOptions, Imported};
 use crate::time::{self, Span};
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
@@ -30,7 +31,7 @@ pub struct Args {
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
-    reading: ReadOptions,
+    reading: SqlReading,
     #[command(flatten)]
     no_circuit: NoCircuit,
     #[command(flatten)]
@@ -47,8 +48,8 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     if !args.dry_run {
         global.store().await?;
     }
-    let export =
-        Export::read(&name, file, &args.reading, &args.no_circuit.no_circuit).context("nothing was written")?;
+    let export = Export::read(&name, file, &args.reading.options(), &args.no_circuit.no_circuit)
+        .context("nothing was written")?;
     let dates = export.span;
     let options = ImportOptions { covers, retention: args.keeping.retention, feed: args.feed };
     let done = sql::import(export, &mut global.writer(args.dry_run).await?, options).await;

@@ -19,7 +19,7 @@ const PERIOD: Duration = Duration::from_secs(60);
 struct Format {
     is_journal: bool,
     is_terminal: bool,
-    /// For each place in the code that logs: when its period began, and how often it has logged since.
+    /// For each line of the code that logs: when its period began, and how often it has logged since.
     rates: Option<Mutex<HashMap<Identifier, (Instant, u64)>>>,
 }
 

@@ -5,6 +5,7 @@ mod cleanup;
 mod counters;
 mod doctor;
 mod estimate;
+mod exit;
 mod export;
 mod feed;
 mod forget;
@@ -21,24 +22,12 @@ mod settings_file;
 mod tables;
 mod verify;
 
+pub use exit::Exit;
+
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use settings::Global;
 use std::io;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
-    Success,
-    /// Nothing found, differences found, or lines rejected under `--strict`.
-    Negative,
-    Failure,
-}
-
-impl Exit {
-    fn success_if(is_success: bool) -> Exit {
-        if is_success { Exit::Success } else { Exit::Negative }
-    }
-}
 
 /// DHCP lease history in Redis: who held this address at this time?
 #[derive(Parser)]
@@ -133,7 +122,7 @@ fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
             Command::Verify(args) => verify::run(args, &global).await,
             Command::Estimate(args) => estimate::run(args, &global).await,
             Command::Doctor(args) => doctor::run(args, &global).await,
-            Command::Generate(what) => generate::run(what),
+            Command::Generate(what) => generate::run(what, Cli::command()),
             Command::Cleanup(args) => cleanup::run(args, &global).await,
             Command::Forget(args) => forget::run(args, &global).await,
         }

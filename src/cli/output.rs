@@ -1,6 +1,7 @@
 //! Results on standard output, and remarks on standard error.
 
-use crate::lease::{MISSING, ShownLease};
+use crate::lease::MISSING;
+use crate::shown::ShownLease;
 use crate::table;
 use crate::time;
 use anyhow::Result;

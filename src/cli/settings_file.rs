@@ -45,8 +45,8 @@ pub fn with_defaults(mut command: Command, arguments: &[OsString]) -> Result<Com
 /// The file that `--config` or its variable names.
 fn named_path(arguments: &[OsString]) -> Option<PathBuf> {
     let options: Vec<_> = arguments.iter().take_while(|argument| *argument != "--").collect();
-    let flagged = options.iter().enumerate().rev().find_map(|(place, argument)| match argument.to_str()? {
-        "--config" => options.get(place + 1).map(PathBuf::from),
+    let flagged = options.iter().enumerate().rev().find_map(|(index, argument)| match argument.to_str()? {
+        "--config" => options.get(index + 1).map(PathBuf::from),
         other => other.strip_prefix("--config=").map(PathBuf::from),
     });
     flagged.or_else(|| std::env::var_os("LEASEDEX_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from))

@@ -5,9 +5,11 @@ use super::settings::Global;
 use crate::input;
 use crate::lease::text;
 use crate::query::When;
+use crate::sql::{Dialect, ReadOptions};
 use crate::table::{Csv, Json, Sink};
 use crate::time::Span;
 use anyhow::{Context, Result, bail};
+use clap::builder::PossibleValue;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -28,6 +30,39 @@ pub struct Within {
 impl Within {
     pub fn span(&self, global: &Global) -> Result<Span> {
         Ok(When::parse(None, self.from.as_deref(), self.to.as_deref(), true, &global.zone()?)?.span())
+    }
+}
+
+#[derive(clap::Args)]
+pub struct SqlReading {
+    /// How the file protects special characters [default: known by its first row]
+    #[arg(long, value_enum)]
+    dialect: Option<Dialect>,
+    /// Take circuits and types byte for byte: not trimmed, in any encoding, and with no `'` removed
+    #[arg(long)]
+    raw: bool,
+}
+
+impl SqlReading {
+    pub fn options(&self) -> ReadOptions {
+        ReadOptions { dialect: self.dialect, raw: self.raw }
+    }
+}
+
+impl clap::ValueEnum for Dialect {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Dialect::Csv, Dialect::Text, Dialect::Outfile]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        let (name, help) = match self {
+            Dialect::Csv => ("csv", "Quotes around a cell, doubled inside it: psql's CSV, spreadsheets"),
+            Dialect::Text => ("text", "Backslashes and no quotes: psql's COPY, mysql --batch, plain INTO OUTFILE"),
+            Dialect::Outfile => {
+                ("outfile", "Quotes around a cell, backslashes inside it: INTO OUTFILE with ENCLOSED BY")
+            }
+        };
+        Some(PossibleValue::new(name).help(help))
     }
 }
 

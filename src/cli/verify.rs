@@ -1,10 +1,10 @@
 //! `verify`, with and without a file.
 
 use super::settings::{Global, NoCircuit};
-use super::tables::{self, Within};
+use super::tables::{self, SqlReading, Within};
 use super::{Exit, output};
 use crate::lease::text;
-use crate::sql::{self, Compared, Export, ReadOptions};
+use crate::sql::{self, Compared, Export};
 use crate::store::audit::{self, Audited, Fault};
 use crate::time::{self, Time, typed};
 use anyhow::{Result, ensure};
@@ -24,7 +24,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "table")]
     repair: bool,
     #[command(flatten)]
-    reading: ReadOptions,
+    reading: SqlReading,
     #[command(flatten)]
     no_circuit: NoCircuit,
 }
@@ -48,7 +48,7 @@ async fn against_file(path: &Path, args: &Args, global: &Global) -> Result<Exit>
         span.from = kept;
     }
     let (name, file) = tables::open(path)?;
-    let export = Export::read(&name, file, &args.reading, &args.no_circuit.no_circuit)?;
+    let export = Export::read(&name, file, &args.reading.options(), &args.no_circuit.no_circuit)?;
     let (rows, rejected) = (export.taken + export.rejected, export.rejected);
     let mut out = tables::sink(global.format(), b',');
     let compared = sql::compare(export, &store, span, args.tolerance.unwrap_or(0), &mut *out).await?;

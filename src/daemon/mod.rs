@@ -4,6 +4,7 @@
 //! all the lines before those positions. Where it does not, the daemon goes back to the positions
 //! that Redis does have.
 
+mod every;
 mod service;
 mod status;
 
@@ -15,6 +16,7 @@ use crate::index::{self, Checkpoint, Committed, Indexer, Limits, Window};
 use crate::store::{PositionKey, Positions, Store, Unavailable, Writer};
 use crate::upkeep::{ADDRESSES_PER_TURN, Cleaner, CleanupOptions};
 use anyhow::Result;
+use every::Every;
 use service::Service;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -30,19 +32,6 @@ const CLEAN_COUNTERS: Duration = Duration::from_secs(60);
 const CLEAN_LEASES: Duration = Duration::from_secs(3600);
 const FIRST_RETRY: Duration = Duration::from_millis(50);
 const SLOWEST_RETRY: Duration = Duration::from_secs(1);
-
-/// Something that is done now and then, and at once the first time.
-struct Every(Duration, Option<Instant>);
-
-impl Every {
-    fn is_due(&mut self) -> bool {
-        let is_due = self.1.is_none_or(|last| last.elapsed() >= self.0);
-        if is_due {
-            self.1 = Some(Instant::now());
-        }
-        is_due
-    }
-}
 
 /// A window that has been read, until it is known to be committed.
 struct Pending {

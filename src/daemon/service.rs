@@ -1,6 +1,7 @@
 //! Being a good service: readiness, the watchdog, a status line, and stopping on a signal.
 
-use super::{Every, Status};
+use super::Status;
+use super::every::Every;
 use crate::follow::Follower;
 use crate::index::{ReadTotals, Totals};
 use crate::store::{Health, ServerHealth, Unavailable};

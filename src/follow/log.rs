@@ -240,7 +240,7 @@ impl Log {
         let is_in_hand = |index: usize| {
             // A file that is still open is read to its end. Only what came after it can be lost.
             let cursor = index.checked_sub(self.unplaced.marks.len()).map(|index| &self.cursors[index]);
-            cursor.is_some_and(|cursor| search.place(cursor.id).is_some() || !search.has_unread_archive)
+            cursor.is_some_and(|cursor| search.index_of(cursor.id).is_some() || !search.has_unread_archive)
         };
         let newest_read = marks.iter().rposition(|mark| mark.offset > 0).unwrap_or(0);
         let unfinished = marks.iter().enumerate().skip(newest_read).filter(|(_, mark)| mark.print.end.0 > 0);

@@ -6,42 +6,23 @@
 mod cursor;
 mod family;
 mod files;
+mod filled;
 mod log;
+mod options;
 mod search;
 mod skipped;
 mod stdin;
 mod tracked;
 mod zone_check;
 
+pub use filled::Filled;
+pub use options::Options;
+
 use crate::index::Window;
 use crate::store::Positions;
-use crate::time::Time;
 use anyhow::{Result, ensure};
 use files::Files;
-use jiff::tz::TimeZone;
 use stdin::Stdin;
-
-/// How followed files are dated.
-#[derive(Clone, Debug)]
-pub struct Options {
-    pub zone: TimeZone,
-    pub year: Option<i16>,
-    pub check_zone: bool,
-    /// A dry run only warns of a year in doubt.
-    pub is_dry_run: bool,
-    /// When the daemon started. On a first start, files rotated since then are read too.
-    pub started: Time,
-}
-
-/// What a round of reading came to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Filled {
-    /// The window is full, and more is waiting.
-    Full,
-    CaughtUp,
-    /// Standard input was closed.
-    Ended,
-}
 
 pub enum Follower {
     Files(Files),

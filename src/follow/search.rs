@@ -58,16 +58,16 @@ impl Search {
     }
 
     /// Where a file stands in the family, unless it was deleted or moved away.
-    pub fn place(&self, id: FileId) -> Option<usize> {
+    pub fn index_of(&self, id: FileId) -> Option<usize> {
         self.members.iter().position(|member| member.id == id)
     }
 
     /// Puts each file that was opened among `cursors`, ahead of the members that came after it.
     pub fn add_to(mut self, cursors: &mut Vec<Cursor>) {
         // An empty file was opened anew. One that has left the family is kept, since its writer may not know.
-        cursors.retain(|cursor| cursor.has_content() || self.place(cursor.id).is_none());
+        cursors.retain(|cursor| cursor.has_content() || self.index_of(cursor.id).is_none());
         for cursor in std::mem::take(&mut self.opened) {
-            let later = cursors.iter().position(|other| self.place(other.id) > self.place(cursor.id));
+            let later = cursors.iter().position(|other| self.index_of(other.id) > self.index_of(cursor.id));
             cursors.insert(later.unwrap_or(cursors.len()), cursor);
         }
     }

@@ -46,7 +46,7 @@ impl Scene<'_> {
             .as_ref()
             .zip(target.as_ref())
             .is_some_and(|(old, new)| family::rotated_from(Path::new(old)) != family::rotated_from(new));
-        let has_left = self.search.place(last.id).is_none() && self.search.is_found.last() == Some(&false);
+        let has_left = self.search.index_of(last.id).is_none() && self.search.is_found.last() == Some(&false);
         if last.id == live || !(has_left || is_repointed) {
             return None;
         }
@@ -67,7 +67,7 @@ impl Scene<'_> {
         let is_stray = |path: &PathBuf| {
             let metadata = fs::metadata(path).ok().filter(|it| it.is_file() && it.mtime() >= since)?;
             let id = file_id(&metadata);
-            if self.search.place(id).is_some() || self.open.iter().any(|cursor| cursor.id == id) {
+            if self.search.index_of(id).is_some() || self.open.iter().any(|cursor| cursor.id == id) {
                 return None;
             }
             let member = family::Member { path: path.clone(), id, is_live: false };

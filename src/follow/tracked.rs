@@ -40,7 +40,7 @@ pub fn is_truncation(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::StaleNetworkFileHandle
 }
 
-/// Reads a file from a place of its own.
+/// Reads a file from an offset of its own.
 pub struct FileAt(pub Arc<File>, pub u64);
 
 impl Read for FileAt {

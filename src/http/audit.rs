@@ -1,31 +1,25 @@
 //! The audit log: one JSON object a line for each question, written before its answer leaves.
 
-use super::App;
 use super::failure::Failure;
 use super::gather::Gatherer;
-use crate::lease::{Utc, text};
 use crate::query::When;
+use crate::shown::Utc;
 use crate::time::{self, Time};
 use anyhow::{Context, Result};
-use axum::extract::{ConnectInfo, FromRequestParts};
-use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
 use serde::Serialize;
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-const FORWARDED_BYTES: usize = 200;
-
 /// A file, or standard error.
 pub struct AuditLog {
     path: Option<PathBuf>,
-    /// The last write failed, and may have left half a line.
+    /// The last write failed, and may have left half a line, which would spoil the next entry.
     is_torn: AtomicBool,
 }
 
@@ -60,34 +54,14 @@ fn open(path: &Path) -> io::Result<File> {
 pub struct Asker {
     #[serde(serialize_with = "as_text")]
     pub user: Arc<str>,
-    client: Option<IpAddr>,
+    pub client: Option<IpAddr>,
     /// As the request claims it. Only a proxy that sets it makes it true.
     #[serde(skip_serializing_if = "Option::is_none")]
-    forwarded_for: Option<String>,
+    pub forwarded_for: Option<String>,
 }
 
 fn as_text<S: serde::Serializer>(text: &str, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(text)
-}
-
-impl FromRequestParts<Arc<App>> for Asker {
-    type Rejection = Failure;
-
-    async fn from_request_parts(request: &mut Parts, app: &Arc<App>) -> Result<Self, Failure> {
-        let client = request.extensions.get::<ConnectInfo<SocketAddr>>().map(|client| client.ip().to_canonical());
-        let refused = |why| Failure::new(StatusCode::UNAUTHORIZED, why);
-        let offered = request.headers.get(header::AUTHORIZATION);
-        let offered = offered.ok_or_else(|| refused("this needs a token. Send `Authorization: Bearer TOKEN`"))?;
-        let Some(user) = app.tokens.owner(offered.as_bytes()) else {
-            tracing::warn!("refused a token from {}", client.map_or("?".into(), |client| client.to_string()));
-            return Err(refused("the token is not one of this server's"));
-        };
-        // A proxy adds what it saw at the end, after whatever the client claimed.
-        let forwarded = request.headers.get_all("x-forwarded-for").iter().next_back().map(|value| value.as_bytes());
-        let forwarded_for =
-            forwarded.map(|value| text::shown_bytes(&value[value.len().saturating_sub(FORWARDED_BYTES)..]));
-        Ok(Asker { user: user.clone(), client, forwarded_for })
-    }
 }
 
 /// What was asked.

@@ -1,10 +1,10 @@
 //! The counters as time series.
 
+use super::App;
 use super::audit::Asker;
 use super::failure::Failure;
 use super::parameters::{self, Parameters};
 use super::questions::Refusals;
-use super::{App, routes};
 use crate::store::series::Series;
 use crate::time::{Time, typed};
 use axum::Json;
@@ -41,7 +41,7 @@ pub async fn counters(State(app): State<Arc<App>>, _: Asker, uri: Uri) -> Result
     params(("name" = String, Path, example = "lines"), Slicing),
     responses((status = 200, description = "The counter", body = Series), Refusals))]
 pub async fn counter(State(app): State<Arc<App>>, _: Asker, uri: Uri) -> Result<Json<Series>, Failure> {
-    let found = read(&app, &uri, Some(&String::from_utf8_lossy(&routes::value_in(&uri)))).await?.pop();
+    let found = read(&app, &uri, Some(&String::from_utf8_lossy(&parameters::value_in(&uri)))).await?.pop();
     let missing = "no counter has that name and precision. /api/v1/counters lists them";
     found.ok_or_else(|| Failure::new(StatusCode::NOT_FOUND, missing))?.map(Json)
 }

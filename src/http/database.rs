@@ -67,7 +67,8 @@ impl Link {
         }
     }
 
-    /// Any connection but the one made at `broken`. Those who waited for an attempt share its outcome.
+    /// Any connection but the one made at `broken`. Those who waited for an attempt share its outcome:
+    /// if each tried in turn while Redis is down, the last would wait for all the timeouts before it.
     async fn connection(&self, broken: Option<Instant>) -> Attempt {
         let arrived = Instant::now();
         let mut last = self.last.lock().await;

@@ -7,34 +7,14 @@ use crate::lease::text;
 use crate::store::Covered;
 use crate::time;
 use axum::extract::State;
-use axum::http::{StatusCode, header};
+use axum::http::header;
 use axum::response::IntoResponse;
 use prometheus_client::encoding::prometheus_text;
-use prometheus_client::metrics::counter::{ConstCounter, Counter};
+use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
-use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use std::sync::Arc;
-use std::time::Duration;
-
-pub struct Requests {
-    by_status: Family<[(&'static str, u16); 1], Counter>,
-    seconds: Histogram,
-}
-
-impl Default for Requests {
-    fn default() -> Self {
-        Requests { by_status: Family::default(), seconds: Histogram::new(exponential_buckets(0.000_25, 4.0, 9)) }
-    }
-}
-
-impl Requests {
-    pub fn count(&self, status: StatusCode, took: Duration) {
-        self.by_status.get_or_create(&[("code", status.as_u16())]).inc();
-        self.seconds.observe(took.as_secs_f64());
-    }
-}
 
 /// Figures for Prometheus
 #[utoipa::path(get, path = "/metrics",

@@ -1,4 +1,4 @@
-//! Reading a query string strictly: a misspelt `at` must not turn into a question about now.
+//! Reading a URL strictly: a misspelt `at` must not turn into a question about now.
 
 use super::failure::Failure;
 use super::limits;
@@ -7,6 +7,7 @@ use crate::time::{self, typed};
 use axum::http::Uri;
 use jiff::tz::TimeZone;
 use percent_encoding::percent_decode_str;
+use std::borrow::Cow;
 use utoipa::{IntoParams, ToSchema};
 
 #[derive(Clone, Copy, ToSchema)]
@@ -19,6 +20,11 @@ pub enum Format {
 /// The parameters that the OpenAPI document lists for `T`.
 pub fn names<T: IntoParams>() -> Vec<String> {
     T::into_params(|| None).into_iter().map(|parameter| parameter.name).collect()
+}
+
+/// All that follows `/api/v1/KIND/`, slashes too. A circuit need not be UTF-8.
+pub fn value_in(uri: &Uri) -> Cow<'_, [u8]> {
+    percent_encoding::percent_decode_str(uri.path().splitn(5, '/').nth(4).unwrap_or_default()).into()
 }
 
 /// Names and values, still encoded.
@@ -104,6 +110,6 @@ fn decoded(encoded: &str) -> String {
 
 /// The text before and after the last bare `+` that a digit follows.
 fn around_sign(encoded: &str) -> Option<(String, String)> {
-    let place = encoded.as_bytes().windows(2).rposition(|pair| pair[0] == b'+' && pair[1].is_ascii_digit())?;
-    Some((decoded(&encoded[..place]), decoded(&encoded[place + 1..])))
+    let sign = encoded.as_bytes().windows(2).rposition(|pair| pair[0] == b'+' && pair[1].is_ascii_digit())?;
+    Some((decoded(&encoded[..sign]), decoded(&encoded[sign + 1..])))
 }

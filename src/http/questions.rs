@@ -3,9 +3,9 @@
 use super::audit::{Asked, Asker};
 use super::failure::Failure;
 use super::parameters::{self, Format, Parameters};
-use super::{App, routes};
-use crate::lease::ShownLease;
+use super::{App, download};
 use crate::query::{self, Answer, Question, Subject, When};
+use crate::shown::ShownLease;
 use crate::table;
 use crate::time::{self, typed};
 use axum::Json;
@@ -15,7 +15,7 @@ use axum::response::{IntoResponse, Response};
 use std::sync::{Arc, LazyLock};
 use utoipa::{IntoParams, IntoResponses};
 
-/// A subnet with more bits of host than this takes a place among the wide questions.
+/// A subnet with more bits of host than this is a wide question, and waits for a permit.
 const NARROW_BITS: u8 = 8;
 
 #[derive(IntoParams)]
@@ -122,7 +122,7 @@ async fn answer(
     kind: &'static str,
     subject: fn(&[u8]) -> anyhow::Result<Subject>,
 ) -> Result<Response, Failure> {
-    let subject = subject(&routes::value_in(uri)).map_err(Failure::bad_request)?;
+    let subject = subject(&parameters::value_in(uri)).map_err(Failure::bad_request)?;
     let Asking { at, from, to, history, tz, tolerance, format, case } = Asking::read(uri, app)?;
     let when =
         When::parse(at.as_deref(), from.as_deref(), to.as_deref(), history, &tz).map_err(Failure::bad_request)?;
@@ -135,7 +135,7 @@ async fn answer(
 }
 
 async fn ask(app: &App, question: &Question, options: &query::Options) -> Result<Answer, Failure> {
-    let _place = match question.subject {
+    let _permit = match question.subject {
         Subject::Address(address) if *options == app.answering => {
             return app.database.ask_about_address(address, question.when).await;
         }
@@ -154,5 +154,5 @@ fn as_csv(answer: &Answer) -> anyhow::Result<Response> {
     let truncated = [("leasedex-truncated", if answer.truncated { "true" } else { "false" })];
     let warning = answer.warning.map(|warning| [("leasedex-warning", warning)]);
     let name = if answer.truncated { "leases-truncated.csv" } else { "leases.csv" };
-    Ok((verdict, truncated, warning, routes::csv_file(name, csv)).into_response())
+    Ok((verdict, truncated, warning, download::csv_file(name, csv)).into_response())
 }

@@ -3,12 +3,11 @@
 use super::failure::Failure;
 use super::{App, counters, limits, metrics, page, questions, status, upload};
 use axum::extract::{DefaultBodyLimit, Request, State};
-use axum::http::{HeaderName, HeaderValue, StatusCode, Uri, header};
+use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Instant;
 use utoipa::OpenApi;
@@ -80,14 +79,4 @@ async fn around_request(State(app): State<Arc<App>>, request: Request, next: Nex
     response.headers_mut().extend(SAFE_HEADERS.iter().cloned());
     app.metrics.count(response.status(), began.elapsed());
     response
-}
-
-/// All that follows `/api/v1/KIND/`, slashes too. A circuit need not be UTF-8.
-pub fn value_in(uri: &Uri) -> Cow<'_, [u8]> {
-    percent_encoding::percent_decode_str(uri.path().splitn(5, '/').nth(4).unwrap_or_default()).into()
-}
-
-pub fn csv_file(name: &str, csv: Vec<u8>) -> Response {
-    let kind = [(header::CONTENT_TYPE, "text/csv; charset=utf-8")];
-    (kind, [(header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}\""))], csv).into_response()
 }

@@ -4,18 +4,17 @@ use super::audit::{Asked, Asker};
 use super::failure::Failure;
 use super::parameters::{self, Format, Parameters};
 use super::questions::Refusals;
-use super::{App, limits, routes};
+use super::{App, download, limits};
 use crate::lookup::{self, DateOrder, Lookup, Summary, TooManyRows};
 use crate::query::{self, When};
 use crate::store::Store;
 use crate::table::{self, BadTable, Sink};
 use crate::time::typed;
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 use axum::body::Bytes;
 use axum::extract::{FromRequest, Request, State};
 use axum::http::{StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
-use clap::ValueEnum;
 use std::io::{self, Cursor, Write};
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -54,7 +53,11 @@ impl Reading {
     fn read(uri: &Uri, app: &App) -> Result<Reading, Failure> {
         let given = Parameters::of(uri, &parameters::names::<Reading>())?;
         let column = |name| given.parsed(name, |column| Ok(column.to_owned()));
-        let order = |order: &str| DateOrder::from_str(order, true).map_err(|_| anyhow!("write dmy or mdy"));
+        let order = |order: &str| match order.to_ascii_lowercase().as_str() {
+            "dmy" => Ok(DateOrder::Dmy),
+            "mdy" => Ok(DateOrder::Mdy),
+            _ => bail!("write dmy or mdy"),
+        };
         Ok(Reading {
             input_zone: given.zone("input_zone")?,
             date_order: given.parsed("date_order", order)?,
@@ -83,16 +86,17 @@ impl Reading {
 pub async fn lookup(State(app): State<Arc<App>>, asker: Asker, request: Request) -> Result<Response, Failure> {
     let reading = Reading::read(request.uri(), &app)?;
     check_headers(&request)?;
-    let place = Arc::new(app.wide_questions.clone().acquire_owned().await);
+    let permit = Arc::new(app.wide_questions.clone().acquire_owned().await);
     let file = Bytes::from_request(request, &()).await.map_err(|rejection| match rejection.status() {
         StatusCode::PAYLOAD_TOO_LARGE => too_large(),
         status => Failure::new(status, rejection.body_text()),
     })?;
     let answered = app.database.read(|store| {
-        let (file, reading, answering, place) = (file.clone(), reading.clone(), app.answering, place.clone());
-        // Seconds of work would hold up single questions. It cannot be cancelled, so it keeps the place.
+        let (file, reading, answering, permit) = (file.clone(), reading.clone(), app.answering, permit.clone());
+        // On its own thread, or seconds of work would hold up single questions. A thread cannot be cancelled,
+        // so it holds the permit: otherwise clients that hang up could start any number of them.
         let work = tokio::task::spawn_blocking(move || {
-            let _place = place;
+            let _permit = permit;
             Handle::current().block_on(answer(&store, file, reading, answering))
         });
         async { work.await? }
@@ -105,7 +109,7 @@ pub async fn lookup(State(app): State<Arc<App>>, asker: Asker, request: Request)
     // A header cannot carry the text of a cell, and the rows have it.
     let counts = serde_json::to_string(&Summary { first_error: None, ..summary }).map_err(anyhow::Error::new)?;
     let body = match reading.format {
-        Format::Csv => routes::csv_file("answers.csv", rows),
+        Format::Csv => download::csv_file("answers.csv", rows),
         Format::Json => ([(header::CONTENT_TYPE, "application/json")], rows).into_response(),
     };
     Ok(([("leasedex-summary", counts)], body).into_response())

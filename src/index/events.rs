@@ -1,6 +1,7 @@
 //! The events of the feed.
 
-use crate::lease::{Lease, ShownLease, Utc};
+use crate::lease::Lease;
+use crate::shown::{ShownLease, Utc};
 use crate::store::Turn;
 use crate::time::Time;
 use serde::Serialize;

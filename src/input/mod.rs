@@ -11,4 +11,4 @@ pub use lines::{LARGEST_BUFFER, Lines, Next};
 pub use name::{base_name, date_in_name, shown_name, unpacked_name};
 pub use read_ahead::ReadAhead;
 pub use survey::{Anchor, Survey, Year, sample, survey};
-pub use unpack::{Counted, Failing, Text, unpack};
+pub use unpack::{Counted, Failing, Text, ZipArchive, unpack};

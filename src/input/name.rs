@@ -15,8 +15,8 @@ pub fn shown_name(path: &Path) -> String {
 /// The last date in `name`, written `20110618` or `2011-06-18`, with or without an hour after it.
 pub fn date_in_name(name: &str) -> Option<Date> {
     let numbers: Vec<&str> = name.split(|letter: char| !letter.is_ascii_digit()).collect();
-    (0..numbers.len()).rev().find_map(|place| {
-        let digits = match numbers[place..] {
+    (0..numbers.len()).rev().find_map(|first| {
+        let digits = match numbers[first..] {
             [year, month, day, ..] if (year.len(), month.len(), day.len()) == (4, 2, 2) => [year, month, day].concat(),
             [whole, ..] if matches!(whole.len(), 8 | 10 | 12 | 14) => whole[..8].to_owned(),
             _ => return None,
@@ -42,19 +42,21 @@ pub fn unpacked_name(name: &str) -> &str {
 }
 
 fn without_count(name: &str) -> Option<&str> {
-    let separators = |text: &str| text.rmatch_indices(['.', '-', '_']).map(|(place, _)| place).collect::<Vec<_>>();
+    let separators =
+        |text: &str| text.rmatch_indices(['.', '-', '_']).map(|(separator, _)| separator).collect::<Vec<_>>();
     let is_date = |end: &str| {
         end.bytes().all(|byte| b"0123456789-_T".contains(&byte))
             && (date_in_name(end).is_some() || (end.len() == 10 && end.parse::<u32>().is_ok()))
     };
-    let mut dates = separators(name).into_iter().filter(|&place| is_date(&name[place + 1..]));
-    let place = dates.clone().find(|&place| date_in_name(&name[place..]).is_some()).or_else(|| dates.next());
+    let mut dates = separators(name).into_iter().filter(|&separator| is_date(&name[separator + 1..]));
+    let separator =
+        dates.clone().find(|&separator| date_in_name(&name[separator..]).is_some()).or_else(|| dates.next());
     let numbered = || {
         let (base, number) = name.rsplit_once('.')?;
         let is_number = |text: &str| text.parse::<u16>().is_ok();
         (is_number(number) && !base.rsplit('.').next().is_some_and(is_number)).then_some(base)
     };
-    place.map(|place| &name[..place]).or_else(numbered).filter(|base| !base.is_empty())
+    separator.map(|separator| &name[..separator]).or_else(numbered).filter(|base| !base.is_empty())
 }
 
 #[cfg(test)]

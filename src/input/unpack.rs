@@ -1,6 +1,7 @@
 //! Compressed and UTF-16 files, known by their first bytes.
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use std::fmt;
 use std::io::{self, BufReader, Cursor, Read};
 use std::ops::Range;
 use std::sync::Arc;
@@ -22,8 +23,7 @@ const MOST_LAYERS: usize = 8;
 const TAR_MAGIC: Range<usize> = 257..262;
 
 /// What else a log may come as. Read as text, these would seem to hold no lines.
-const UNREAD: [(&[u8], &str); 8] = [
-    (b"PK\x03\x04", "a zip archive: unpack it first"),
+const UNREAD: [(&[u8], &str); 7] = [
     (b"7z\xbc\xaf", "a 7z archive: unpack it first"),
     (b"Rar!\x1a", "a RAR archive: unpack it first"),
     (b"\x04\x22\x4d\x18", "packed with lz4: unpack it first"),
@@ -32,6 +32,18 @@ const UNREAD: [(&[u8], &str); 8] = [
     (b"LPKSHH", "a systemd journal: pipe `journalctl -o short-iso` into `leasedex replay -`"),
     (b"\xff\xfe\0\0", "UTF-32: save it as UTF-8"),
 ];
+
+/// The cause inside the error for a zip archive. It has a type because a spreadsheet's workbook is one too.
+#[derive(Debug)]
+pub struct ZipArchive;
+
+impl fmt::Display for ZipArchive {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("this is a zip archive: unpack it first")
+    }
+}
+
+impl std::error::Error for ZipArchive {}
 
 pub fn unpack(file: impl Read + Send + 'static) -> io::Result<Text> {
     let mut bytes: Bytes = Box::new(file);
@@ -62,6 +74,7 @@ fn decode(magic: &[u8], bytes: Bytes, is_plain: bool) -> io::Result<Text> {
         _ if magic.get(TAR_MAGIC) == Some(b"ustar") && magic[..TAR_MAGIC.start].contains(&0) => {
             Err(io::Error::other("this is a tar archive: unpack it first"))
         }
+        [b'P', b'K', 3, 4, ..] => Err(io::Error::other(ZipArchive)),
         // The decoder takes a BOM with nothing after it for text.
         [0xff, 0xfe] | [0xfe, 0xff] => Ok(Text { bytes: Box::new(io::empty()), is_plain: false }),
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
@@ -75,13 +88,13 @@ fn decode(magic: &[u8], bytes: Bytes, is_plain: bool) -> io::Result<Text> {
 }
 
 /// The first bytes, and the whole stream again.
-fn first_bytes(mut source: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
+fn first_bytes(mut stream: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
     let mut magic = Vec::new();
-    let failure = match source.by_ref().take(TAR_MAGIC.end as u64).read_to_end(&mut magic) {
+    let failure = match stream.by_ref().take(TAR_MAGIC.end as u64).read_to_end(&mut magic) {
         Err(error) if magic.is_empty() => return Err(error),
         read => read.err(),
     };
-    Ok((magic.clone(), Box::new(Cursor::new(magic).chain(Failing(failure)).chain(source))))
+    Ok((magic.clone(), Box::new(Cursor::new(magic).chain(Failing(failure)).chain(stream))))
 }
 
 /// Adds the bytes that pass through to a shared count.
@@ -95,7 +108,7 @@ impl<R: Read> Read for Counted<R> {
     }
 }
 
-/// Gives again, in its place in the stream, an error that a first look met.
+/// Gives again, at the same point of the stream, an error that a first look met.
 pub struct Failing(pub Option<io::Error>);
 
 impl Read for Failing {

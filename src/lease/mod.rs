@@ -7,7 +7,6 @@ mod ledger;
 mod mac;
 mod rule;
 mod run;
-mod shown;
 pub mod text;
 mod trim;
 
@@ -18,4 +17,3 @@ pub use ledger::{Added, Ledger, NeedsHistory};
 pub use mac::Mac;
 pub use rule::{Lease, Step};
 pub use run::{Line, Origin, Run, Source};
-pub use shown::{ShownLease, Utc};

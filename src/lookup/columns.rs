@@ -4,7 +4,7 @@ use super::Options;
 use crate::lease::text;
 use crate::query::Subject;
 use crate::table::{BadTable, Row, words};
-use crate::time::typed;
+use crate::time::typed::{self, Ambiguity};
 use jiff::tz::TimeZone;
 
 const IP: [&str; 8] = ["ip", "ips", "ipv4", "ipv6", "ipaddress", "ipaddr", "srcip", "sourceip"];
@@ -105,9 +105,10 @@ impl Columns {
         let all = |fits: &dyn Fn(&str) -> bool| -> Vec<usize> {
             (0..row.width()).filter(|&column| fits(&row.text(column))).collect()
         };
+        // `Some(true)` for a date with a time of day, and `Some(false)` for a date alone.
         let reads = |text: &str| match typed::span(text, Some(&TimeZone::UTC), 0) {
             Ok(span) => Some(span.from == span.to),
-            Err(error) => error.to_string().contains("YYYY-MM-DD").then(|| text.contains(':')),
+            Err(error) => matches!(Ambiguity::of(&error), Some(Ambiguity::DateOrder(_))).then(|| text.contains(':')),
         };
         let is_clock = |text: &str| text.contains(':') && reads(&format!("2000-01-01 {text}")) == Some(true);
         let zones = all(&|text| !text.is_empty() && is_zone(text));
@@ -127,12 +128,12 @@ impl Columns {
 
     /// Whether the two would read a row alike.
     pub fn agree(&self, other: &Columns) -> bool {
-        let places = |columns: &Columns| (columns.address, columns.time, columns.date, columns.half, columns.zone);
+        let indexes = |columns: &Columns| (columns.address, columns.time, columns.date, columns.half, columns.zone);
         let zones_agree = match (&self.zone_in_name, &other.zone_in_name) {
             (Some(one), Some(other)) => !differ(one, other),
             (one, other) => one == other,
         };
-        places(self) == places(other) && zones_agree
+        indexes(self) == indexes(other) && zones_agree
     }
 
     /// A name for a column that has none.
@@ -144,14 +145,15 @@ impl Columns {
             (self.half, "am_pm"),
             (self.zone, "zone"),
         ];
-        let known = known.iter().find(|(place, _)| *place == Some(column));
+        let known = known.iter().find(|(index, _)| *index == Some(column));
         known.map_or_else(|| format!("column_{}", column + 1), |(_, name)| (*name).into())
     }
 }
 
-/// An abbreviation with several meanings counts, so that each row says so.
+/// An abbreviation with several meanings counts. Otherwise it would be passed over, and the times read in another zone.
 fn is_zone(text: &str) -> bool {
-    typed::zone_of_one_time(text).map_or_else(|error| error.to_string().contains("more than one"), |_| true)
+    let is_shared = |error| matches!(Ambiguity::of(&error), Some(Ambiguity::SharedAbbreviation(_)));
+    typed::zone_of_one_time(text).map_or_else(is_shared, |_| true)
 }
 
 fn differ(one: &str, other: &str) -> bool {
@@ -164,7 +166,7 @@ fn zones_in(name: &str) -> Vec<String> {
     let fits = |part: &str| (part.len() <= 4 || part.contains(['/', '+', '-'])) && is_zone(part);
     let name = name.replace(['\u{2212}', '\u{2013}'], "-");
     let lower = name.to_ascii_lowercase();
-    if let Some(after) = lower.find("utc").or_else(|| lower.find("gmt")).map(|place| &lower[place + 3..]) {
+    if let Some(after) = lower.find("utc").or_else(|| lower.find("gmt")).map(|start| &lower[start + 3..]) {
         // What follows may be an offset. One that cannot be read must not pass for UTC itself.
         let after = after.split([')', ']', '(', '[', ',']).next().unwrap_or_default().replace([' ', '_'], "");
         if after.contains(|letter: char| letter.is_ascii_digit()) {

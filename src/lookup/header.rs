@@ -60,6 +60,6 @@ fn has_digit(row: &Row) -> bool {
 /// The width of a header without the columns that an earlier lookup added.
 pub(super) fn own_width(header: &Row) -> usize {
     let own = header.width().saturating_sub(ADDED.len());
-    let has_answers = ADDED.iter().enumerate().all(|(place, name)| header.text(own + place) == *name);
+    let has_answers = ADDED.iter().enumerate().all(|(index, name)| header.text(own + index) == *name);
     if has_answers { own } else { header.width() }
 }

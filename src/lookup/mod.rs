@@ -1,86 +1,31 @@
 //! Bulk lookup: a table of addresses and times comes back with an answer on each row.
 
+mod added;
 mod columns;
 mod header;
 mod moment;
+mod options;
+mod summary;
+
+pub use added::ADDED;
+pub use options::{DateOrder, Options};
+pub use summary::Summary;
 
 use crate::lease::text;
-use crate::query::{self, Answer, Verdict, When};
+use crate::query::{self, When};
 use crate::store::Store;
 use crate::table::{BadTable, Quoting, Row, Sink, Start, Table, words};
-use crate::time::{self, Time};
+use crate::time::Time;
+use added::added_cells;
 use anyhow::{Result, ensure};
 use columns::Columns;
 use header::Found;
-use jiff::tz::TimeZone;
 use std::fmt;
 use std::io::Read;
 use std::net::IpAddr;
 
-/// The columns that follow the table's own.
-pub const ADDED: [&str; 13] = [
-    "time_utc",
-    "verdict",
-    "circuit",
-    "start",
-    "stop",
-    "last_seen",
-    "service_type",
-    "access_type",
-    "mac",
-    "near_handover",
-    "candidates",
-    "reason",
-    "error",
-];
 const BATCH_ROWS: usize = 16 << 10;
 const BATCH_BYTES: usize = 8 << 20;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum DateOrder {
-    /// 03/04/2026 is 3 April
-    Dmy,
-    /// 03/04/2026 is 4 March
-    Mdy,
-}
-
-/// How the table is read. The default finds the columns by itself, and guesses no zone.
-#[derive(Clone, Debug, Default, clap::Args)]
-#[group(skip)]
-pub struct Options {
-    /// The zone of times that have no offset and no zone column
-    #[arg(long, value_name = "ZONE", value_parser = time::typed::zone, allow_hyphen_values = true)]
-    pub input_zone: Option<TimeZone>,
-    /// How to read a date such as 03/04/2026
-    #[arg(long, value_enum, value_name = "ORDER")]
-    pub date_order: Option<DateOrder>,
-    /// The column with the addresses, where its name does not tell
-    #[arg(long, value_name = "NAME")]
-    pub ip_column: Option<String>,
-    /// The column with the times
-    #[arg(long, value_name = "NAME")]
-    pub time_column: Option<String>,
-    /// The column with the dates, if they stand apart from the times
-    #[arg(long, value_name = "NAME")]
-    pub date_column: Option<String>,
-    /// The column with the zones or offsets
-    #[arg(long, value_name = "NAME")]
-    pub zone_column: Option<String>,
-    /// A table with more rows fails with [`TooManyRows`].
-    #[arg(skip)]
-    pub max_rows: Option<u64>,
-    /// Whoever reads the errors has no command line.
-    #[arg(skip)]
-    pub is_upload: bool,
-}
-
-impl Options {
-    /// An option such as `input-zone`, as advice names it.
-    fn name_of(&self, option: &str) -> String {
-        if self.is_upload { format!("the option `{}`", option.replace('-', " ")) } else { format!("--{option}") }
-    }
-}
 
 #[derive(Debug)]
 pub struct TooManyRows(pub u64);
@@ -92,21 +37,6 @@ impl fmt::Display for TooManyRows {
 }
 
 impl std::error::Error for TooManyRows {}
-
-/// How many rows came to what.
-#[derive(Clone, Debug, Default, serde::Serialize)]
-pub struct Summary {
-    pub rows: u64,
-    pub held: u64,
-    pub unconfirmed: u64,
-    pub ambiguous: u64,
-    pub free: u64,
-    pub no_data: u64,
-    pub errors: u64,
-    /// Those of the errors that a damaged key caused.
-    pub damaged: u64,
-    pub first_error: Option<String>,
-}
 
 /// A table whose columns have been found.
 pub struct Lookup {
@@ -230,54 +160,4 @@ fn input_name(header: &Row, column: usize) -> Vec<u8> {
     let name = header.cells[column].trim_ascii();
     let clashes = ADDED.contains(&words(&header.text(column)).join("_").as_str());
     if clashes { [b"input_", name].concat() } else { name.to_vec() }
-}
-
-/// The values of [`ADDED`].
-fn added_cells(answer: Result<Answer>) -> [String; ADDED.len()] {
-    let mut cells = [const { String::new() }; ADDED.len()];
-    let [time_utc, verdict, lease @ .., near_handover, candidates, reason, error] = &mut cells;
-    match answer {
-        Ok(Answer { finding: Some(finding), leases, at, warning, .. }) => {
-            *error = warning.unwrap_or_default().into();
-            *time_utc = at.map(|at| time::utc(at.0)).unwrap_or_default();
-            *verdict = finding.verdict.name().into();
-            if let Some(held) = leases.last().filter(|_| finding.verdict == Verdict::Held) {
-                let [_, fields @ ..] = held.cells(time::utc);
-                *lease = fields.map(Option::unwrap_or_default);
-            }
-            *near_handover = finding.near_handover.to_string();
-            *candidates = finding.candidates.join(" | ");
-            if let Ok(serde_json::Value::String(name)) = serde_json::to_value(finding.reason) {
-                *reason = name;
-            }
-        }
-        Ok(_) => {}
-        Err(cause) => *error = cause.to_string(),
-    }
-    cells
-}
-
-impl Summary {
-    fn count(&mut self, row: &Row, answer: &Result<Answer>) {
-        *match answer.as_ref().map(|answer| answer.finding.as_ref().map(|finding| finding.verdict)) {
-            Ok(Some(Verdict::Held)) => &mut self.held,
-            Ok(Some(Verdict::Unconfirmed)) => &mut self.unconfirmed,
-            Ok(Some(Verdict::Ambiguous)) => &mut self.ambiguous,
-            Ok(Some(Verdict::Free)) => &mut self.free,
-            Ok(Some(Verdict::NoData) | None) => &mut self.no_data,
-            Err(cause) => {
-                self.first_error.get_or_insert_with(|| format!("line {}: {cause}", row.line));
-                &mut self.errors
-            }
-        } += 1;
-    }
-}
-
-impl fmt::Display for Summary {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Summary { rows, held, unconfirmed, ambiguous, free, no_data, errors, .. } = self;
-        write!(out, "{rows} rows: {held} held, {unconfirmed} unconfirmed, {ambiguous} ambiguous, {free} free, ")?;
-        write!(out, "{no_data} no-data, {errors} with an error")?;
-        self.first_error.iter().try_for_each(|first| write!(out, "\nThe first error is on {first}"))
-    }
 }

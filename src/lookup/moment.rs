@@ -4,7 +4,7 @@ use super::columns::Columns;
 use super::{DateOrder, Options};
 use crate::table::Row;
 use crate::time::Time;
-use crate::time::typed::{self, Half};
+use crate::time::typed::{self, Ambiguity, Half};
 use anyhow::{Result, anyhow, bail, ensure};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -53,7 +53,8 @@ fn in_zone(time: &str, date: &str, zone: Option<&str>, options: &Options) -> Res
 /// The time with the AM or PM that stands in a cell of its own.
 fn with_half<'a>(time: &'a str, row: &Row, columns: &Columns) -> Result<Cow<'a, str>> {
     let Some(column) = columns.half else {
-        // Under another name, `PM` may as well be a country or somebody's initials.
+        // Under another name, `PM` may as well be a country or somebody's initials. So it is not
+        // applied, but where it would move the time by twelve hours, the row is refused.
         let half = (0..row.width()).find_map(|column| typed::half(&row.text(column)));
         let is_noon = || time.split_once(':').is_some_and(|(before, _)| before.ends_with("12"));
         if let Some(half) =
@@ -107,11 +108,9 @@ fn in_order(text: &str, order: Option<DateOrder>) -> Cow<'_, str> {
 }
 
 fn with_advice(error: anyhow::Error, options: &Options) -> anyhow::Error {
-    match error.to_string() {
-        said if said.ends_with("no offset or zone") => {
-            anyhow!("{said}. Add one, a `zone` column, or {}", options.name_of("input-zone"))
-        }
-        said if said.ends_with("YYYY-MM-DD") => anyhow!("{said}, or give {}", options.name_of("date-order")),
+    match Ambiguity::of(&error) {
+        Some(Ambiguity::NoZone) => anyhow!("{error}. Add one, a `zone` column, or {}", options.name_of("input-zone")),
+        Some(Ambiguity::DateOrder(_)) => anyhow!("{error}, or give {}", options.name_of("date-order")),
         _ => error,
     }
 }

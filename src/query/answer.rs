@@ -1,7 +1,8 @@
 //! An answer, as JSON and as a sentence.
 
 use super::When;
-use crate::lease::{MISSING, ShownLease, Utc};
+use crate::lease::MISSING;
+use crate::shown::{ShownLease, Utc};
 use crate::time::{self, Span};
 use serde::Serialize;
 use utoipa::ToSchema;

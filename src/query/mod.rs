@@ -8,7 +8,8 @@ mod verdict;
 pub use answer::{Answer, Finding, Hole, Reason, Verdict};
 pub use question::{Options, Question, Subject, When};
 
-use crate::lease::{Coverage, Holder, Lease, ShownLease};
+use crate::lease::{Coverage, Holder, Lease};
+use crate::shown::ShownLease;
 use crate::store::{Covered, Damage, Scan, Store};
 use crate::time::{Span, Time};
 use anyhow::Result;

@@ -1,6 +1,7 @@
 //! What can be asked, and reading it as people paste it.
 
-use crate::lease::{MAX_VALUE, Mac, Utc, text};
+use crate::lease::{MAX_VALUE, Mac, text};
+use crate::shown::Utc;
 use crate::time::{self, Span, Time, typed};
 use anyhow::{Result, anyhow, bail, ensure};
 use ipnet::IpNet;

@@ -1,7 +1,7 @@
 //! Taking the rows of some addresses into their keys.
 
 use super::NAMED;
-use super::by_address::Batch;
+use super::by_address::AddressRows;
 use crate::index;
 use crate::lease::{Lease, Ledger, Run, Source, text};
 use crate::store::{Depth, Stored, Turn};
@@ -19,7 +19,7 @@ pub(super) struct Adopted {
     pub named_conflicts: Vec<String>,
 }
 
-pub(super) async fn adopt(group: &Batch, turn: &mut Turn<'_>, feed: bool) -> Result<Adopted> {
+pub(super) async fn adopt(group: &AddressRows, turn: &mut Turn<'_>, feed: bool) -> Result<Adopted> {
     let addresses: Vec<IpAddr> = group.iter().map(|(address, _)| *address).collect();
     let mut adopted = Adopted::default();
     for ((_, rows), loaded) in group.iter().zip(turn.load(&addresses, Depth::Whole).await?) {

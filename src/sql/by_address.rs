@@ -29,7 +29,7 @@ pub(super) struct Fields<'a> {
 type Packed<'a> = (IpAddr, Time, Time, [&'a [u8]; 3], Option<[u8; 6]>);
 
 /// Addresses in order, each with its rows in order of start and stop.
-pub(super) type Batch = Vec<(IpAddr, Vec<Lease>)>;
+pub(super) type AddressRows = Vec<(IpAddr, Vec<Lease>)>;
 
 #[derive(Clone, Default)]
 struct Bucket {
@@ -82,7 +82,7 @@ impl ByAddress {
     }
 
     /// Takes out some addresses, or `None` when all are gone.
-    pub fn next_batch(&mut self) -> Result<Option<Batch>> {
+    pub fn next_batch(&mut self) -> Result<Option<AddressRows>> {
         let mut bytes = Vec::new();
         while let Some(bucket) = self.buckets.pop_if(|_| bytes.len() < BATCH_BYTES) {
             for (part, file) in bucket.spilled.iter().zip(self.spill.iter().cycle()) {
@@ -125,7 +125,7 @@ mod tests {
             }
         }
         assert!(rows.held <= 10_000);
-        let batches: Vec<Batch> = std::iter::from_fn(|| rows.next_batch().unwrap()).collect();
+        let batches: Vec<AddressRows> = std::iter::from_fn(|| rows.next_batch().unwrap()).collect();
         assert_eq!((batches.len(), batches.iter().map(Vec::len).sum()), (2, 300));
         assert!(batches.iter().flatten().all(|(_, leases)| leases.iter().map(|lease| lease.start).eq(0..60)));
     }

@@ -18,8 +18,8 @@ pub async fn export(store: &Store, span: Span, is_raw: bool, out: &mut dyn Sink)
     let addresses = store.leased_addresses().await?;
     out.header(&COLUMNS.map(str::as_bytes))?;
     let mut rows = 0;
-    let damaged = each_address(store, &addresses, |place, leases| {
-        let address = addresses[place].to_string();
+    let damaged = each_address(store, &addresses, |index, leases| {
+        let address = addresses[index].to_string();
         for lease in leases.iter().filter(|lease| lease.span().overlaps(span)) {
             let raw =
                 lease.holder.fields().map(|field| if field == MISSING { Cow::default() } else { text::raw(field) });
@@ -37,7 +37,7 @@ pub async fn export(store: &Store, span: Span, is_raw: bool, out: &mut dyn Sink)
     Ok((rows, damaged))
 }
 
-/// Shows `visit` the stored leases of each address, with its place among `addresses`. Warns of
+/// Shows `visit` the stored leases of each address, with its index in `addresses`. Warns of
 /// those with a damaged key, and returns how many they are.
 pub(super) async fn each_address(
     store: &Store,
@@ -46,9 +46,9 @@ pub(super) async fn each_address(
 ) -> Result<u64> {
     let mut damaged = 0;
     for (batch, addresses) in addresses.chunks(BATCH).enumerate() {
-        for (place, loaded) in store.load(addresses).await?.1.into_iter().enumerate() {
+        for (index, loaded) in store.load(addresses).await?.1.into_iter().enumerate() {
             match loaded {
-                Ok(stored) => visit(batch * BATCH + place, stored.stored_leases())?,
+                Ok(stored) => visit(batch * BATCH + index, stored.stored_leases())?,
                 Err(damage) => {
                     tracing::warn!("{damage}");
                     damaged += 1;

@@ -1,7 +1,7 @@
 //! `import`: rows become runs, and the leases follow from those as they do from lines.
 
 use super::adopt::{Adopted, adopt};
-use super::by_address::{Batch, ByAddress};
+use super::by_address::{AddressRows, ByAddress};
 use super::{Export, NAMED};
 use crate::store::{Queues, Turn, Writer};
 use crate::time::{Span, Time};
@@ -53,7 +53,7 @@ pub async fn import(export: Export, writer: &mut Writer, options: ImportOptions)
     let mut done = Imported { rejected: export.rejected, ..Imported::default() };
     let (sender, groups) = sync_channel(GROUPS_AHEAD);
     let cutter = tokio::task::spawn_blocking(move || cut(export.rows, &sender));
-    let groups = groups.into_iter().inspect(|group: &Batch| {
+    let groups = groups.into_iter().inspect(|group: &AddressRows| {
         done.past_retention += group.iter().flat_map(|(_, rows)| rows).filter(|row| row.stop < cutoff).count() as u64;
     });
     let count = |adopted: Adopted| {
@@ -65,7 +65,7 @@ pub async fn import(export: Export, writer: &mut Writer, options: ImportOptions)
         done.skipped += adopted.skipped;
         done.conflicts += adopted.conflicts;
     };
-    let work = async |group: &Batch, turn: &mut Turn<'_>| adopt(group, turn, options.feed).await;
+    let work = async |group: &AddressRows, turn: &mut Turn<'_>| adopt(group, turn, options.feed).await;
     writer.take_turns(groups, work, count).await?;
     cutter.await??;
     writer.file_macs(Queues::Long).await?;
@@ -80,11 +80,11 @@ pub async fn import(export: Export, writer: &mut Writer, options: ImportOptions)
 }
 
 /// Cuts the table into turns, on a thread of its own, so that Redis does not wait for the sorting.
-fn cut(mut rows: ByAddress, groups: &SyncSender<Batch>) -> Result<()> {
+fn cut(mut rows: ByAddress, groups: &SyncSender<AddressRows>) -> Result<()> {
     while let Some(batch) = rows.next_batch()? {
         let mut rest = batch.into_iter().peekable();
         while rest.peek().is_some() {
-            let (mut group, mut count) = (Batch::new(), 0);
+            let (mut group, mut count) = (AddressRows::new(), 0);
             while let Some(next) = rest.next_if(|_| count < ROWS_PER_TURN && group.len() < ADDRESSES_PER_TURN) {
                 count += next.1.len();
                 group.push(next);

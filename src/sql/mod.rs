@@ -11,9 +11,5 @@ mod read;
 pub use compare::{Compared, compare};
 pub use export::export;
 pub use import::{ImportOptions, Imported, import};
-pub use read::{Dialect, Export, ReadOptions};
-
-pub const COLUMNS: [&str; 7] = ["ip", "circuit_number", "start", "stop", "service_type", "access_type", "mac"];
-
-/// A summary names this many rejected rows or conflicts, and counts the rest.
-const NAMED: u64 = 20;
+use read::NAMED;
+pub use read::{COLUMNS, Dialect, Export, ReadOptions};

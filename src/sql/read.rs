@@ -1,7 +1,7 @@
 //! Reading the table as psql, mysql, a spreadsheet or `export` wrote it.
 
 use super::by_address::{ByAddress, Fields};
-use super::{COLUMNS, NAMED, cell};
+use super::cell;
 use crate::lease::text::excerpt;
 use crate::lease::{MAX_VALUE, MISSING, Mac};
 use crate::table::{BadTable, Quoting, Row, Start, Table, trimmed, words};
@@ -10,6 +10,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::borrow::Cow;
 use std::io::Read;
 use std::net::IpAddr;
+
+pub const COLUMNS: [&str; 7] = ["ip", "circuit_number", "start", "stop", "service_type", "access_type", "mac"];
 
 /// Other names for each of [`COLUMNS`], with their words joined.
 const NAMES: [&[&str]; 7] = [
@@ -22,26 +24,27 @@ const NAMES: [&[&str]; 7] = [
     &["mac", "macaddress"],
 ];
 
+/// A summary names this many rejected rows or conflicts, and counts the rest.
+pub(super) const NAMED: u64 = 20;
+
 /// Only a clock that was never set gives an earlier time.
 const REAL_TIME: Time = 100_000_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
-    /// Quotes around a cell, doubled inside it: psql's CSV, spreadsheets
+    /// Quotes around a cell, doubled inside it: psql's CSV, spreadsheets.
     Csv,
-    /// Backslashes and no quotes: psql's COPY, mysql --batch, plain INTO OUTFILE
+    /// Backslashes and no quotes: psql's COPY, mysql --batch, plain INTO OUTFILE.
     Text,
-    /// Quotes around a cell, backslashes inside it: INTO OUTFILE with ENCLOSED BY
+    /// Quotes around a cell, backslashes inside it: INTO OUTFILE with ENCLOSED BY.
     Outfile,
 }
 
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
-    /// How the file protects special characters [default: known by its first row]
-    #[arg(long, value_enum)]
+    /// Without one, it is known by the first row.
     pub dialect: Option<Dialect>,
-    /// Take circuits and types byte for byte: not trimmed, in any encoding, and with no `'` removed
-    #[arg(long)]
+    /// Take circuits and types byte for byte: not trimmed, in any encoding, and with no `'` removed.
     pub raw: bool,
 }
 
@@ -90,7 +93,7 @@ impl Export {
 
 struct Layout<'a> {
     /// Where each of [`COLUMNS`] stands.
-    places: [usize; 7],
+    indexes: [usize; 7],
     width: usize,
     separator: u8,
     dialect: Dialect,
@@ -114,8 +117,8 @@ impl<'a> Layout<'a> {
             let names: Vec<String> = (0..row.width()).map(|column| words(&row.text(column)).concat()).collect();
             let named = NAMES.map(|known| known.iter().find_map(|known| names.iter().position(|name| name == known)));
             let is_header = named.iter().flatten().count() >= 3;
-            if let Some(place) = named.iter().position(Option::is_none).filter(|_| is_header) {
-                lacking = Some(format!("the header has no column `{}`", COLUMNS[place]));
+            if let Some(column) = named.iter().position(Option::is_none).filter(|_| is_header) {
+                lacking = Some(format!("the header has no column `{}`", COLUMNS[column]));
                 break;
             } else if is_header
                 && names.iter().filter(|name| named.iter().flatten().any(|&at| names[at] == **name)).count() > 7
@@ -135,7 +138,7 @@ impl<'a> Layout<'a> {
                 (None, _, is_header) => (Dialect::Csv, !is_header),
             };
             let layout = Layout {
-                places: std::array::from_fn(|place| named[place].filter(|_| is_header).unwrap_or(place)),
+                indexes: std::array::from_fn(|column| named[column].filter(|_| is_header).unwrap_or(column)),
                 width: if is_header { row.width() } else { COLUMNS.len() },
                 separator: *separator,
                 dialect,
@@ -172,7 +175,7 @@ impl<'a> Layout<'a> {
         let has_escape = || self.is_guess && row.cells.as_slice().contains(&b'\\');
         let advice = || if has_escape() { ". If a backslash in it is an escape, name the --dialect" } else { "" };
         ensure!(count == self.width, "the row has {count} cells, not {}{}", self.width, advice());
-        let [ip, _, start, stop, _, _, mac] = self.places;
+        let [ip, _, start, stop, _, _, mac] = self.indexes;
         let address = row.address(ip)?;
         let span = Span { from: self.time(&row.text(start), "start")?, to: self.time(&row.text(stop), "stop")? };
         ensure!(span.from <= span.to, "the lease stops before it starts");
@@ -214,7 +217,7 @@ impl<'a> Layout<'a> {
 
     /// The circuit, service type or access type, as it was logged.
     fn name<'r>(&self, row: &'r Row, column: usize) -> Result<Cow<'r, [u8]>> {
-        let (mut bytes, column) = (&row.cells[self.places[column]], COLUMNS[column]);
+        let (mut bytes, column) = (&row.cells[self.indexes[column]], COLUMNS[column]);
         if !self.is_raw {
             let advice =
                 || format!("the {column} is not UTF-8. Save the file as UTF-8, or add --raw to keep the bytes");

@@ -1,9 +1,9 @@
 //! Tables as spreadsheets and databases save them, and as people open them.
 
+mod formula;
 mod read;
 mod sink;
-mod write;
 
+pub use formula::as_text;
 pub use read::{BadTable, Quoting, Row, Start, Table, trimmed, words};
-pub use sink::{Csv, Json, Sink};
-pub use write::{as_text, write_csv};
+pub use sink::{Csv, Json, Sink, write_csv};

@@ -13,7 +13,8 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 const SAMPLE_BYTES: u64 = 256 << 10;
 const SAMPLE_ROWS: usize = 100;
 const MAX_ROW: u64 = 1 << 20;
-/// Follows the last row. Inside a cell, it shows that a quote was never closed.
+/// Follows the last row. Inside a cell, it shows that a quote was never closed, which the CSV reader
+/// would let pass, with all later rows in that cell.
 const END_MARK: &[u8] = b"\n\0";
 
 /// The file is at fault, and cannot be read further.
@@ -99,8 +100,6 @@ pub fn words(name: &str) -> Vec<String> {
     spaced.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).map(Into::into).collect()
 }
 
-type Source = io::Take<Box<dyn Read + Send>>;
-
 /// A file whose start has been looked at.
 pub struct Start {
     sample: Vec<u8>,
@@ -110,9 +109,9 @@ pub struct Start {
 impl Start {
     /// The file may be compressed, or in UTF-16.
     pub fn read(file: impl Read + Send + 'static) -> Result<Start, BadTable> {
-        let unreadable = |error: io::Error| match error.to_string() {
-            said if said.contains("zip archive") => BadTable(format!("{said}. If it is a workbook, save it as CSV")),
-            said => BadTable(said),
+        let unreadable = |error: io::Error| match error.downcast::<input::ZipArchive>() {
+            Ok(zip) => BadTable(format!("{zip}. If it is a workbook, save it as CSV")),
+            Err(error) => BadTable(error.to_string()),
         };
         let (mut sample, mut rest) = (Vec::new(), input::unpack(file).map_err(unreadable)?.bytes);
         rest.by_ref().take(SAMPLE_BYTES).read_to_end(&mut sample).map_err(unreadable)?;
@@ -149,9 +148,9 @@ impl Start {
         let newline = u64::from(memchr::memmem::find(&self.sample, b"\r\n").is_none());
         let mut sample = Cursor::new(self.sample);
         sample.set_position(offset(first));
-        let source: Box<dyn Read + Send> = Box::new(sample.chain(self.rest).chain(END_MARK));
+        let bytes: Box<dyn Read + Send> = Box::new(sample.chain(self.rest).chain(END_MARK));
         Table {
-            reader: reader(separator, quoting).from_reader(source.take(MAX_ROW)),
+            reader: reader(separator, quoting).from_reader(bytes.take(MAX_ROW)),
             lines_above: first.line - 1,
             newline,
             header: is_header.then(|| first.clone()),
@@ -175,7 +174,8 @@ fn line_of(cells: &ByteRecord) -> u64 {
 }
 
 pub struct Table {
-    reader: csv::Reader<Source>,
+    /// Limited anew for each row, or a quote that is never closed would take the rest of the file into memory.
+    reader: csv::Reader<io::Take<Box<dyn Read + Send>>>,
     lines_above: u64,
     /// 1 where the reader takes a row's newline with it. After a CR, it leaves it for the next row.
     newline: u64,

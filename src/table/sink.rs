@@ -52,6 +52,20 @@ impl<W: Write + Send> Sink for Csv<W> {
     }
 }
 
+/// A missing cell is an empty one.
+pub fn write_csv<R: AsRef<[Option<String>]>>(
+    out: impl Write + Send,
+    header: &[&str],
+    rows: impl IntoIterator<Item = R>,
+) -> Result<()> {
+    let mut out = Csv::new(out, b',');
+    out.header(&Vec::from_iter(header.iter().map(|name| name.as_bytes())))?;
+    for row in rows {
+        out.row(&Vec::from_iter(row.as_ref().iter().map(|cell| cell.as_deref().unwrap_or_default().as_bytes())))?;
+    }
+    out.finish()
+}
+
 /// An array with an object for each row, whose values are strings or null.
 pub struct Json<W: Write> {
     out: BufWriter<W>,
@@ -67,11 +81,12 @@ impl<W: Write> Json<W> {
 
 impl<W: Write + Send> Sink for Json<W> {
     fn header(&mut self, names: &[&[u8]]) -> Result<()> {
+        // Of two keys with one name, a reader of JSON would keep only one.
         let mut taken = hashbrown::HashSet::new();
-        for (place, name) in names.iter().enumerate() {
+        for (column, name) in names.iter().enumerate() {
             let mut name = String::from_utf8_lossy(name).into_owned();
             while !taken.insert(name.clone()) {
-                name = format!("{name}_{}", place + 1);
+                name = format!("{name}_{}", column + 1);
             }
             self.names.push(name);
         }

@@ -1,7 +1,8 @@
 //! Times as leasedex keeps them (Unix seconds), shows them, and takes them from people.
 
+mod calendar;
+mod error;
 pub mod typed;
-mod written;
 
 use jiff::{Timestamp, tz::TimeZone};
 

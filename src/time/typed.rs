@@ -2,13 +2,15 @@
 //!
 //! Nothing is guessed: text that could mean two times gets a message that says so.
 
-use super::{DAY, Span, Time};
+pub use super::calendar::Half;
+pub use super::error::Ambiguity;
+
+use super::error::{EXAMPLES, about, quoted};
+use super::{DAY, Span, Time, calendar};
 use anyhow::{Result, anyhow, bail, ensure};
 use jiff::SpanRelativeTo;
-use jiff::civil::{Date, Time as Clock, Weekday};
-use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
-
-const EXAMPLES: &str = "Write it as 2011-06-17 08:25:00 +0200, as Unix seconds, or as `2h ago`";
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
 
 /// One second. `zone` is for text that names none; without it such text is refused.
 pub fn instant(text: &str, zone: Option<&TimeZone>, now: Time) -> Result<Time> {
@@ -35,10 +37,10 @@ pub fn span(text: &str, zone: Option<&TimeZone>, now: Time) -> Result<Span> {
         let text = bare(text);
         match relative(text, now).or_else(|| unix(text)) {
             Some(time) => time.map(Span::at),
-            None => super::written::read(text)?.resolve(zone),
+            None => calendar::read(text)?.resolve(zone),
         }
     };
-    let span = read().map_err(|why| anyhow!("`{}` {why}", quoted(text)))?;
+    let span = read().map_err(|why| about(text, why))?;
     ensure!(span.to >= 0 && span.from < 253_370_764_800, "`{}` is not between the years 1970 and 9998", quoted(text));
     Ok(span)
 }
@@ -63,9 +65,9 @@ pub fn length(text: &str) -> Result<Time> {
 
 /// A zone for times of any season: `Europe/Copenhagen`, `UTC`, `+02:00`, `UTC-5`, or an abbreviation that holds all year.
 pub fn zone(text: &str) -> Result<TimeZone> {
-    if let Some((offset, place)) = super::written::seasonal(text.trim()) {
+    if let Some((offset, zone)) = calendar::seasonal(text.trim()) {
         bail!(
-            "`{}` holds for only part of the year. Name the place, such as {place}, or write the offset, {offset}",
+            "`{}` holds for only part of the year. Name the place, such as {zone}, or write the offset, {offset}",
             quoted(text)
         );
     }
@@ -81,7 +83,7 @@ pub fn zone_of_one_time(text: &str) -> Result<TimeZone> {
     {
         return Ok(zone);
     }
-    let offset = super::written::offset(text).map_err(|why| anyhow!("`{}` {why}", quoted(text)))?;
+    let offset = calendar::offset(text).map_err(|why| about(text, why))?;
     offset
         .map(TimeZone::fixed)
         .ok_or_else(|| anyhow!("`{}` is not a zone, such as Europe/Copenhagen, UTC or +02:00", quoted(text)))
@@ -89,35 +91,23 @@ pub fn zone_of_one_time(text: &str) -> Result<TimeZone> {
 
 /// The date as `text` writes it, whatever its zone.
 pub fn date_in(text: &str) -> Result<Date> {
-    super::written::read(bare(text)).map(|written| written.date).map_err(|why| anyhow!("`{}` {why}", quoted(text)))
+    calendar::read(bare(text)).map(|written| written.date).map_err(|why| about(text, why))
 }
 
 /// The half of the day that `text` gives. `None` if it has no time of day.
 pub fn half_in(text: &str) -> Option<Half> {
-    super::written::half_in(bare(text))
+    calendar::half_in(bare(text))
 }
 
 /// `AM` or `p.m.`, and nothing else.
 pub fn half(text: &str) -> Option<Half> {
-    super::written::half(text)
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Half {
-    Am,
-    Pm,
-    /// As in `7:10`, which a twelve-hour clock shows twice a day.
-    Either,
+    calendar::half(text)
 }
 
 /// Without what is pasted along with a time.
 fn bare(text: &str) -> &str {
     let text = text.trim().trim_matches(['[', ']', '"', '\'']).trim();
     text.strip_prefix("Date:").unwrap_or(text).trim()
-}
-
-fn quoted(text: &str) -> String {
-    text.trim().chars().take(60).collect::<String>().escape_debug().to_string()
 }
 
 fn relative(text: &str, now: Time) -> Option<Result<Time>> {
@@ -139,45 +129,6 @@ fn unix(text: &str) -> Option<Result<Time>> {
         13 => Ok(number / 1000),
         _ => Err(anyhow!("could be a date, Unix seconds or a spreadsheet's day number. {EXAMPLES}")),
     })
-}
-
-/// A date and time as they were written.
-pub(super) struct Written {
-    pub date: Date,
-    pub weekday: Option<Weekday>,
-    pub clock: Option<Clock>,
-    pub offset: Option<Offset>,
-    pub zone: Option<TimeZone>,
-}
-
-impl Written {
-    fn resolve(self, default: Option<&TimeZone>) -> Result<Span> {
-        if self.weekday.is_some_and(|weekday| weekday != self.date.weekday()) {
-            bail!("names the wrong day of the week: {} was a {}", self.date, self.date.strftime("%A"));
-        }
-        let zone = self.offset.map(TimeZone::fixed).or(self.zone).or_else(|| default.cloned());
-        let zone = zone.ok_or_else(|| anyhow!("has no offset or zone"))?;
-        let Some(clock) = self.clock else {
-            let start = |date: Date| date.to_zoned_datetime(zone.clone()).map(|start| start.timestamp().as_second());
-            let ends = start(self.date).and_then(|from| Ok((from, start(self.date.tomorrow()?)? - 1)));
-            return ends.map(|(from, to)| Span { from, to }).map_err(|_| anyhow!("is out of range"));
-        };
-        let civil = self.date.to_datetime(clock);
-        let name = super::zone_name(&zone);
-        match zone.to_ambiguous_timestamp(civil).offset() {
-            AmbiguousOffset::Unambiguous { offset } => {
-                Ok(Span::at(offset.to_timestamp(civil).map_err(|_| anyhow!("is out of range"))?.as_second()))
-            }
-            AmbiguousOffset::Gap { .. } => bail!("does not exist in {name}, whose clocks skipped it. Add the offset"),
-            AmbiguousOffset::Fold { before, after } => {
-                bail!("happened twice in {name}, as the clocks turned back. Add the offset: {before} or {after}")
-            }
-        }
-    }
-}
-
-pub(super) fn unreadable() -> anyhow::Error {
-    anyhow!("is not a time that can be read. {EXAMPLES}")
 }
 
 #[cfg(test)]

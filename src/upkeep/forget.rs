@@ -1,7 +1,8 @@
 //! `forget`: taking out what the lines of a span of time put in.
 
 use super::{ADDRESSES_AT_ONCE, revise};
-use crate::lease::{Lease, ShownLease};
+use crate::lease::Lease;
+use crate::shown::ShownLease;
 use crate::store::{Queues, Scan, Stored, Writer};
 use crate::time::Span;
 use anyhow::Result;

@@ -26,11 +26,11 @@ function preview(csv) {
   const [names = [], ...rows] = firstRows(csv, 1 + SHOWN_ROWS);
   const added = names.lastIndexOf(FIRST_ADDED);
   /** @template T @param {T[]} cells */
-  const shown = (cells) => cells.filter((_, place) => place < added || SHOWN_ADDED.includes(names[place] ?? ""));
-  /** @param {string} cell @param {number} place */
-  const drawn = (cell, place) => {
-    if (cell && place === names.lastIndexOf("verdict")) return badge(cell);
-    return cell && place === names.lastIndexOf("error") ? html("span", { class: "cause" }, cell) : cell;
+  const shown = (cells) => cells.filter((_, column) => column < added || SHOWN_ADDED.includes(names[column] ?? ""));
+  /** @param {string} cell @param {number} column */
+  const drawn = (cell, column) => {
+    if (cell && column === names.lastIndexOf("verdict")) return badge(cell);
+    return cell && column === names.lastIndexOf("error") ? html("span", { class: "cause" }, cell) : cell;
   };
   return table(
     shown(names),

@@ -27,24 +27,24 @@ function showFrame(name) {
   if (name === "sign-in") tokenInput.focus();
 }
 
-/** @param {string} name @param {URLSearchParams} place @param {Status} status @returns {Promise<View>} */
-async function view(name, place, status) {
-  if (name === "status") return statusView(place, status);
-  if (name === "search") return searchView(place, status);
+/** @param {string} name @param {URLSearchParams} fragment @param {Status} status @returns {Promise<View>} */
+async function view(name, fragment, status) {
+  if (name === "status") return statusView(fragment, status);
+  if (name === "search") return searchView(fragment, status);
   const file = fileInput.files?.[0];
   return file ? bulkView(file) : { content: [] };
 }
 
 async function show() {
-  const place = new URLSearchParams(location.hash.slice(1));
-  const offered = place.get("token");
+  const fragment = new URLSearchParams(location.hash.slice(1));
+  const offered = fragment.get("token");
   if (offered) {
     // Such a token ends with the server's run, so other tabs may have it too.
     signIn(offered, true);
-    place.delete("token");
-    history.replaceState(null, "", `#${String(place) || "search"}`);
+    fragment.delete("token");
+    history.replaceState(null, "", `#${String(fragment) || "search"}`);
   }
-  const name = ["bulk", "status"].find((name) => place.has(name)) ?? "search";
+  const name = ["bulk", "status"].find((name) => fragment.has(name)) ?? "search";
   const turn = ++latest;
   if (name !== "bulk") fileInput.value = "";
   showFrame(token() ? name : "sign-in");
@@ -57,7 +57,7 @@ async function show() {
     const status = await get("status");
     if (turn !== latest) return;
     byId("user", HTMLElement).textContent = status.user;
-    const { content, link } = await view(name, place, status);
+    const { content, link } = await view(name, fragment, status);
     if (turn !== latest) return;
     if (link) history.replaceState(null, "", link);
     result.replaceChildren(...content);

@@ -47,9 +47,12 @@ export function typedLink(isHistory) {
   return link({ kind, value, times: typedTimes(isHistory), zone: zones.value });
 }
 
-/** A damaged link must not turn into a question about now, or about another zone. @param {URLSearchParams} place */
-function checkLink(place) {
-  const stray = [...place].find(([name, value]) =>
+/**
+ * A damaged link must not turn into a question about now, or about another zone.
+ * @param {URLSearchParams} fragment
+ */
+function checkLink(fragment) {
+  const stray = [...fragment].find(([name, value]) =>
     name === "tz" ? knownZone(value) !== value : !["search", ...KINDS, ...TIMES].includes(name),
   );
   if (stray) throw new Error(`The link has “${stray.join("=")}”, which cannot be read. Check the fields, and search.`);
@@ -62,12 +65,12 @@ const answerOrRefusal = (question) =>
     return { content: [failure(error), orCircuit(question)] };
   });
 
-/** @param {URLSearchParams} place @param {Status} status */
-export async function searchView(place, status) {
-  const zone = knownZone(place.get("tz") || zones.value || status.timezone);
-  const kind = KINDS.find((kind) => place.has(kind));
-  const times = Object.fromEntries([...place].filter(([name]) => TIMES.includes(name)));
-  asked = kind && { kind, value: place.get(kind) ?? "", times, zone };
+/** @param {URLSearchParams} fragment @param {Status} status */
+export async function searchView(fragment, status) {
+  const zone = knownZone(fragment.get("tz") || zones.value || status.timezone);
+  const kind = KINDS.find((kind) => fragment.has(kind));
+  const times = Object.fromEntries([...fragment].filter(([name]) => TIMES.includes(name)));
+  asked = kind && { kind, value: fragment.get(kind) ?? "", times, zone };
 
   const shown = (text = "") => (/^[\d-]{10}T[\d:]{8}Z$/.test(text) && Date.parse(text) ? local(text, zone) : text);
   offerZones(zones, zone);
@@ -76,7 +79,7 @@ export async function searchView(place, status) {
   time.value = shown(times.at ?? times.from);
   until.value = shown(times.to);
   if (asked) {
-    checkLink(place);
+    checkLink(fragment);
     return answerOrRefusal(asked);
   }
 

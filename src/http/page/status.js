@@ -64,9 +64,9 @@ function coverage({ logs, servers, now }, zone) {
 /** @param {Series} series @param {string} zone */
 function chart({ name, samples }, zone) {
   const peak = Math.max(0, ...samples.map(({ count }) => count));
-  const bars = samples.map(({ time, count }, place) => {
+  const bars = samples.map(({ time, count }, index) => {
     const height = (100 * Math.max(count, 0)) / (peak || 1);
-    const shape = { x: String(place), y: String(100 - height), width: "1", height: String(height) };
+    const shape = { x: String(index), y: String(100 - height), width: "1", height: String(height) };
     return svg("rect", shape, svg("title", {}, `${local(time, zone)}: ${count.toLocaleString("en")}`));
   });
   const figures = `peak ${peak.toLocaleString("en")}`;
@@ -98,11 +98,11 @@ async function counters(wanted, zone) {
   return card("Counters", [choice], html("div", { class: "charts" }, ...counters.map((series) => chart(series, zone))));
 }
 
-/** @param {URLSearchParams} place @param {Status} status */
-export async function statusView(place, status) {
+/** @param {URLSearchParams} fragment @param {Status} status */
+export async function statusView(fragment, status) {
   const zone = knownZone(status.timezone);
   const footer = html("p", { class: "muted" }, `leasedex ${status.version}. Times are in ${zone}.`);
   return {
-    content: [tiles(status, zone), ...coverage(status, zone), await counters(place.get("status"), zone), footer],
+    content: [tiles(status, zone), ...coverage(status, zone), await counters(fragment.get("status"), zone), footer],
   };
 }

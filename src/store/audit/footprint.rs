@@ -1,7 +1,8 @@
 //! How much memory Redis takes for the keys: each allocation, as Redis 7.0 makes it with jemalloc.
 //! Later versions and Valkey need somewhat less for a small key.
 
-use crate::lease::{Heard, Lease, Ledger, Line, Origin, ShownLease};
+use crate::lease::{Heard, Lease, Ledger, Line, Origin};
+use crate::shown::ShownLease;
 use crate::store::{keys, macs, packed, record};
 use crate::time::Time;
 use std::net::IpAddr;

@@ -1,6 +1,6 @@
-//! A lease as answers and events show it.
+//! Leases and times as answers and the feed show them, in JSON and in the OpenAPI document.
 
-use super::{Lease, MISSING, text};
+use crate::lease::{Lease, MISSING, text};
 use crate::time::{self, Time};
 use serde::{Serialize, Serializer};
 use std::net::IpAddr;

@@ -1,9 +1,10 @@
 //! Picking a date, a time of day and a zone out of text, in whatever order they stand.
 
-use super::typed::{Half, Written, unreadable};
+use super::Span;
+use super::error::{Ambiguity, unreadable};
 use anyhow::{Result, anyhow, bail, ensure};
 use jiff::civil::{Date, Time as Clock, Weekday};
-use jiff::tz::{Offset, TimeZone};
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 use nom::branch::alt;
 use nom::bytes::complete::{tag_no_case, take_till, take_while, take_while_m_n};
 use nom::character::complete::{alpha1, char, digit1, one_of, satisfy, space0};
@@ -65,6 +66,50 @@ const SUMMER_ABBREVIATIONS: [&str; 8] = ["WEST", "CEST", "EEST", "EDT", "MDT", "
 const ZONES_TOO: [&str; 3] = ["WET", "CET", "EET"];
 const SHARED_ABBREVIATIONS: [&str; 8] = ["CST", "CDT", "IST", "BST", "AST", "ADT", "GST", "SST"];
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Half {
+    Am,
+    Pm,
+    /// As in `7:10`, which a twelve-hour clock shows twice a day.
+    Either,
+}
+
+/// A date and time as they were written.
+pub(super) struct CalendarTime {
+    pub date: Date,
+    weekday: Option<Weekday>,
+    clock: Option<Clock>,
+    offset: Option<Offset>,
+    zone: Option<TimeZone>,
+}
+
+impl CalendarTime {
+    /// One second or, without a time of day, the whole day. `default` is for a time that names no zone.
+    pub fn resolve(self, default: Option<&TimeZone>) -> Result<Span> {
+        if self.weekday.is_some_and(|weekday| weekday != self.date.weekday()) {
+            bail!("names the wrong day of the week: {} was a {}", self.date, self.date.strftime("%A"));
+        }
+        let zone = self.offset.map(TimeZone::fixed).or(self.zone).or_else(|| default.cloned());
+        let zone = zone.ok_or(Ambiguity::NoZone)?;
+        let Some(clock) = self.clock else {
+            let start = |date: Date| date.to_zoned_datetime(zone.clone()).map(|start| start.timestamp().as_second());
+            let ends = start(self.date).and_then(|from| Ok((from, start(self.date.tomorrow()?)? - 1)));
+            return ends.map(|(from, to)| Span { from, to }).map_err(|_| anyhow!("is out of range"));
+        };
+        let civil = self.date.to_datetime(clock);
+        let name = super::zone_name(&zone);
+        match zone.to_ambiguous_timestamp(civil).offset() {
+            AmbiguousOffset::Unambiguous { offset } => {
+                Ok(Span::at(offset.to_timestamp(civil).map_err(|_| anyhow!("is out of range"))?.as_second()))
+            }
+            AmbiguousOffset::Gap { .. } => bail!("does not exist in {name}, whose clocks skipped it. Add the offset"),
+            AmbiguousOffset::Fold { before, after } => {
+                bail!("happened twice in {name}, as the clocks turned back. Add the offset: {before} or {after}")
+            }
+        }
+    }
+}
+
 #[derive(Default)]
 struct Parts<'a> {
     numbers: Vec<&'a str>,
@@ -77,7 +122,7 @@ struct Parts<'a> {
     abbreviation: Option<&'a str>,
 }
 
-pub(super) fn read(text: &str) -> Result<Written> {
+pub(super) fn read(text: &str) -> Result<CalendarTime> {
     let text = text.replace('\u{2212}', "-");
     ensure!(!has_range(&text), "could be a range of times. Write one time, with a space before any offset");
     let parts = Parts::of(&text).ok_or_else(unreadable)?;
@@ -95,7 +140,8 @@ pub(super) fn read(text: &str) -> Result<Written> {
         offset = Some(fixed);
     }
     if let Some(offset) = offset {
-        // `UTC+2` is one offset, and `Z[Europe/Paris]` is a time in UTC.
+        // Where two zones disagree, taking either could name the wrong holder.
+        // But `UTC+2` is one offset, and `Z[Europe/Paris]` is a time in UTC.
         let is_prefix = |name: &&str| ["UT", "UTC", "GMT"].iter().any(|prefix| prefix.eq_ignore_ascii_case(name));
         let named = parts.abbreviation.filter(|name| !is_prefix(name)).and_then(|name| abbreviation(name).ok()?);
         let zone = parts.zone.as_ref().filter(|_| !text.contains("Z["));
@@ -105,7 +151,7 @@ pub(super) fn read(text: &str) -> Result<Written> {
             bail!("names two zones, so it could mean {offset} or {other}. Write only the offset");
         }
     }
-    Ok(Written { date, weekday: parts.weekday, clock, offset, zone: parts.zone })
+    Ok(CalendarTime { date, weekday: parts.weekday, clock, offset, zone: parts.zone })
 }
 
 /// `+02:00`, `UTC-5` or `CEST`, and nothing else.
@@ -118,13 +164,13 @@ pub(super) fn offset(text: &str) -> Result<Option<Offset>> {
     }
 }
 
-/// For an abbreviation that holds in one season only, its offset and a place that uses it.
+/// For an abbreviation that holds in one season only, its offset and a zone that uses it.
 pub(super) fn seasonal(name: &str) -> Option<(Offset, &'static str)> {
     let is_among = |names: &[&str]| names.iter().any(|other| other.eq_ignore_ascii_case(name));
     let (offset, all_year) = abbreviation(name).ok()?.filter(|_| !is_among(&ZONES_TOO))?;
     let in_winter = ABBREVIATIONS.iter().filter(|(_, minutes, _)| (minutes + 60) * 60 == offset.seconds());
-    let place = in_winter.filter(|_| is_among(&SUMMER_ABBREVIATIONS)).find_map(|&(.., place)| place);
-    Some((offset, all_year.or(place)?))
+    let of_summer = in_winter.filter(|_| is_among(&SUMMER_ABBREVIATIONS)).find_map(|&(.., zone)| zone);
+    Some((offset, all_year.or(of_summer)?))
 }
 
 pub(super) fn half(text: &str) -> Option<Half> {
@@ -146,20 +192,21 @@ pub(super) fn half_in(text: &str) -> Option<Half> {
     })
 }
 
-/// `07:00-08:00` and `07:05-10`. With seconds, or after ISO 8601's `T`, a program wrote it, and it is an offset.
+/// `07:00-08:00` and `07:05-10`, whose end would pass for an offset and move the time by hours.
+/// With seconds, or after ISO 8601's `T`, a program wrote it, and it is an offset.
 fn has_range(text: &str) -> bool {
-    text.match_indices('-').any(|(place, _)| {
-        let start = text[..place].trim_end_matches(['a', 'A', 'p', 'P', 'm', 'M', '.', ' ']);
-        let is_spaced = text[..place].ends_with(' ');
+    text.match_indices('-').any(|(dash, _)| {
+        let start = text[..dash].trim_end_matches(['a', 'A', 'p', 'P', 'm', 'M', '.', ' ']);
+        let is_spaced = text[..dash].ends_with(' ');
         let before = start.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == ':');
         let is_short_clock = start[before.len()..].matches(':').count() == 1 && !before.ends_with(['T', 't']);
-        is_short_clock && !is_spaced && (digits(1, 2), no_more_digits).parse(&text[place + 1..]).is_ok()
+        is_short_clock && !is_spaced && (digits(1, 2), no_more_digits).parse(&text[dash + 1..]).is_ok()
     })
 }
 
 fn abbreviation(name: &str) -> Result<Option<(Offset, Option<&'static str>)>> {
     let is_shared = SHARED_ABBREVIATIONS.iter().any(|shared| shared.eq_ignore_ascii_case(name));
-    ensure!(!is_shared, "says {name}, which stands for more than one zone. Write the offset");
+    ensure!(!is_shared, Ambiguity::SharedAbbreviation(name.into()));
     let found = ABBREVIATIONS.iter().find(|(known, ..)| known.eq_ignore_ascii_case(name));
     Ok(found.and_then(|&(_, minutes, all_year)| Some((Offset::from_seconds(minutes * 60).ok()?, all_year))))
 }
@@ -206,11 +253,11 @@ impl<'a> Parts<'a> {
         } else if let Ok((rest, is_pm)) = half_of_day(text) {
             return once(&mut self.is_pm, is_pm).map(|()| rest);
         } else if let Ok((rest, word)) = alpha1::<_, ()>(text) {
-            let place = |names: &[&str]| {
+            let number_in = |names: &[&str]| {
                 let starts = |name: &&str| name.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
                 names.iter().position(starts).filter(|_| word.len() >= 3).map(|index| index as i8 + 1)
             };
-            match (place(&MONTHS), place(&WEEKDAYS)) {
+            match (number_in(&MONTHS), number_in(&WEEKDAYS)) {
                 (Some(month), _) => once(&mut self.month, month)?,
                 (_, Some(day)) => once(&mut self.weekday, Weekday::from_monday_one_offset(day).ok()?)?,
                 _ if ["T", "at", "of"].iter().any(|filler| filler.eq_ignore_ascii_case(word)) => {}
@@ -231,8 +278,7 @@ impl<'a> Parts<'a> {
             (None, [year, month, day]) if year.len() == 4 => (number(year)?, number(month)?, number(day)?),
             (None, [first, second, year]) if year.len() == 4 => match (number(first)?, number(second)?) {
                 (a @ 1..=12, b @ 1..=12) if a != b => {
-                    let (a_name, b_name) = (MONTHS[a as usize - 1], MONTHS[b as usize - 1]);
-                    bail!("could be {a} {b_name} or {b} {a_name}. Write the date as YYYY-MM-DD");
+                    bail!(Ambiguity::DateOrder([(a, MONTHS[b as usize - 1]), (b, MONTHS[a as usize - 1])]));
                 }
                 (month @ ..=12, day) => (number(year)?, month, day),
                 (day, month) => (number(year)?, month, day),

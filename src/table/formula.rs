@@ -1,9 +1,6 @@
-//! Writing CSV in which no cell turns into a formula.
+//! Keeping a cell from turning into a formula in a spreadsheet.
 
-use super::{Csv, Sink};
-use anyhow::Result;
 use std::borrow::Cow;
-use std::io;
 
 /// A cell that a spreadsheet would run gets a `'` before it. Numbers and offsets such as `+02:00` are safe.
 pub fn as_text(cell: &str) -> Cow<'_, str> {
@@ -15,20 +12,6 @@ pub fn as_text(cell: &str) -> Cow<'_, str> {
     } else {
         cell.into()
     }
-}
-
-/// A missing cell is an empty one.
-pub fn write_csv<R: AsRef<[Option<String>]>>(
-    out: impl io::Write + Send,
-    header: &[&str],
-    rows: impl IntoIterator<Item = R>,
-) -> Result<()> {
-    let mut out = Csv::new(out, b',');
-    out.header(&Vec::from_iter(header.iter().map(|name| name.as_bytes())))?;
-    for row in rows {
-        out.row(&Vec::from_iter(row.as_ref().iter().map(|cell| cell.as_deref().unwrap_or_default().as_bytes())))?;
-    }
-    out.finish()
 }
 
 #[cfg(test)]
