@@ -1,5 +1,6 @@
 //! Tests that drive the real binary against a real redis-server. One program, so that it links once.
 
+mod architecture;
 mod checks;
 mod counters;
 mod deployments;
