@@ -1,6 +1,7 @@
 //! Accepting connections, within limits that `axum::serve` has no settings for.
 
 use super::limits;
+use super::write_timeout::WriteTimeout;
 use axum::Router;
 use axum::extract::{ConnectInfo, Request};
 use axum::serve::Listener;
@@ -38,7 +39,7 @@ async fn converse(stream: TcpStream, client: SocketAddr, router: Router, mut sto
     });
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(limits::HEADER_TIME).max_header_size(limits::HEADER_BYTES);
-    let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service));
+    let mut connection = pin!(http.serve_connection(TokioIo::new(WriteTimeout::new(stream)), service));
     tokio::select! {
         _ = connection.as_mut() => return,
         _ = stop.changed() => connection.as_mut().graceful_shutdown(),

@@ -22,5 +22,7 @@ pub const WIDE_QUESTIONS: usize = 4;
 pub const HEADER_TIME: Duration = Duration::from_secs(30);
 /// From a request's headers to its answer.
 pub const REQUEST_TIME: Duration = Duration::from_secs(60);
+/// For a client to make room for more of its answer.
+pub const WRITE_TIME: Duration = Duration::from_secs(30);
 /// For requests to finish once the server is told to stop.
 pub const STOP_TIME: Duration = Duration::from_secs(3);

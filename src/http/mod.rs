@@ -23,6 +23,7 @@ mod sign_in;
 mod status;
 mod tokens;
 mod upload;
+mod write_timeout;
 
 use app::App;
 pub use app::Options;

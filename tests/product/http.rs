@@ -3,6 +3,7 @@
 mod access;
 mod agreement;
 mod api;
+mod connections;
 mod plain;
-mod server;
+pub mod server;
 mod verdicts;
