@@ -282,3 +282,12 @@ fn the_name_of_a_season_is_a_zone_only_beside_a_time_of_that_season() {
     assert_eq!(asked(&redis, "10.0.0.1,2011-06-17 07:10,PDT"), "2011-06-17T14:10:00Z");
     assert!(asked(&redis, "ip,time,zone\n10.0.0.1,2011-06-17 07:10,PST").contains("summer time"));
 }
+
+#[test]
+fn a_cell_that_reads_like_a_message_is_only_text() {
+    let redis = filled();
+    for note in ["more than one", "YYYY-MM-DD"] {
+        let answers = rows(&redis, format!("{IP},2011-06-17 06:10,{note}\n"), &["--input-zone", "UTC"]);
+        assert_eq!((column(&answers, "circuit"), column(&answers, "column_3")), (vec!["CN-1"], vec![note]));
+    }
+}
