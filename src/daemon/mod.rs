@@ -6,9 +6,10 @@
 
 mod every;
 mod service;
+mod signals;
 mod status;
 
-pub use service::stop_signal;
+pub use signals::stop_signal;
 pub use status::Status;
 
 use crate::follow::{Filled, Follower};

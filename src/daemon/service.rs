@@ -1,4 +1,4 @@
-//! Being a good service: readiness, the watchdog, a status line, and stopping on a signal.
+//! Being a good service: readiness, the watchdog and a status line.
 
 use super::Status;
 use super::every::Every;
@@ -10,27 +10,11 @@ use sd_notify::NotifyState;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
-use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::watch;
 
 const REPORT: Duration = Duration::from_secs(1);
 /// Start-up is over when Redis has answered, or else after this long, so that a boot is not held up.
 const READY_ANYWAY: Duration = Duration::from_secs(30);
 const REMIND: Duration = Duration::from_secs(60);
-
-/// Becomes true on SIGTERM or SIGINT.
-pub fn stop_signal() -> std::io::Result<watch::Receiver<bool>> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let (stop, stopped) = watch::channel(false);
-    tokio::spawn(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-        stop.send_replace(true);
-    });
-    Ok(stopped)
-}
 
 pub(super) struct Service {
     status: Arc<Status>,

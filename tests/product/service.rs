@@ -10,5 +10,6 @@ mod proxied;
 mod rig;
 mod running;
 mod shipped;
+mod signals;
 mod syslog;
 mod upkeep;
