@@ -5,7 +5,7 @@
 //! - [`input`] and [`follow`] turn files into lines, and [`syslog`] parses them.
 //! - [`lease`] is the rule, with no I/O and no clock.
 //! - [`index`] folds lines into leases, for [`replay`] and the [`daemon`].
-//! - [`store`] has the keys, and is the only code that knows Redis.
+//! - [`store`] has the keys, on top of [`database`], which talks to Redis.
 //! - [`query`] answers questions, for [`cli`], [`http`] and, a table at a time, [`lookup`].
 //!
 //! Beside that path:
@@ -17,6 +17,7 @@
 pub mod checks;
 pub mod cli;
 pub mod daemon;
+pub mod database;
 pub mod follow;
 pub mod http;
 pub mod index;

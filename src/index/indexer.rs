@@ -66,10 +66,11 @@ impl Indexer {
             }
             Turned::Stopped(committed) => stopped.set(Some(committed)),
         };
-        let work = async |part: &Part, turn: &mut Turn<'_>| job.work(part, false, turn).await;
-        self.writer.take_turns(parts.into_iter().take_while(|_| stopped.get().is_none()), work, &mut done).await?;
+        let work = async |part: &Part, loaded, turn: &mut Turn<'_>| job.work(part, loaded, false, turn).await;
+        let parts = parts.into_iter().take_while(|_| stopped.get().is_none());
+        self.writer.take_turns(parts, |part| job.addresses_of(part), work, &mut done).await?;
         if stopped.get().is_none() {
-            done(self.writer.take_turn(async |turn| job.work(&last, true, turn).await).await?);
+            done(self.writer.take_turn(async |turn| job.last_work(&last, turn).await).await?);
         }
         self.report_damage();
         explain::print(explanations, &window.labels);

@@ -6,7 +6,7 @@ use super::grants::Part;
 use super::group::Group;
 use super::window::Window;
 use super::{Checkpoint, Committed, Totals};
-use crate::store::{Depth, Turn};
+use crate::store::{Depth, Loaded, Turn};
 use anyhow::Result;
 use std::cell::{Cell, RefCell};
 use std::net::IpAddr;
@@ -36,15 +36,22 @@ impl<'a> Job<'a> {
         Job { window, cells, by_time, checkpoint, depth: Depth::Tip.into(), unpacked: None.into() }
     }
 
-    pub async fn work(&self, part: &Part, is_last: bool, turn: &mut Turn<'_>) -> Result<Turned> {
+    pub fn addresses_of(&self, part: &Part) -> (Vec<IpAddr>, Depth) {
+        (self.window.grants.addresses(part.group)[part.places.clone()].to_vec(), self.depth.get())
+    }
+
+    pub async fn last_work(&self, part: &Part, turn: &mut Turn<'_>) -> Result<Turned> {
         if let Some(checkpoint) = self.checkpoint {
             turn.prefetch_position(checkpoint.key, checkpoint.guard);
         }
-        if is_last {
-            turn.prefetch_covered();
-        }
+        turn.prefetch_covered();
+        let (addresses, depth) = self.addresses_of(part);
+        let loaded = turn.load(&addresses, depth).await?;
+        self.work(part, loaded, true, turn).await
+    }
+
+    pub async fn work(&self, part: &Part, loaded: Vec<Loaded>, is_last: bool, turn: &mut Turn<'_>) -> Result<Turned> {
         let addresses = self.window.grants.addresses(part.group);
-        let loaded = turn.load(&addresses[part.places.clone()], self.depth.get()).await?;
         if let Some(checkpoint) = self.checkpoint {
             match turn.position(checkpoint.key, checkpoint.guard).await? {
                 stored if stored == checkpoint.expected => {}

@@ -149,7 +149,7 @@ async fn addresses_in(store: &Store, subnet: IpNet) -> Result<Vec<IpAddr>> {
 }
 
 async fn walk(store: &Store, is_wanted: impl Fn(&IpAddr) -> bool) -> Result<Vec<IpAddr>> {
-    let (mut scan, mut addresses) = (Scan::leased(), Vec::new());
+    let (mut scan, mut addresses) = (Scan::addresses(), Vec::new());
     while let Some(found) = store.scan(&mut scan).await? {
         addresses.extend(found.into_iter().filter(&is_wanted));
     }

@@ -4,10 +4,9 @@ use super::NAMED;
 use super::by_address::Batch;
 use crate::index;
 use crate::lease::{Lease, Ledger, Run, Source, text};
-use crate::store::{Depth, Stored, Turn};
+use crate::store::{Loaded, Stored, Turn};
 use crate::time::{self, Time};
 use anyhow::Result;
-use std::net::IpAddr;
 
 #[derive(Default)]
 pub(super) struct Adopted {
@@ -19,10 +18,9 @@ pub(super) struct Adopted {
     pub named_conflicts: Vec<String>,
 }
 
-pub(super) async fn adopt(group: &Batch, turn: &mut Turn<'_>, feed: bool) -> Result<Adopted> {
-    let addresses: Vec<IpAddr> = group.iter().map(|(address, _)| *address).collect();
+pub(super) fn adopt(group: &Batch, loaded: Vec<Loaded>, turn: &mut Turn<'_>, feed: bool) -> Result<Adopted> {
     let mut adopted = Adopted::default();
-    for ((_, rows), loaded) in group.iter().zip(turn.load(&addresses, Depth::Whole).await?) {
+    for ((_, rows), loaded) in group.iter().zip(loaded) {
         match loaded {
             Ok(stored) => adopted.take(rows, stored, turn, feed)?,
             Err(damage) => {

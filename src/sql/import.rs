@@ -3,7 +3,7 @@
 use super::adopt::{Adopted, adopt};
 use super::by_address::{Batch, ByAddress};
 use super::{Export, NAMED};
-use crate::store::{Queues, Turn, Writer};
+use crate::store::{Depth, Queues, Turn, Writer};
 use crate::time::{Span, Time};
 use crate::upkeep;
 use anyhow::Result;
@@ -65,8 +65,9 @@ pub async fn import(export: Export, writer: &mut Writer, options: ImportOptions)
         done.skipped += adopted.skipped;
         done.conflicts += adopted.conflicts;
     };
-    let work = async |group: &Batch, turn: &mut Turn<'_>| adopt(group, turn, options.feed).await;
-    writer.take_turns(groups, work, count).await?;
+    let work = async |group: &Batch, loaded, turn: &mut Turn<'_>| adopt(group, loaded, turn, options.feed);
+    let addresses_of = |group: &Batch| (group.iter().map(|(address, _)| *address).collect(), Depth::Whole);
+    writer.take_turns(groups, addresses_of, work, count).await?;
     cutter.await??;
     writer.file_macs(Queues::Long).await?;
     done.damaged_keys += writer.report_damage();

@@ -1,39 +1,9 @@
-//! An address's keys: loading them into a ledger, and the writes that save a changed one.
+//! An address's keys: which to read, and the ledger that they hold.
 
-use super::command::{Found, Read};
-use super::turn::Turn;
 use super::{keys, packed, record};
+use crate::database::{Damage, Found, Read};
 use crate::lease::{Lease, Ledger, Run, derive};
-use anyhow::Result;
-use std::fmt;
 use std::net::IpAddr;
-
-/// A key whose value is not what its name promises. It is never overwritten.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Damage {
-    pub key: String,
-    what: &'static str,
-}
-
-impl Damage {
-    pub(super) fn wrong_type(key: &str) -> Self {
-        Damage { key: key.into(), what: "has the wrong type" }
-    }
-
-    pub(super) fn unreadable(key: &str) -> Self {
-        Damage { key: key.into(), what: "has a value that cannot be read" }
-    }
-}
-
-impl fmt::Display for Damage {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let key = self.key.escape_debug();
-        write!(out, "the key {key} is damaged: it {}. It was left as it is. ", self.what)?;
-        write!(out, "Rename or delete it, run `leasedex verify --repair`, and replay the logs since")
-    }
-}
-
-impl std::error::Error for Damage {}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Depth {
@@ -43,7 +13,7 @@ pub enum Depth {
 }
 
 impl Depth {
-    fn kinds(self) -> &'static [&'static str] {
+    pub(super) fn kinds(self) -> &'static [&'static str] {
         const KINDS: [&str; 4] = [keys::LATEST, keys::TIP, keys::HISTORY, keys::RUNS];
         if self == Depth::Tip { &KINDS[..2] } else { &KINDS }
     }
@@ -56,7 +26,7 @@ impl Depth {
 /// An address as it was fetched.
 pub struct Stored {
     pub address: IpAddr,
-    /// Change this, then [`Turn::save`].
+    /// Change this, then save it in a turn.
     pub ledger: Ledger,
     pub(super) name: String,
     /// The leases as the keys have them.
@@ -74,13 +44,6 @@ impl Stored {
     /// The leases as the `hip:` and `ip:` keys have them.
     pub fn stored_leases(&self) -> &[Lease] {
         &self.leases
-    }
-
-    /// An address that has no keys.
-    fn unseen(address: IpAddr) -> Stored {
-        let (ledger, name) = (Ledger::whole(Vec::new(), Vec::new()), address.to_string());
-        let (leases, tip, sealed) = (Vec::new(), Vec::new(), Some(Vec::new()));
-        Stored { address, ledger, name, leases, history: 0, tip, sealed, is_foreign: false }
     }
 
     pub fn into_leases_and_runs(mut self) -> (Vec<Lease>, Vec<Run>) {
@@ -138,38 +101,4 @@ fn reconciled(runs: Vec<Run>, stored: &[Lease]) -> Ledger {
         ledger.rederive();
     }
     ledger
-}
-
-impl Turn<'_> {
-    /// Fetches addresses, to at least `depth`.
-    pub async fn load(&mut self, addresses: &[IpAddr], depth: Depth) -> Result<Vec<Result<Stored, Damage>>> {
-        if self.is_blank() {
-            return Ok(addresses.iter().map(|&address| Ok(Stored::unseen(address))).collect());
-        }
-        let mut loaded = self.load_once(addresses, depth).await?;
-        let lacking = addresses.iter().zip(&loaded).filter(|(_, loaded)| matches!(loaded, Ok(None)));
-        let lacking: Vec<IpAddr> = lacking.map(|(&address, _)| address).collect();
-        let wholes = self.load_once(&lacking, Depth::Whole).await?;
-        loaded
-            .iter_mut()
-            .filter(|loaded| matches!(loaded, Ok(None)))
-            .zip(wholes)
-            .for_each(|(slot, whole)| *slot = whole);
-        Ok(loaded.into_iter().filter_map(Result::transpose).collect())
-    }
-
-    async fn load_once(&mut self, addresses: &[IpAddr], depth: Depth) -> Result<Vec<Result<Option<Stored>, Damage>>> {
-        let names: Vec<String> = addresses.iter().map(IpAddr::to_string).collect();
-        let mut found = self.fetch(&depth.reads(&names).collect::<Vec<_>>()).await?.into_iter();
-        Ok(addresses
-            .iter()
-            .zip(names)
-            .map(|(&address, name)| Stored::decode(address, name, depth, &mut found))
-            .collect())
-    }
-
-    /// Writes what differs between the ledger and the keys that it came from. The ledger must be settled.
-    pub fn save(&mut self, stored: Stored) {
-        self.changes.save(stored);
-    }
 }

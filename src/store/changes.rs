@@ -1,10 +1,10 @@
 //! The writes that save changed addresses.
 
 use super::address::Stored;
-use super::command::Write;
 use super::lists::ListEdits;
-use super::macs::MacEdits;
+use super::mac_entries::MacEdits;
 use super::{keys, packed, record};
+use crate::database::Write;
 use crate::lease::{Lease, Ledger, Mac};
 
 #[derive(Default)]

@@ -3,13 +3,12 @@
 //! A place is the id of the last event that a consumer was given. Redis's own consumer groups are
 //! not used: they share events out among readers, and Redis 6.2 cannot say whether one fell behind.
 
-use super::address::Damage;
-use super::command::{Read, Write};
-use super::connection::Store;
 use super::keys;
+use super::reader::Store;
+use crate::database::{Damage, Read, Write};
 use crate::time::Time;
-use anyhow::{Context, Result, anyhow};
-use redis::{Cmd, FromRedisValue, Pipeline, Value};
+use anyhow::{Result, anyhow};
+use redis::{Cmd, FromRedisValue, Value};
 use std::fmt;
 
 /// The most events that a killed consumer is given again.
@@ -193,9 +192,9 @@ impl Store {
         Ok(entries.ok_or(Damage::unreadable(keys::FEED))?)
     }
 
-    /// Unlike [`Store::query`], this tells a damaged key from a fault that may pass.
+    /// Tells a damaged key from a fault that may pass.
     async fn ask<T: FromRedisValue>(&self, key: &str, command: Cmd) -> Result<T> {
-        match self.send(Pipeline::new().add_command(command)).await?.pop().context("Redis gave no reply")? {
+        match self.send(command).await? {
             Value::ServerError(_) => Err(Damage::wrong_type(key).into()),
             reply => T::from_redis_value(reply).map_err(|_| Damage::unreadable(key).into()),
         }

@@ -5,11 +5,10 @@
 //! turn would cost more than the leases do. So a turn appends its counts to the tally, and a later
 //! turn, by any writer, settles the tally into the hashes.
 
-use super::address::Damage;
-use super::command::{Read, Write};
 use super::coverage::Covered;
 use super::turn::Turn;
 use super::{keys, packed};
+use crate::database::{Damage, Read, Write};
 use crate::lease::Coverage;
 use crate::time::{self, Span, Time};
 use anyhow::Result;
@@ -106,7 +105,7 @@ impl Turn<'_> {
             CounterSettings::reference(Covered::decode(covered).unwrap_or_default().newest().max(tally.newest));
         let mut counted: BTreeSet<String> =
             counted.pairs().unwrap_or_default().into_iter().map(|(host, _)| host).collect();
-        let mut sums: BTreeMap<(Time, &str), BTreeMap<Time, u64>> = BTreeMap::new();
+        let mut sums: BTreeMap<(Time, &str), BTreeMap<Time, i64>> = BTreeMap::new();
         let host_names: Vec<String> = tally.hosts.iter().map(|(host, _)| keys::of(HOST_LINES, host)).collect();
         for ((host, cells), host_name) in tally.hosts.iter().zip(&host_names) {
             let is_new = !host.is_empty() && counted.len() < settings.hosts && counted.insert(host.clone());
@@ -119,7 +118,7 @@ impl Turn<'_> {
                     LEASE_COUNTERS.into_iter().zip(counts).chain(of_host).filter(|(_, count)| **count > 0)
                 {
                     for (precision, start) in settings.slices(*time, reference) {
-                        *sums.entry((precision, name)).or_default().entry(start).or_default() += u64::from(count);
+                        *sums.entry((precision, name)).or_default().entry(start).or_default() += i64::from(count);
                     }
                 }
             }
@@ -213,7 +212,7 @@ impl Turn<'_> {
                 self.write(Write::HashRemove(keys::counter(&member), old));
             }
             if is_empty {
-                self.write(Write::SortedRemove(keys::KNOWN_COUNTERS.into(), member));
+                self.write(Write::SortedRemove(keys::KNOWN_COUNTERS.into(), member.into()));
                 ours.retain(|&other| other != (precision, name));
             }
         }

@@ -1,11 +1,10 @@
 //! The hash that says how far the database can be trusted: which spans of time its logs cover,
 //! for all hosts and for each, and from when retention has left its leases.
 
-use super::address::Damage;
-use super::command::{Found, Read, Write};
-use super::connection::Store;
 use super::keys;
+use super::reader::Store;
 use super::turn::Turn;
+use crate::database::{Damage, Found, Read, Write};
 use crate::lease::{Coverage, HostId};
 use crate::time::{Span, Time};
 use anyhow::Result;

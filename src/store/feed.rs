@@ -1,8 +1,8 @@
 //! The feed of lease changes: a stream, and a pub/sub channel for each kind of event.
 
-use super::command::{Read, Write};
 use super::keys;
 use super::turn::Turn;
+use crate::database::{Read, Write};
 use crate::time::Time;
 use anyhow::Result;
 

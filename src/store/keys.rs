@@ -1,11 +1,10 @@
-//! The name of every key.
+//! The name of every key, and the table of their kinds.
 //!
 //! Keys that writers change together on every turn share the hash tag `{v1}`.
 
+use crate::database::{Schema, Step};
 use std::borrow::Cow;
 
-/// The format of the `leasedex:` keys. A database that names a later one is refused.
-pub const FORMAT_VERSION: u32 = 1;
 pub const FORMAT: &str = "leasedex:format";
 
 pub const LATEST: &str = "ip:";
@@ -18,15 +17,15 @@ pub const KNOWN_COUNTERS: &str = "known:";
 pub const TIP: &str = "leasedex:v1:tip:";
 /// Its earlier runs.
 pub const RUNS: &str = "leasedex:v1:runs:";
+/// Records that are yet to be taken out of a circuit's long history.
+pub const CIRCUIT_REMOVALS: &str = "leasedex:v1:hcn-removals:";
 /// Pairs of a MAC and an address that it has held.
 const MAC_BUCKET: &str = "leasedex:v1:macs:";
 
 /// Changes that are not yet in those buckets.
 const MAC_QUEUE: &str = "leasedex:{v1}:mac-queue:";
-pub const TOKEN: &str = "leasedex:{v1}:token";
-pub const COMMITS: &str = "leasedex:{v1}:commits";
-/// Names the turn of a streak that may commit next.
-pub const BATON: &str = "leasedex:{v1}:baton";
+/// For each circuit with a long history, the length that this should have.
+pub const LONG_HISTORIES: &str = "leasedex:{v1}:hcn-lengths";
 /// The spans that the logs cover, and the other facts about the whole database.
 pub const COVERAGE: &str = "leasedex:{v1}:coverage";
 pub const POSITIONS: &str = "leasedex:{v1}:positions";
@@ -36,44 +35,88 @@ pub const COUNTED_HOSTS: &str = "leasedex:{v1}:counted-hosts";
 pub const FEED: &str = "leasedex:{v1}:feed";
 /// The id of the newest event that was trimmed from the feed.
 pub const FEED_TRIMMED: &str = "leasedex:{v1}:feed-trimmed";
-/// Each consumer's place in the feed.
+/// Each consumer's cursor in the feed.
 pub const FEED_CONSUMERS: &str = "leasedex:{v1}:feed-consumers";
 pub const FEED_CHANNEL: &str = "leasedex:feed:";
 
-/// On a Cluster: the writes of the turn that is being applied, and the numbers of the last that began and ended.
-pub const JOURNAL: &str = "leasedex:{v1}:journal";
-pub const BEGUN: &str = "leasedex:{v1}:journal-begun";
-pub const FINISHED: &str = "leasedex:{v1}:journal-finished";
-/// The last step of a journal that was applied to a slot, before a hash tag for that slot.
-pub const STAMP: &str = "leasedex:v1:stamp:";
-/// What those should be: eight bytes a slot.
-pub const EXPECTED_STAMPS: &str = "leasedex:{v1}:expected-stamps";
-/// What is left to do since a shard lost writes.
-pub const LOSS: &str = "leasedex:{v1}:loss";
-
 const COUNTER: &str = "count:";
+const TAGGED: &str = "leasedex:{v1}:";
 
-pub fn is_tagged(key: &str) -> bool {
-    key.starts_with("leasedex:{v1}:")
+/// Whom the keys of a kind belong to. One owner's keys are read at one instant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    /// The one that the rest of the key names.
+    Address,
+    Circuit,
+    /// All keys of the kind have the same owner.
+    Database,
 }
 
-/// A key's name on a Cluster. There an address's runs share the slot of its latest lease, so that a
-/// shard which loses writes leaves them older, but still true and in step.
-pub fn on_cluster(key: &str) -> Cow<'_, str> {
-    let beside_latest = |kind| Some(format!("{kind}{{{LATEST}{}}}", key.strip_prefix(kind)?).into());
-    [TIP, RUNS].into_iter().find_map(beside_latest).unwrap_or(key.into())
+/// The keys that start with one prefix.
+struct Kind {
+    prefix: &'static str,
+    owner: Owner,
+    /// Whether, on a Cluster, it shares the slot of its address's [`LATEST`]. A shard that loses writes then
+    /// leaves such keys older, but still true and in step.
+    beside_latest: bool,
+    /// Histories come first, so that an outside reader never misses a lease that is moving there.
+    step: Step,
 }
 
-/// The name that [`on_cluster`] was given.
-pub fn from_cluster(key: &str) -> Cow<'_, str> {
-    let name = |kind| key.strip_prefix(kind)?.strip_prefix('{')?.strip_prefix(LATEST)?.strip_suffix('}');
-    [TIP, RUNS].into_iter().find_map(|kind| Some(of(kind, name(kind)?).into())).unwrap_or(key.into())
+/// A key of no kind stands alone, under its own name, and is written in the first step.
+const KINDS: &[Kind] = &[
+    Kind { prefix: LATEST, owner: Owner::Address, beside_latest: false, step: Step::Second },
+    Kind { prefix: HISTORY, owner: Owner::Address, beside_latest: false, step: Step::First },
+    Kind { prefix: TIP, owner: Owner::Address, beside_latest: true, step: Step::Second },
+    Kind { prefix: RUNS, owner: Owner::Address, beside_latest: true, step: Step::Second },
+    Kind { prefix: CIRCUIT, owner: Owner::Circuit, beside_latest: false, step: Step::Second },
+    Kind { prefix: CIRCUIT_HISTORY, owner: Owner::Circuit, beside_latest: false, step: Step::First },
+    Kind { prefix: CIRCUIT_REMOVALS, owner: Owner::Circuit, beside_latest: false, step: Step::First },
+    Kind { prefix: COUNTER, owner: Owner::Database, beside_latest: false, step: Step::First },
+    Kind { prefix: TAGGED, owner: Owner::Database, beside_latest: false, step: Step::Closing },
+];
+
+pub static SCHEMA: Schema = Schema {
+    lock: "leasedex:{v1}:token",
+    commits: "leasedex:{v1}:commits",
+    journal: "leasedex:{v1}:journal",
+    begun: "leasedex:{v1}:journal-begun",
+    finished: "leasedex:{v1}:journal-finished",
+    stamp: "leasedex:v1:stamp:",
+    expected_stamps: "leasedex:{v1}:expected-stamps",
+    loss: "leasedex:{v1}:loss",
+    on_cluster,
+    from_cluster,
+    step: |key| split(key).map_or(Step::First, |(kind, _)| kind.step),
+    family,
+};
+
+/// The prefix of each kind of key that such an owner has.
+pub fn prefixes(owner: Owner) -> Vec<&'static str> {
+    KINDS.iter().filter(|kind| kind.owner == owner).map(|kind| kind.prefix).collect()
 }
 
-/// What the keys that must be read at one instant have in common.
-pub fn family(key: &str) -> &str {
-    let name = [LATEST, HISTORY, TIP, RUNS, CIRCUIT, CIRCUIT_HISTORY].iter().find_map(|kind| key.strip_prefix(kind));
-    name.unwrap_or(if key.starts_with(COUNTER) { COUNTER } else { key })
+/// A key's kind, and what follows the prefix.
+fn split(key: &str) -> Option<(&'static Kind, &str)> {
+    KINDS.iter().find_map(|kind| Some((kind, key.strip_prefix(kind.prefix)?)))
+}
+
+fn on_cluster(key: &str) -> Cow<'_, str> {
+    match split(key) {
+        Some((kind, name)) if kind.beside_latest => format!("{}{{{LATEST}{name}}}", kind.prefix).into(),
+        _ => key.into(),
+    }
+}
+
+fn from_cluster(key: &str) -> Cow<'_, str> {
+    let plain = |(kind, tag): (&Kind, &str)| {
+        Some(of(kind.prefix, tag.strip_prefix('{')?.strip_prefix(LATEST)?.strip_suffix('}')?))
+    };
+    split(key).filter(|(kind, _)| kind.beside_latest).and_then(plain).map_or(key.into(), Cow::Owned)
+}
+
+fn family(key: &str) -> &str {
+    split(key).map_or(key, |(kind, name)| if kind.owner == Owner::Database { kind.prefix } else { name })
 }
 
 pub fn of(kind: &str, name: &str) -> String {

@@ -1,8 +1,7 @@
 //! Edits to strings that hold one record a line. Many addresses share a circuit's list, so a turn
 //! gathers its edits and writes each list once.
 
-use super::address::Damage;
-use super::command::{Found, Read, Write};
+use crate::database::{Damage, Found, Read, Write};
 use hashbrown::HashTable;
 use std::hash::BuildHasher;
 
@@ -11,47 +10,41 @@ pub(super) struct ListEdit {
     /// Records joined by newlines.
     pub added: Vec<u8>,
     pub removed: Vec<Vec<u8>>,
-    /// The list as it is, once that is known.
-    pub found: Option<Found>,
 }
 
 /// In the order in which they were begun, so that a dry run prints the same thing twice.
 #[derive(Default)]
 pub(super) struct ListEdits {
-    pub edits: Vec<(String, ListEdit)>,
-    places: HashTable<usize>,
+    edits: Vec<(String, ListEdit)>,
+    indexes: HashTable<usize>,
     hasher: foldhash::fast::RandomState,
 }
 
 impl ListEdits {
     pub fn of(&mut self, key: String) -> &mut ListEdit {
-        let hash_of = |&place: &usize| self.hasher.hash_one(&self.edits[place].0);
-        let entry = self.places.entry(self.hasher.hash_one(&key), |&place| self.edits[place].0 == key, hash_of);
-        let place = *entry.or_insert(self.edits.len()).get();
-        if place == self.edits.len() {
+        let hash_of = |&index: &usize| self.hasher.hash_one(&self.edits[index].0);
+        let entry = self.indexes.entry(self.hasher.hash_one(&key), |&index| self.edits[index].0 == key, hash_of);
+        let index = *entry.or_insert(self.edits.len()).get();
+        if index == self.edits.len() {
             self.edits.push((key, ListEdit::default()));
         }
-        &mut self.edits[place].1
+        &mut self.edits[index].1
     }
 
-    /// What is not yet known. A history can be long, so adding to it needs only to know whether it is empty.
+    /// A history can be long, so adding to it needs only to know whether it is empty.
     pub fn reads(&self) -> Vec<Read> {
         let read = |(key, edit): &(String, ListEdit)| match edit.removed.is_empty() {
             true => Read::Length(key.clone()),
             false => Read::Get(key.clone()),
         };
-        self.edits.iter().filter(|(_, edit)| edit.found.is_none()).map(read).collect()
+        self.edits.iter().map(read).collect()
     }
 
-    /// Takes what those reads found.
-    pub fn learn(&mut self, found: Vec<Found>) {
-        let unknown = self.edits.iter_mut().filter(|(_, edit)| edit.found.is_none());
-        unknown.zip(found).for_each(|((_, edit), found)| edit.found = Some(found));
-    }
-
-    pub fn write(self, writes: &mut Vec<Write>, damage: &mut Vec<Damage>) {
-        for (key, mut edit) in self.edits {
-            match edit.found.take().expect("every list is read before it is written") {
+    /// `found` is what those reads found.
+    pub fn into_writes(self, found: Vec<Found>, damage: &mut Vec<Damage>) -> Vec<Write> {
+        let mut writes = Vec::with_capacity(self.edits.len());
+        for ((key, mut edit), found) in self.edits.into_iter().zip(found) {
+            match found {
                 Found::WrongType => damage.push(Damage::wrong_type(&key)),
                 Found::Length(1..) => {
                     edit.added.insert(0, b'\n');
@@ -64,6 +57,7 @@ impl ListEdits {
                 _ => writes.push(Write::replace(key, edit.added)),
             }
         }
+        writes
     }
 }
 
@@ -74,8 +68,8 @@ impl ListEdit {
         let mut records: Vec<&[u8]> = list.split(|&byte| byte == b'\n').collect();
         records.retain(|&record| {
             let from = self.removed.partition_point(|other| other[..] < *record);
-            let mut twins = (from..taken.len()).take_while(|&place| self.removed[place] == record);
-            twins.find(|&place| !taken[place]).map(|place| taken[place] = true).is_none()
+            let mut twins = (from..taken.len()).take_while(|&index| self.removed[index] == record);
+            twins.find(|&index| !taken[index]).map(|index| taken[index] = true).is_none()
         });
         records.extend(self.added.split(|&byte| byte == b'\n'));
         records.retain(|record| !record.is_empty());

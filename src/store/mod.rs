@@ -1,36 +1,40 @@
-//! The keys in Redis. No other module knows their names, their bytes or Redis's commands.
+//! The keys in Redis. No other module knows their names or their bytes.
 //!
 //! Readers use a [`Store`]. Writers take a [`Turn`]: fetch, decide, and commit a list of writes.
 
 mod address;
 pub mod audit;
 mod changes;
-mod command;
-mod connection;
+mod circuit;
 pub mod consumer;
 mod counters;
 mod coverage;
-mod dry_run;
+mod extent;
 mod feed;
-mod index;
+mod format;
 mod keys;
 mod lists;
+mod load;
+mod mac_entries;
 mod macs;
+mod overlap;
 mod packed;
 mod position;
+mod reader;
 mod record;
+mod scan;
 pub mod series;
-mod server;
 mod turn;
 mod writer;
 
-pub use address::{Damage, Depth, Stored};
-pub use connection::{Endpoint, KnownMasters, Store, Unavailable};
+pub use crate::database::{Damage, Endpoint, Health, KnownMasters, ServerHealth, Unavailable};
+pub use address::{Depth, Stored};
 pub use counters::{CounterSettings, Counts, Tally};
 pub use coverage::Covered;
-pub use index::Scan;
+pub use load::Loaded;
 pub use macs::{Filing, Queues};
 pub use position::{PositionKey, Positions};
-pub use server::{Health, ServerHealth};
+pub use reader::Store;
+pub use scan::Scan;
 pub use turn::Turn;
 pub use writer::Writer;

@@ -1,10 +1,9 @@
 //! Where each daemon has got to in its logs. A position is written with the data that it follows.
 
-use super::address::Damage;
-use super::command::{Read, Write};
-use super::connection::Store;
 use super::keys;
+use super::reader::Store;
 use super::turn::Turn;
+use crate::database::{Damage, Read, Write};
 use crate::lease::text;
 use anyhow::Result;
 

@@ -1,11 +1,10 @@
 //! Reading counters as time series: leasedex's own, and other programs' in the same layout.
 
-use super::address::Damage;
-use super::command::{Found, Read};
-use super::connection::Store;
 use super::counters::{CounterSettings, LEASE_COUNTERS};
 use super::coverage::Covered;
 use super::keys;
+use super::reader::Store;
+use crate::database::{Damage, Found, Read};
 use crate::lease::{Utc, text};
 use crate::time::{self, DAY, HOUR, MINUTE, Time};
 use anyhow::Result;

@@ -1,102 +1,72 @@
-//! One who takes [turns](super::turn), at Redis or at a dry run.
+//! One who takes turns, at Redis or in a dry run.
 
-use super::address::Damage;
-use super::command::{Read, Write};
-use super::connection::{Endpoint, Store};
-use super::dry_run::DryRun;
-use super::keys;
-use super::turn::{Sealed, Turn};
+use super::reader::Store;
+use super::turn::{Notes, Turn};
+use crate::database::{Next, Outcome, Session, Wait};
 use anyhow::Result;
-use std::io;
 
-pub(super) enum Target {
-    Redis(Store),
-    DryRun(DryRun),
-}
-
-/// Has a connection to itself, as `WATCH` requires.
 pub struct Writer {
-    pub(super) target: Target,
-    pub(super) damage: Vec<Damage>,
-    /// The bytes that it has added to the queues of MACs since it last filed them.
-    pub(super) queued_macs: usize,
-    /// Until the database is seen to have leases.
-    pub(super) may_be_blank: bool,
+    pub(super) session: Session,
+    store: Option<Store>,
+    /// The damage since it was last reported, and the MACs since they were last filed.
+    pub(super) notes: Notes,
 }
 
 impl Writer {
-    pub async fn connect(endpoint: &Endpoint) -> Result<Writer> {
-        Writer::open(Target::Redis(Store::connect(endpoint).await?)).await
-    }
-
-    /// A writer that prints its writes to `out`, and reads as if it had made them on top of `base`.
-    pub async fn dry_run(base: Option<Store>, out: Box<dyn io::Write + Send>) -> Result<Writer> {
-        Writer::open(Target::DryRun(DryRun::new(base, out))).await
-    }
-
-    /// Checks the format again, as for a new connection.
-    pub async fn reopen(self) -> Result<Writer> {
-        Writer::open(self.target).await
-    }
-
-    async fn open(target: Target) -> Result<Writer> {
-        let mut writer = Writer { target, damage: Vec::new(), queued_macs: 0, may_be_blank: true };
-        loop {
-            let is_empty = match writer.store() {
-                Some(store) if store.has_format().await? => return Ok(writer),
-                Some(store) => !store.has_leases().await?,
-                None => true,
-            };
-            // A new database has no token to wait for.
-            let mut turn = Turn::alone(&mut writer, false);
-            // Another first writer may have come since, and then what it found stands.
-            let [format] = turn.fetch_array([Read::Get(keys::FORMAT.into())]).await?;
-            let is_first = format.bytes().is_some_and(|format| format.is_empty());
-            if is_first {
-                turn.write(Write::Set(keys::FORMAT.into(), keys::FORMAT_VERSION.to_string().into()));
-            }
-            if is_first && is_empty {
-                turn.set_macs_indexed();
-            }
-            if turn.commit().await? && (is_first || writer.is_dry_run()) {
-                return Ok(writer);
-            }
-        }
+    pub(super) fn new(session: Session, store: Option<Store>) -> Writer {
+        Writer { session, store, notes: Notes::default() }
     }
 
     /// For reading between turns. A dry run's own writes do not show there.
     pub fn store(&self) -> Option<&Store> {
-        match &self.target {
-            Target::Redis(store) => Some(store),
-            Target::DryRun(dry_run) => dry_run.base.as_ref(),
-        }
+        self.store.as_ref()
     }
 
     pub fn is_dry_run(&self) -> bool {
-        matches!(self.target, Target::DryRun(_))
+        self.session.is_dry_run()
     }
 
     /// Does `work` in a turn, again if another writer comes between, and returns what it last gave.
     pub async fn take_turn<T>(&mut self, mut work: impl AsyncFnMut(&mut Turn) -> Result<T>) -> Result<T> {
         loop {
-            let mut turn = Turn::alone(self, true);
-            let result = work(&mut turn).await?;
-            if turn.commit().await? {
+            if let Some(result) = self.try_turn(Wait::ForLock, &mut work).await? {
                 return Ok(result);
             }
         }
     }
 
-    /// Notes a turn that is committed.
-    pub(super) fn note(&mut self, mut turn: Sealed) {
-        self.damage.append(&mut turn.damage);
-        self.queued_macs += turn.queued_macs;
+    /// Gives `None` if another writer came between.
+    pub(super) async fn try_turn<T>(
+        &mut self,
+        wait: Wait,
+        work: impl AsyncFnOnce(&mut Turn) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.session.begin(wait).await?;
+        let mut turn = Turn::new(&self.session);
+        let result = work(&mut turn).await?;
+        let (commit, notes) = turn.seal().await?;
+        if self.session.commit(commit, Next::Stop).await? == Outcome::Overtaken {
+            return Ok(None);
+        }
+        self.notes.add(notes);
+        Ok(Some(result))
     }
 
     /// Warns of the damaged keys that were met since the last call, and returns how many.
     pub fn report_damage(&mut self) -> u64 {
-        self.damage.sort_by(|a, b| a.key.cmp(&b.key));
-        self.damage.dedup();
-        self.damage.drain(..).inspect(|damage| tracing::warn!("{damage}")).count() as u64
+        let damage = &mut self.notes.damage;
+        damage.extend(self.session.take_damage());
+        damage.sort_by(|a, b| a.key.cmp(&b.key));
+        damage.dedup();
+        damage.drain(..).inspect(|damage| tracing::warn!("{damage}")).count() as u64
+    }
+
+    /// Whether a Cluster that lost writes has been repaired, so that a replay which starts now ends the warning.
+    pub async fn awaits_replay(&self) -> Result<bool> {
+        self.session.awaits_replay().await
+    }
+
+    pub async fn end_replay(&mut self) -> Result<()> {
+        self.session.end_replay().await
     }
 }

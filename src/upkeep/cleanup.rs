@@ -127,7 +127,7 @@ impl Cleaner {
 
 /// For a database that no line was indexed into: the start of its newest lease.
 async fn newest_start(store: &Store) -> Result<Option<Time>> {
-    let (mut scan, mut newest) = (Scan::leased(), None);
+    let (mut scan, mut newest) = (Scan::addresses(), None);
     while let Some(addresses) = store.scan(&mut scan).await? {
         newest = store.extents(&addresses).await?.into_iter().flatten().map(|(_, start)| start).chain(newest).max();
     }

@@ -6,7 +6,7 @@ mod forget;
 pub use cleanup::{Cleaned, Cleaner, CleanupOptions, cutoff};
 pub use forget::{Forgotten, forget};
 
-use crate::store::{Depth, Stored, Turn, Writer};
+use crate::store::{Depth, Loaded, Stored, Turn, Writer};
 use anyhow::Result;
 use std::net::IpAddr;
 
@@ -26,9 +26,9 @@ async fn revise<T>(
     change: impl Fn(&mut Stored) -> Option<T>,
 ) -> Result<Vec<T>> {
     let (mut results, saves) = (Vec::new(), !writer.is_dry_run());
-    let revise = async |addresses: &&[IpAddr], turn: &mut Turn<'_>| {
+    let revise = async |_: &&[IpAddr], loaded: Vec<Loaded>, turn: &mut Turn<'_>| {
         let mut results = Vec::new();
-        for loaded in turn.load(addresses, Depth::Whole).await? {
+        for loaded in loaded {
             match loaded {
                 Ok(mut stored) if saves => results.extend(change(&mut stored).inspect(|_| turn.save(stored))),
                 Ok(mut stored) => results.extend(change(&mut stored)),
@@ -38,6 +38,8 @@ async fn revise<T>(
         Ok(results)
     };
     let turns = addresses.chunks(if saves { ADDRESSES_PER_TURN } else { ADDRESSES_PER_READ });
-    writer.take_turns(turns, revise, |more| results.extend(more)).await?;
+    writer
+        .take_turns(turns, |addresses| (addresses.to_vec(), Depth::Whole), revise, |more| results.extend(more))
+        .await?;
     Ok(results)
 }

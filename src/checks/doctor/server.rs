@@ -24,7 +24,7 @@ pub(super) async fn examine(store: &Store, findings: &mut Findings) -> Result<()
     if store.loss_warning().await?.is_some() {
         let advice = "Run `leasedex verify --repair`, and replay the logs since just before the failure";
         findings.problem("keys", "a shard has lost writes, so every answer carries a warning", advice);
-    } else if !store.covered().await?.macs_indexed() && store.has_leases().await? {
+    } else if !store.covered().await?.macs_indexed() && store.has_addresses().await? {
         let finding = "another indexer's leases are not indexed by MAC, so a question about a MAC reads them all";
         findings.warning("keys", finding, "Run `leasedex verify --repair`");
     }

@@ -1,9 +1,10 @@
 //! An address's leases against its runs.
 
 use super::circuits::Expected;
-use super::{Audit, BATCH, Fault, in_order};
+use super::findings::{Audit, BATCH, Fault};
+use crate::database::{Found, Read};
 use crate::lease::{Lease, Source, derive};
-use crate::store::command::{Found, Read};
+use crate::store::scan::in_order;
 use crate::store::{Depth, Stored, Turn, keys};
 use anyhow::Result;
 use std::net::IpAddr;
@@ -14,8 +15,8 @@ const MOST_LACKING: usize = 1 << 18;
 impl Audit<'_> {
     /// Checks every address. Returns their names, and what their circuits' keys should hold.
     pub(super) async fn addresses(&mut self) -> Result<(Vec<String>, Expected)> {
-        let [latest, histories, tips] = self.store.names_of([keys::LATEST, keys::HISTORY, keys::TIP]).await?;
-        let [runs] = self.store.names_of([keys::RUNS]).await?;
+        let [latest, histories, tips, runs] =
+            self.store.names_of([keys::LATEST, keys::HISTORY, keys::TIP, keys::RUNS]).await?;
         let names = in_order(latest.iter().cloned().chain(histories).chain(tips).chain(runs).collect());
         let mut addresses = Vec::with_capacity(names.len());
         for name in &names {

@@ -2,10 +2,11 @@
 //!
 //! The leases do not fit in memory, so a circuit's entries are compared by the sum of their hashes.
 
+use super::findings::{Audit, BATCH, Fault};
 use super::last_copies::LastCopies;
-use super::{Audit, BATCH, Fault, in_order};
+use crate::database::{Found, Read, Write};
 use crate::lease::{Lease, MISSING};
-use crate::store::command::{Found, Read, Write};
+use crate::store::scan::in_order;
 use crate::store::{Damage, Turn, keys, record};
 use anyhow::Result;
 use foldhash::quality::FixedState;
@@ -191,8 +192,9 @@ async fn examine(
     repairs: bool,
 ) -> Result<Vec<Fault>> {
     let reads = kind.reads(circuits.iter());
-    let found = reads.iter().zip(turn.fetch(&reads).await?);
-    let actual: Vec<_> = found.map(|(read, found)| kind.entries(read, found)).collect();
+    let found =
+        if kind == Kind::History { turn.circuit_histories(circuits).await? } else { turn.fetch(&reads).await? };
+    let actual: Vec<_> = reads.iter().zip(found).map(|(read, found)| kind.entries(read, found)).collect();
     let listed = actual.iter().flatten().flatten().map(|entry| name_in(entry));
     let mut names = in_order(listed.chain(wanted.iter().cloned()).collect());
     names.retain(|name| name.parse::<IpAddr>().is_ok());
@@ -235,7 +237,7 @@ async fn examine(
         });
         faults.push(Fault::repairable(key.clone(), said.into_iter().flatten().collect::<Vec<_>>().join("; ")));
         if repairs && kind == Kind::History {
-            turn.write(Write::replace(key, due.join(&b'\n')));
+            turn.replace_circuit_history(circuit, due.join(&b'\n'));
         } else if repairs {
             lacking.iter().for_each(|entry| turn.write(Write::SetAdd(key.clone(), name_in(entry))));
             surplus.iter().for_each(|entry| turn.write(Write::SetRemove(key.clone(), name_in(entry))));

@@ -2,7 +2,7 @@
 //! Later versions and Valkey need somewhat less for a small key.
 
 use crate::lease::{Heard, Lease, Ledger, Line, Origin, ShownLease};
-use crate::store::{keys, macs, packed, record};
+use crate::store::{keys, mac_entries, packed, record};
 use crate::time::Time;
 use std::net::IpAddr;
 
@@ -74,8 +74,8 @@ fn if_all_like(all: &Population, address: IpAddr, lease: &Lease, (run, tip): (us
     if let Some(mac) = lease.holder.mac() {
         // Nearly every lease brings a new pair of a MAC and an address.
         let mut pair = Vec::new();
-        macs::pack(&mut pair, ((mac, address), true));
-        sum.lists(macs::BUCKETS as f64, keys::of_mac_bucket(macs::BUCKETS).len(), all.leases, pair.len());
+        mac_entries::pack(&mut pair, ((mac, address), true));
+        sum.lists(mac_entries::BUCKETS as f64, keys::of_mac_bucket(mac_entries::BUCKETS).len(), all.leases, pair.len());
     }
     let slack = (sum.values - before_lists) * (APPEND_SLACK - 1.0);
     if !circuit.is_empty() {

@@ -1,8 +1,7 @@
 //! Records in `hcn:` of leases that their address's own keys have lost.
 
-use super::Fault;
+use super::findings::Fault;
 use crate::lease::{Lease, derive};
-use crate::store::command::Read;
 use crate::store::{Depth, Stored, Turn, keys, record};
 use anyhow::Result;
 use hashbrown::HashSet;
@@ -25,10 +24,8 @@ pub(super) struct LastCopies {
 
 impl LastCopies {
     pub async fn of(turn: &mut Turn<'_>, circuits: &[String]) -> Result<LastCopies> {
-        let reads: Vec<Read> =
-            circuits.iter().map(|circuit| Read::Get(keys::of(keys::CIRCUIT_HISTORY, circuit))).collect();
         let (mut found, mut listed) = (LastCopies::default(), BTreeMap::<IpAddr, Vec<Listed>>::new());
-        for (circuit, list) in circuits.iter().zip(turn.fetch(&reads).await?) {
+        for (circuit, list) in circuits.iter().zip(turn.circuit_histories(circuits).await?) {
             for entry in String::from_utf8_lossy(&list.bytes().unwrap_or_default()).split('\n') {
                 let Some(record) = record::parse(entry) else { continue };
                 let copy = Listed { circuit: circuit.clone(), entry: entry.into(), lease: record.lease(circuit) };

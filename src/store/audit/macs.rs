@@ -1,14 +1,16 @@
 //! The leases against the index of MACs.
 
-use super::{Audit, BATCH, Fault, in_order};
-use crate::store::macs::{BUCKETS, Pair, QUEUES, bucket_of, held_in, read_buckets};
+use super::findings::{Audit, BATCH, Fault};
+use crate::store::mac_entries::{BUCKETS, Pair, QUEUES, bucket_of, held_in, read_buckets};
+use crate::store::scan::in_order;
 use crate::store::{Damage, Depth, Queues, Turn, keys};
 use anyhow::Result;
 use hashbrown::HashSet;
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 
-const BUCKETS_AT_ONCE: usize = 64;
+/// All those of one queue, so that it is read only once.
+const BUCKETS_AT_ONCE: usize = BUCKETS / QUEUES;
 const PAIRS_AT_ONCE: usize = 4 * BATCH;
 
 /// The index as it was when it was read, in eight bytes a pair.

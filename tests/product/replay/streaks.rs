@@ -1,4 +1,4 @@
-//! Logs with so many addresses that their turns go as a streak.
+//! Logs with so many addresses that their turns overlap.
 
 use super::{cut, totals};
 use crate::support::binary::{Outcome, leasedex};
@@ -25,7 +25,7 @@ fn lines(seed: u64, circuits: usize) -> Vec<Line> {
 }
 
 /// Replays `lines` through a proxy, which stops where `text` comes for the nth time, for each n in `pauses`,
-/// and runs `meanwhile`. Of two pauses in a row, it has both in hand before the first.
+/// and runs `meanwhile`.
 fn replay_with_pauses(
     redis: &Redis,
     lines: &[Line],
@@ -53,9 +53,6 @@ fn replay_with_pauses(
             seen += 1;
             server.write_all(held.drain(..at).as_slice()).unwrap();
             if pauses.contains(&seen) {
-                while pauses.contains(&(seen + 1)) && memmem::find_iter(&held, text).count() < 2 {
-                    assert!(read_more(&mut held));
-                }
                 meanwhile();
             }
             server.write_all(held.drain(..1).as_slice()).unwrap();
@@ -98,9 +95,10 @@ fn a_cleanup_shortens_and_empties_histories_that_its_turns_share() {
 fn another_writer_may_come_between_any_two_commands() {
     let (lines, undisturbed) = (lines(3, 50), Redis::start());
     undisturbed.replay(&model::text(&lines));
-    // Before a turn's watch, before its own number, inside its transaction, and just before its end.
-    let places = ["WATCH\r\n$19\r\nleasedex:{v1}:baton", "SADD\r\n$19\r\nleasedex:{v1}:baton", "MSET", "EXEC"];
-    for (place, pauses) in places.into_iter().zip([[1, 9], [4, 14], [3, 10], [6, 12]]) {
+    // Inside a transaction, at its end, before each command that follows it, and before each kind of read.
+    let (retake, count) = ("DEL\r\n$19\r\nleasedex:{v1}:token", "GET\r\n$21\r\nleasedex:{v1}:commits");
+    let commands = ["MSET", "EXEC", retake, "WATCH", count, "MGET", "STRLEN"];
+    for (place, pauses) in commands.into_iter().zip([[3, 10], [6, 12], [1, 9], [4, 11], [2, 8], [5, 14], [1, 600]]) {
         let redis = Redis::start();
         // The other writer takes all the lines of some addresses, spread over the turns.
         let mut shares = ["1", "2"].into_iter().map(|end| lines.iter().filter(move |line| line.ip.ends_with(end)));
@@ -114,15 +112,19 @@ fn another_writer_may_come_between_any_two_commands() {
 #[test]
 fn no_turn_commits_behind_one_that_found_redis_full() {
     let (lines, redis) = (lines(8, 3000), Redis::start());
-    let has_guarded_two = || redis.command::<String>(&["INFO", "commandstats"]).contains("cmdstat_watch:calls=3,");
-    let mut is_full = false;
-    // The third is the streak's first turn, which is sent together with the next.
+    let set_limit = |bytes| redis.command::<()>(&["CONFIG", "SET", "maxmemory", bytes]);
+    // Only MULTI and EXEC are one word, after HELLO. The first pair marks the format, and the second is the first turn.
+    let mut seen = 0;
     let turn_over = || {
-        wait_until("Redis has refused the first turn", || !is_full || has_guarded_two());
-        is_full = !is_full;
-        redis.command::<()>(&["CONFIG", "SET", "maxmemory", if is_full { "1" } else { "0" }]);
+        seen += 1;
+        if seen == 2 {
+            wait_until("Redis has refused the turn", || {
+                redis.command::<String>(&["INFO", "errorstats"]).contains("OOM")
+            });
+        }
+        set_limit(if seen == 1 { "1" } else { "0" });
     };
-    replay_with_pauses(&redis, &lines, "*1\r\n$5\r\nMULTI", &[3, 4], turn_over).exits(2);
+    replay_with_pauses(&redis, &lines, "*1\r\n$", &[4, 5], turn_over).exits(2);
     assert_eq!(redis.leases(), [""; 0]);
     redis.replay(&model::text(&lines));
     assert_eq!(redis.leases(), model::rows(&lines));
@@ -138,7 +140,7 @@ fn replays_at_once_count_each_line_once() {
 }
 
 #[test]
-fn a_single_key_keeps_a_database_from_counting_as_blank() {
+fn a_damaged_key_in_an_empty_database_is_left_as_it_is() {
     let lines = lines(5, 50);
     let address = model::leases(&lines).chunk_by(|a, b| a.ip == b.ip).rfind(|all| all.len() > 1).unwrap()[0].ip.clone();
     for kind in ["ip:", "hip:", "leasedex:v1:tip:", "leasedex:v1:runs:", "hcn:"] {

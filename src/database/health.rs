@@ -1,6 +1,6 @@
 //! What Redis says of itself.
 
-use super::connection::Store;
+use super::reader::Database;
 use anyhow::{Result, bail};
 use std::collections::BTreeMap;
 
@@ -51,10 +51,10 @@ impl Health {
     }
 }
 
-impl Store {
+impl Database {
     pub async fn health(&self) -> Result<Health> {
         let (info, save) = (redis::cmd("INFO"), redis::cmd("CONFIG").arg("GET").arg("save").clone());
-        let Some(cluster) = self.cluster() else {
+        let Some(cluster) = self.journals().map(|journals| &journals.shards.cluster) else {
             let text: String = self.query(&info).await?;
             return Ok(Health(vec![ServerHealth::new(self.endpoint().to_string(), &text, self.query(&save).await)]));
         };

@@ -1,9 +1,10 @@
-//! Where Redis is, how to log in there, and what to say when that fails.
+//! Where Redis is, and how to log in there.
 
+use super::unavailable::Unavailable;
 use anyhow::{Context, Result, anyhow, ensure};
 use redis::aio::MultiplexedConnection;
 use redis::{
-    AsyncConnectionConfig, Client, ClientTlsConfig, ConnectionAddr, ConnectionInfo, ErrorKind, IntoConnectionInfo,
+    AsyncConnectionConfig, Client, ClientTlsConfig, ConnectionAddr, ConnectionInfo, IntoConnectionInfo,
     ProtocolVersion, RedisConnectionInfo, RedisError, RedisResult, TlsCertificates,
 };
 use std::fmt;
@@ -12,82 +13,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
-pub(in crate::store) const RESPONSE_TIMEOUT: Duration = Duration::from_secs(10);
+pub(super) const RESPONSE_TIMEOUT: Duration = Duration::from_secs(10);
 const SENTINEL_PORT: u16 = 26379;
 const URL_FORMS: &str = "--redis is not a Redis URL. Write redis://[USER:PASSWORD@]HOST[:PORT][/DB], rediss://…, \
     redis+sentinel://[USER:PASSWORD@]HOST[:PORT],…/NAME[/DB] or unix:///PATH[?db=DB], \
     with any / ? # @ in the password as %XX";
-
-/// Redis could not be reached or would not serve. Waiting may help, unlike with other errors.
-#[derive(Debug)]
-pub struct Unavailable {
-    message: String,
-    /// It was reached, and one side did not accept the other's password or certificate.
-    pub is_login: bool,
-}
-
-impl Unavailable {
-    pub(in crate::store) fn because(message: String) -> anyhow::Error {
-        Unavailable { message, is_login: false }.into()
-    }
-
-    pub(in crate::store) fn at(place: impl fmt::Display, error: &RedisError) -> anyhow::Error {
-        let said = error.to_string();
-        let refuses_login = error.kind() == ErrorKind::AuthenticationFailed;
-        let is_certificate = error.code().is_none()
-            && ["Certificate", "certificate", "UnknownCA", "DecryptError"].iter().any(|word| said.contains(word));
-        let is_unusable = error.kind() == ErrorKind::InvalidClientConfig && said.contains("TLS parameters");
-        let (what, advice) = match error.code() {
-            _ if is_unusable => (
-                "cannot be shown the client certificate",
-                "Give one of X.509 version 3 in --redis-cert-file, and that certificate's own key in --redis-key-file",
-            ),
-            _ if refuses_login => (
-                "refused the login",
-                "Check the user and password in --redis, --redis-password-file or --redis-sentinel-password-file",
-            ),
-            _ if is_certificate && said.contains("alert") => {
-                ("wants a client certificate that it trusts", "Give --redis-cert-file and --redis-key-file")
-            }
-            _ if is_certificate => (
-                "has a certificate that is not trusted",
-                "Give its CA in --redis-ca-file, and use a host name that the certificate lists",
-            ),
-            _ if said.contains("switch database") => ("has no such database", "Check the number in --redis"),
-            Some("NOAUTH") => ("wants a password", "Give it in --redis or --redis-password-file"),
-            Some(code) if code == "NOPERM" || said.contains("ACL") || said.contains("user executing") => {
-                ("denied a command", "Give the Redis user the rights that the manual lists")
-            }
-            Some("LOADING") => ("is still loading its data", "Wait for it"),
-            Some("READONLY" | "MASTERDOWN") => ("is a read-only replica", "Point --redis at the master"),
-            Some(_) if said.contains("OOM") => {
-                ("is out of memory", "Raise its maxmemory. After that, a shorter --retention frees some")
-            }
-            Some("MISCONF") => ("cannot save to its disk", "See its log"),
-            Some("NOREPLICAS") => ("has too few replicas to take writes", "Bring them back"),
-            Some("CLUSTERDOWN") => ("is in a Cluster that is down", "See `redis-cli --cluster check`"),
-            Some("TRYAGAIN" | "ASK" | "MOVED") => {
-                ("has a slot that is still being moved", "Wait, or end the move with `redis-cli --cluster fix`")
-            }
-            Some(_) => ("refused a command", "See its log"),
-            None if error.is_timeout() => {
-                ("does not answer", "Check that it is not hung or overloaded, and that rediss:// is for TLS only")
-            }
-            None => ("cannot be reached", "Check that it is running, and that --redis names it (rediss:// for TLS)"),
-        };
-        let message = format!("Redis at {place} {what} ({}). {advice}", said.trim_end_matches('.'));
-        let is_login = refuses_login || is_certificate || is_unusable || error.code() == Some("NOAUTH");
-        Unavailable { message, is_login }.into()
-    }
-}
-
-impl fmt::Display for Unavailable {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Unavailable {}
 
 /// Where Redis is. It shows as its addresses alone, never with a password.
 #[derive(Clone)]

@@ -1,6 +1,7 @@
 //! Asking the Sentinels for the master, and noticing when they name another.
 
-use super::endpoint::{Endpoint, Unavailable};
+use super::endpoint::Endpoint;
+use super::unavailable::Unavailable;
 use anyhow::{Result, anyhow};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;

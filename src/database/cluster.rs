@@ -3,7 +3,8 @@
 //! The library's own client cannot be used: it sends a command again after a lost connection, and
 //! takes only one slot in a pipeline.
 
-use super::endpoint::{Endpoint, RESPONSE_TIMEOUT, Unavailable};
+use super::endpoint::{Endpoint, RESPONSE_TIMEOUT};
+use super::unavailable::Unavailable;
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
 use hashbrown::HashMap;
@@ -64,16 +65,22 @@ pub struct Cluster {
     endpoint: Endpoint,
     layout: Mutex<Arc<Layout>>,
     nodes: Mutex<Vec<(ConnectionAddr, MultiplexedConnection)>>,
-    pub memory: crate::store::turn::journal::Memory,
+    /// A command without a key goes to the node that has this one, so that one clock stamps everything.
+    home: &'static str,
 }
 
-/// A command on its way: its place in the pipeline, and the node that a slot on the move has sent it to.
+/// A command on its way: its index in the pipeline, and the node that a slot on the move has sent it to.
 type Errand = (usize, Option<ConnectionAddr>);
 
 impl Cluster {
-    pub(super) async fn new(endpoint: &Endpoint, seed: ConnectionAddr, link: MultiplexedConnection) -> Result<Self> {
+    pub(super) async fn new(
+        endpoint: &Endpoint,
+        seed: ConnectionAddr,
+        link: MultiplexedConnection,
+        home: &'static str,
+    ) -> Result<Self> {
         let nodes = Mutex::new(vec![(seed.clone(), link)]);
-        let cluster = Cluster { endpoint: endpoint.clone(), layout: Mutex::default(), nodes, memory: <_>::default() };
+        let cluster = Cluster { endpoint: endpoint.clone(), layout: Mutex::default(), nodes, home };
         cluster.learn_layout(&seed).await?;
         Ok(cluster)
     }
@@ -134,22 +141,27 @@ impl Cluster {
         command.query_async(&mut self.link(node).await?).await.map_err(|error| Unavailable::at(node, &error))
     }
 
-    /// As [`super::Store::send`], but commands for different nodes run in no order. A command is sent
+    /// As on one server, but commands for different nodes run in no order. A command is sent
     /// again only where a node said that it did not run it.
     pub async fn send(&self, commands: &Pipeline) -> Result<Vec<Value>> {
+        self.send_or_load(commands, None).await
+    }
+
+    /// The same for calls of a script. A node that lacks it is sent `load`.
+    pub async fn send_or_load(&self, commands: &Pipeline, load: Option<&Cmd>) -> Result<Vec<Value>> {
         let commands: Vec<&Cmd> = commands.cmd_iter().collect();
         let mut replies = vec![Value::Nil; commands.len()];
-        let mut errands: Vec<Errand> = (0..commands.len()).map(|place| (place, None)).collect();
+        let mut errands: Vec<Errand> = (0..commands.len()).map(|index| (index, None)).collect();
         let mut first_refusal = None;
         while !errands.is_empty() {
             let (mut moved_to, mut refusal) = (None, None);
             for (node, answers) in self.send_once(&commands, std::mem::take(&mut errands)).await? {
                 let mut lacks_script = false;
-                for (place, reply) in answers {
+                for (index, reply) in answers {
                     let error: RedisError = match reply {
                         Value::ServerError(error) if error.code() != "WRONGTYPE" => error.into(),
                         reply => {
-                            replies[place] = reply;
+                            replies[index] = reply;
                             continue;
                         }
                     };
@@ -163,11 +175,11 @@ impl Cluster {
                         Some("TRYAGAIN") => {}
                         _ => return Err(Unavailable::at(&node, &error)),
                     }
-                    errands.push((place, asked));
+                    errands.push((index, asked));
                     refusal = Some((node.clone(), error));
                 }
-                if lacks_script {
-                    self.query::<()>(&node, &crate::store::turn::journal::load_script()).await?;
+                if let Some(load) = load.filter(|_| lacks_script) {
+                    self.query::<()>(&node, load).await?;
                 }
             }
             match (refusal, first_refusal.as_ref().map(Instant::elapsed)) {
@@ -179,7 +191,7 @@ impl Cluster {
             if let Some(node) = moved_to {
                 self.learn_layout(&node).await?;
             }
-            errands.sort_by_key(|&(place, _)| place);
+            errands.sort_by_key(|&(index, _)| index);
         }
         Ok(replies)
     }
@@ -192,23 +204,24 @@ impl Cluster {
     ) -> Result<Vec<(ConnectionAddr, Vec<(usize, Value)>)>> {
         let layout = self.layout().await;
         let mut shares: Vec<(&ConnectionAddr, Pipeline, Vec<Option<usize>>)> = Vec::new();
-        for (place, asked) in &errands {
-            let node = asked.as_ref().unwrap_or_else(|| layout.master_of(slot_of(key_of(commands[*place]))));
+        for (index, asked) in &errands {
+            let key = key_of(commands[*index]).unwrap_or(self.home.as_bytes());
+            let node = asked.as_ref().unwrap_or_else(|| layout.master_of(slot_of(key)));
             let share = shares.iter().position(|(other, ..)| *other == node).unwrap_or_else(|| {
                 shares.push((node, Pipeline::new(), Vec::new()));
                 shares.len() - 1
             });
-            let (_, pipeline, places) = &mut shares[share];
+            let (_, pipeline, indexes) = &mut shares[share];
             if asked.is_some() {
                 pipeline.cmd("ASKING");
-                places.push(None);
+                indexes.push(None);
             }
-            pipeline.add_command(commands[*place].clone());
-            places.push(Some(*place));
+            pipeline.add_command(commands[*index].clone());
+            indexes.push(Some(*index));
         }
         let mut sends = Vec::new();
-        for (node, pipeline, places) in shares {
-            sends.push(self.send_share(node.clone(), pipeline, places));
+        for (node, pipeline, indexes) in shares {
+            sends.push(self.send_share(node.clone(), pipeline, indexes));
         }
         try_join_all(sends).await
     }
@@ -217,11 +230,11 @@ impl Cluster {
         &self,
         node: ConnectionAddr,
         pipeline: Pipeline,
-        places: Vec<Option<usize>>,
+        indexes: Vec<Option<usize>>,
     ) -> Result<(ConnectionAddr, Vec<(usize, Value)>)> {
         let replies = self.link(&node).await?.send_packed_commands(&pipeline, 0, pipeline.len()).await;
         let replies = replies.map_err(|error| Unavailable::at(&node, &error))?;
-        Ok((node, places.into_iter().zip(replies).filter_map(|(place, reply)| Some((place?, reply))).collect()))
+        Ok((node, indexes.into_iter().zip(replies).filter_map(|(index, reply)| Some((index?, reply))).collect()))
     }
 
     /// The next keys of a walk, or `None` at its end. `scan` makes the command for a cursor.
@@ -289,15 +302,13 @@ impl Cluster {
     }
 }
 
-/// A command without a key goes to the node that has the `{v1}` keys, whose clock stamps the feed.
-fn key_of(command: &Cmd) -> &[u8] {
+fn key_of(command: &Cmd) -> Option<&[u8]> {
     let mut words = command.args_iter().filter_map(|word| if let Arg::Simple(word) = word { Some(word) } else { None });
-    let key = match words.next().unwrap_or_default() {
+    match words.next().unwrap_or_default() {
         b"XREAD" | b"XREADGROUP" => words.skip_while(|word| *word != b"STREAMS").nth(1),
         b"XINFO" | b"XGROUP" | b"MEMORY" | b"OBJECT" => words.nth(1),
         b"EVALSHA" => words.nth(2),
         b"SCRIPT" => None,
         _ => words.next(),
-    };
-    key.unwrap_or(crate::store::keys::TOKEN.as_bytes())
+    }
 }

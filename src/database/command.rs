@@ -1,4 +1,4 @@
-//! The reads and writes that the store is built from, and their Redis commands.
+//! The reads and writes that everything is built from, and their Redis commands.
 
 use redis::{Arg, Cmd, Value};
 
@@ -13,7 +13,10 @@ pub enum Read {
     Hash(String),
     Field(String, String),
     Set(String),
+    /// All members, in order of score.
     SortedSet(String),
+    /// The same, with each member followed by its score.
+    Scores(String),
     /// The id of a stream's newest entry up to a time in milliseconds.
     LastEntry(String, i64),
 }
@@ -37,11 +40,13 @@ pub enum Write {
     SetAdd(String, String),
     SetRemove(String, String),
     HashSet(String, String, Vec<u8>),
-    HashAdd(String, String, u64),
+    HashAdd(String, String, i64),
     HashRemove(String, Vec<String>),
     /// With score 0.
     SortedAdd(String, Vec<String>),
-    SortedRemove(String, String),
+    /// One member, after its score. Redis keeps a score exactly up to 2^53.
+    ScoredAdd(String, i64, Vec<u8>),
+    SortedRemove(String, Vec<u8>),
     Publish(String, String),
     StreamAdd(String, String),
     /// Drops the entries before a time in milliseconds.
@@ -58,6 +63,7 @@ impl Read {
             | Read::Field(key, _)
             | Read::Set(key)
             | Read::SortedSet(key)
+            | Read::Scores(key)
             | Read::LastEntry(key, _) => key,
         }
     }
@@ -72,6 +78,7 @@ impl Read {
             Read::Field(key, field) => command.arg("HGET").arg(key).arg(field),
             Read::Set(key) => command.arg("SMEMBERS").arg(key),
             Read::SortedSet(key) => command.arg("ZRANGE").arg(key).arg(0).arg(-1),
+            Read::Scores(key) => command.arg("ZRANGE").arg(key).arg(0).arg(-1).arg("WITHSCORES"),
             Read::LastEntry(key, until) => command.arg("XREVRANGE").arg(key).arg(until).arg("-").arg("COUNT").arg(1),
         };
         command
@@ -103,12 +110,18 @@ impl Found {
         String::from_utf8(self.bytes()?).ok()
     }
 
-    pub fn list(self) -> Option<Vec<String>> {
+    /// The members of a set or a sorted set. A missing one is an empty one.
+    pub fn members(self) -> Option<Vec<Vec<u8>>> {
         match self {
             Found::Missing => Some(Vec::new()),
-            Found::List(items) => Some(items.iter().map(|item| String::from_utf8_lossy(item).into_owned()).collect()),
+            Found::List(items) => Some(items),
             _ => None,
         }
+    }
+
+    /// The same as text.
+    pub fn list(self) -> Option<Vec<String>> {
+        Some(self.members()?.iter().map(|item| String::from_utf8_lossy(item).into_owned()).collect())
     }
 
     /// The fields and values of a hash.
@@ -128,7 +141,7 @@ fn first_bytes(item: Value) -> Vec<u8> {
 }
 
 /// A command's name and its arguments.
-pub fn words(command: &Cmd) -> Vec<Vec<u8>> {
+pub(super) fn words(command: &Cmd) -> Vec<Vec<u8>> {
     command.args_iter().filter_map(|word| if let Arg::Simple(word) = word { Some(word.into()) } else { None }).collect()
 }
 
@@ -149,6 +162,7 @@ impl Write {
             | Write::HashAdd(key, ..)
             | Write::HashRemove(key, _)
             | Write::SortedAdd(key, _)
+            | Write::ScoredAdd(key, ..)
             | Write::SortedRemove(key, _)
             | Write::Publish(key, _)
             | Write::StreamAdd(key, _)
@@ -157,8 +171,12 @@ impl Write {
     }
 
     pub fn command(&self) -> Cmd {
-        let value = if let Write::Set(_, value) | Write::Append(_, value) = self { value.len() } else { 48 };
-        let mut command = Cmd::with_capacity(3, 8 + self.key().len() + value);
+        let value = match self {
+            Write::Set(_, value) | Write::Append(_, value) | Write::SortedRemove(_, value) => value.len(),
+            Write::ScoredAdd(.., member) => 20 + member.len(),
+            _ => 48,
+        };
+        let mut command = Cmd::with_capacity(4, 8 + self.key().len() + value);
         match self {
             Write::Set(key, value) => command.arg("SET").arg(key).arg(value),
             Write::Append(key, value) => command.arg("APPEND").arg(key).arg(value),
@@ -171,6 +189,7 @@ impl Write {
             Write::SortedAdd(key, members) => {
                 members.iter().fold(command.arg("ZADD").arg(key), |command, member| command.arg(0).arg(member))
             }
+            Write::ScoredAdd(key, score, member) => command.arg("ZADD").arg(key).arg(score).arg(member),
             Write::SortedRemove(key, member) => command.arg("ZREM").arg(key).arg(member),
             Write::Publish(channel, event) => command.arg("PUBLISH").arg(channel).arg(event),
             Write::StreamAdd(key, event) => command.arg("XADD").arg(key).arg("*").arg("json").arg(event),
