@@ -17,6 +17,8 @@ pub enum Read {
     SortedSet(String),
     /// The same, with each member followed by its score.
     Scores(String),
+    /// At most so many members, by score from the first number to the second, which may be lower.
+    Range(String, [i64; 2], usize),
     /// The id of a stream's newest entry up to a time in milliseconds.
     LastEntry(String, i64),
 }
@@ -64,6 +66,7 @@ impl Read {
             | Read::Set(key)
             | Read::SortedSet(key)
             | Read::Scores(key)
+            | Read::Range(key, ..)
             | Read::LastEntry(key, _) => key,
         }
     }
@@ -79,6 +82,10 @@ impl Read {
             Read::Set(key) => command.arg("SMEMBERS").arg(key),
             Read::SortedSet(key) => command.arg("ZRANGE").arg(key).arg(0).arg(-1),
             Read::Scores(key) => command.arg("ZRANGE").arg(key).arg(0).arg(-1).arg("WITHSCORES"),
+            Read::Range(key, [from, to], most) => {
+                let order = if from > to { &["BYSCORE", "REV"][..] } else { &["BYSCORE"] };
+                command.arg("ZRANGE").arg(key).arg(from).arg(to).arg(order).arg("LIMIT").arg(0).arg(*most as i64)
+            }
             Read::LastEntry(key, until) => command.arg("XREVRANGE").arg(key).arg(until).arg("-").arg("COUNT").arg(1),
         };
         command

@@ -54,7 +54,7 @@ impl DryRun {
     /// New members can be sorted in among the old ones only by the scores of those.
     fn base_read(&self, read: &Read) -> Read {
         match read {
-            Read::SortedSet(key) if self.overlay.borrow().sorted_sets.contains_key(key) => Read::Scores(key.clone()),
+            Read::SortedSet(key) | Read::Range(key, ..) if self.overlay.borrow().sorted_sets.contains_key(key) => Read::Scores(key.clone()),
             _ => read.clone(),
         }
     }
@@ -134,6 +134,15 @@ impl Overlay {
             }
             (Read::SortedSet(_), .., Some(edits)) => {
                 Found::List(sorted(found, edits).map(|(_, member)| member).collect())
+            }
+            (&Read::Range(_, [from, to], most), .., Some(edits)) => {
+                let is_within = |(score, _): &(f64, _)| (from.min(to) as f64..=from.max(to) as f64).contains(score);
+                let mut members = Vec::from_iter(sorted(found, edits).filter(is_within).map(|(_, member)| member));
+                if from > to {
+                    members.reverse();
+                }
+                members.truncate(most);
+                Found::List(members)
             }
             (Read::Scores(_), .., Some(edits)) => Found::List(
                 sorted(found, edits).flat_map(|(score, member)| [member, score.to_string().into()]).collect(),

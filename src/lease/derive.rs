@@ -1,104 +1,149 @@
-//! From an address's runs to its leases.
+//! From an address's events, in time order, to its leases.
 
-use super::rule::{self, Lease};
-use super::{Holder, Run, Source};
+use super::event::{Action, Moment, Row, Unlisted};
+use super::holder::Holder;
+use super::rule::{self, Lease, Step};
 use crate::time::Time;
 
-#[derive(Debug, Default)]
-pub struct Derived {
-    /// In order of start.
+/// Two parties that get an address this near each other may have got it in the other order, as clocks differ.
+pub const CLOSE_CALL: Time = 10;
+
+/// What a moment's lines did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Outcome {
+    pub step: Step,
+    /// They were the last word on a lease: its release, or the start of the next.
+    pub ends: bool,
+    /// They gave the address to one party while another seems to have it still.
+    pub is_conflict: bool,
+}
+
+/// A row, or unlisted renewals, whose stop has not been reached.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Claim {
+    pub holder: Holder,
+    pub stop: Time,
+    /// Its holder's lines after this time know better than it does.
+    pub as_of: Option<Time>,
+}
+
+/// All that later events need to know of earlier ones.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Derivation {
+    /// In order of start. Only the last matters to later events.
     pub leases: Vec<Lease>,
-    /// For each lease, the index of the run that opened it.
-    pub openers: Vec<usize>,
-    /// For each run, the holder that it spoke for: its own, with missing fields filled in from
-    /// the lease that it renewed.
-    pub holders: Vec<Holder>,
-    /// The runs whose last line filled in more, with the holder that each spoke for until then.
-    pub filled_late: Vec<(usize, Holder)>,
+    /// The party before the latest lease's, and when its lease was to run out.
+    pub previous: Option<(Holder, Time)>,
+    /// Oldest first.
+    pub claims: Vec<Claim>,
 }
 
-/// Folds the two ends of every run by the lease rule. `runs` are in order of `first`.
-pub fn derive(runs: &[Run]) -> Derived {
-    let mut ends = Vec::with_capacity(runs.len() * 2);
-    for (index, run) in runs.iter().enumerate() {
-        ends.push((run.first, index));
-        if run.last > run.first {
-            ends.push((run.last, index));
-        }
-    }
-    ends.sort();
-
-    let mut derived = Derived { holders: runs.iter().map(|run| run.holder.clone()).collect(), ..Derived::default() };
-    let mut open: Vec<usize> = Vec::new();
-    for (time, index) in ends {
-        let run = &runs[index];
-        if let Some(&around) = open.last() {
-            derived.resume(around, runs[around].last, time);
-        }
-        derived.fold(runs, index, time);
-        if time < run.last {
-            open.push(index);
-        } else if let Some(place) = open.iter().rposition(|&other| other == index) {
-            open.remove(place);
-        }
-    }
-    derived
-}
-
-impl Derived {
-    /// Where the latest lease ends before `time` and inside a run, that run's holder has the
-    /// address again, up to the run's `last` line.
-    fn resume(&mut self, index: usize, last: Time, time: Time) {
-        let Some(latest) = rule::fetch_latest(&mut self.leases).filter(|latest| latest.stop < time) else { return };
-        if self.holders[index].matches(&latest.holder) {
-            latest.stop = last;
-        } else {
-            let start = latest.stop;
-            self.insert(index, start, last, None);
-        }
+impl Derivation {
+    /// The same, less the leases that no later event can change.
+    pub fn carried_over(&self) -> Derivation {
+        let leases = Vec::from_iter(self.leases.last().cloned());
+        Derivation { leases, previous: self.previous.clone(), claims: self.claims.clone() }
     }
 
-    fn fold(&mut self, runs: &[Run], index: usize, time: Time) {
-        let run = &runs[index];
-        let latest_is_imported = self.openers.last().is_some_and(|&opener| runs[opener].source == Source::Import);
-        let stop = if time == run.last { run.due } else { run.last };
-        let seen = match run.source {
-            Source::Log => Some(time),
-            Source::CutLog => Some(time.min(run.resumed)),
-            Source::Import => None,
+    /// Takes the next moment, and says what its lines did if it has any.
+    #[inline]
+    pub fn take(&mut self, moment: Moment) -> Option<Outcome> {
+        if let ([event], []) = (moment.events, &self.claims[..])
+            && let Some(duration) = moment.statements[event.statement].action.duration()
+        {
+            return Some(self.take_line(moment.holder(), event.time, duration));
+        }
+        self.take_with_claims(moment)
+    }
+
+    pub fn finish(mut self) -> Vec<Lease> {
+        self.catch_up(Time::MAX);
+        self.leases
+    }
+
+    /// Whether a claim waits for the latest lease to end, and will then open a lease without an event of its own.
+    pub fn is_waiting(&self) -> bool {
+        self.leases.last().is_some_and(|latest| self.claims.iter().any(|claim| claim.stop > latest.stop))
+    }
+
+    /// Where the latest lease ends before `time` and within a claim, that claim's holder has the address again.
+    pub fn catch_up(&mut self, time: Time) {
+        while let Some(end) = self.leases.last().map(|latest| latest.stop).filter(|&end| end < time)
+            && let Some(Claim { holder, stop, .. }) = self.claims.iter().rfind(|claim| claim.stop > end).cloned()
+        {
+            self.insert(Lease { holder, start: end, stop, last_seen: None });
+        }
+        self.claims.retain(|claim| claim.stop >= time);
+    }
+
+    #[inline]
+    fn take_line(&mut self, holder: &Holder, time: Time, duration: u32) -> Outcome {
+        let due = self.leases.last().map(|latest| latest.stop);
+        let step = rule::apply(&mut self.leases, holder, time, duration);
+        let (ends, is_conflict) = match (step, &self.leases[..]) {
+            (Step::Insert { cut }, [.., before, _]) => (cut || !before.was_released(), self.hand_over(due)),
+            (Step::Ignore, _) => {
+                self.previous.iter_mut().filter(|(previous, _)| holder.matches(previous)).for_each(|it| it.1 = time);
+                (false, false)
+            }
+            _ => (duration == 0, false),
         };
-        let holder = &self.holders[index];
-        let latest = rule::fetch_latest(&mut self.leases).filter(|latest| latest.is_renewed_by(holder, time));
-        match (latest, run.source) {
-            // Two imported rows that only touch stay two leases.
-            (Some(latest), Source::Import) if time == run.first && time == latest.stop => {
-                self.insert(index, time, stop, None);
-            }
-            // A row says nothing of the order of lines, so it never shortens a lease.
-            (Some(latest), Source::Import) => latest.stop = latest.stop.max(stop),
-            (Some(latest), _) => {
-                let filled = latest.holder.clone();
-                rule::apply(&mut self.leases, holder, time, stop);
-                let before = std::mem::replace(&mut self.holders[index], filled);
-                if time > run.first && before != self.holders[index] {
-                    self.filled_late.push((index, before));
-                }
-                if let Some(latest) = rule::fetch_latest(&mut self.leases) {
-                    latest.last_seen = seen;
-                }
-            }
-            // Where rows overlap, the later one has the address to its own stop.
-            (None, Source::Import) if time > run.first && latest_is_imported => {}
-            // The run has no line here, and the lease that it carried on from is gone.
-            (None, _) if time < run.resumed => {}
-            // A release opens nothing, unless it ends a run that another holder broke into.
-            (None, Source::Log | Source::CutLog) if stop == run.first => {}
-            (None, _) => self.insert(index, time, stop, seen),
-        }
+        Outcome { step, ends, is_conflict }
     }
 
-    fn insert(&mut self, index: usize, start: Time, stop: Time, last_seen: Option<Time>) {
-        rule::insert(&mut self.leases, Lease { holder: self.holders[index].clone(), start, stop, last_seen });
-        self.openers.push(index);
+    fn take_with_claims(&mut self, moment: Moment) -> Option<Outcome> {
+        let (holder, time) = (moment.holder(), moment.time());
+        self.catch_up(time);
+        let outcome = moment.duration().map(|duration| {
+            self.claims.retain(|claim| match duration {
+                0 => !holder.matches(&claim.holder),
+                _ => holder.is_same_party(&claim.holder) && claim.as_of.is_none_or(|as_of| time <= as_of),
+            });
+            self.take_line(holder, time, duration)
+        });
+        for said in moment.said() {
+            // The time up to which the latest lease must last for this to carry it on.
+            let (reach, stop, as_of, last_seen) = match said.action {
+                // Two rows that only touch stay two leases.
+                Action::Row(Row { stop, as_of }) => (time + 1, stop, as_of, None),
+                // What moved on to a release must not open the lease again.
+                Action::Unlisted(Unlisted { stop, has_first, .. }) if has_first || moment.duration() != Some(0) => {
+                    (time, stop, None, has_first.then_some(time))
+                }
+                _ => continue,
+            };
+            match rule::fetch_latest(&mut self.leases).filter(|latest| latest.is_renewed_by(holder, reach)) {
+                Some(latest) => latest.last_seen = last_seen.or(latest.last_seen),
+                None => self.insert(Lease { holder: holder.clone(), start: time, stop, last_seen }),
+            }
+            self.claims.push(Claim { holder: holder.clone(), stop, as_of });
+        }
+        // A claim says nothing of the order of its lines, so a renewal that ends within it may be an old one.
+        if let Some(latest) = rule::fetch_latest(&mut self.leases) {
+            let own = self.claims.iter().filter(|claim| claim.holder.matches(&latest.holder));
+            latest.stop = own.map(|claim| claim.stop).fold(latest.stop, Time::max);
+        }
+        outcome
+    }
+
+    fn insert(&mut self, lease: Lease) {
+        let due = self.leases.last().map(|latest| latest.stop);
+        rule::insert(&mut self.leases, lease);
+        self.hand_over(due);
+    }
+
+    /// Notes the party that the latest lease follows, whose lease was `due` to run until then. Says whether the two
+    /// are in conflict.
+    fn hand_over(&mut self, due: Option<Time>) -> bool {
+        let ([.., before, latest], Some(due)) = (&self.leases[..], due) else { return false };
+        if latest.holder.is_same_party(&before.holder) {
+            return false;
+        }
+        let (time, was_live) = (latest.start, due > latest.start);
+        let is_close = was_live && before.last_seen.is_some_and(|seen| time - seen <= CLOSE_CALL);
+        let comes_back = self.previous.replace((before.holder.clone(), due)).is_some_and(|(previous, own_due)| {
+            latest.holder.is_same_party(&previous) && (was_live || (time < own_due && !before.was_released()))
+        });
+        is_close || comes_back
     }
 }

@@ -1,6 +1,7 @@
 //! Who holds a lease.
 
-use super::{Mac, text};
+use super::mac::Mac;
+use super::text;
 use std::sync::Arc;
 
 /// The stored form of a field that the line lacked.
@@ -13,6 +14,7 @@ pub const MAX_VALUE: usize = 255;
 pub struct Holder(Arc<str>);
 
 impl PartialEq for Holder {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
     }
@@ -33,6 +35,16 @@ impl Holder {
     /// From the four fields as they are stored.
     pub fn from_stored(fields: [&str; 4]) -> Self {
         Holder(fields.join(" ").into())
+    }
+
+    /// From what [`Holder::text`] gave.
+    pub fn from_text(text: &str) -> Self {
+        Holder(text.into())
+    }
+
+    /// The stored fields, joined by spaces.
+    pub fn text(&self) -> &str {
+        &self.0
     }
 
     /// Circuit, service type, access type and MAC, as they are stored.
@@ -60,10 +72,20 @@ impl Holder {
 
     /// Whether a line of this holder speaks of `lease`'s holder. A field that the line lacks
     /// matches anything, provided that it has a circuit or a MAC.
+    #[inline]
     pub fn matches(&self, lease: &Holder) -> bool {
-        if self == lease {
-            return true;
+        self == lease || self.matches_in_part(lease)
+    }
+
+    /// Whether the two are one home: by their circuits or, where one lacks that, by their MACs.
+    pub fn is_same_party(&self, other: &Holder) -> bool {
+        match (self.circuit(), other.circuit()) {
+            (Some(ours), Some(theirs)) => ours == theirs,
+            _ => self == other || self.mac().is_some_and(|mac| Some(mac) == other.mac()),
         }
+    }
+
+    fn matches_in_part(&self, lease: &Holder) -> bool {
         let ([circuit, service, access, mac], theirs) = (self.fields(), lease.fields());
         let agrees = |ours: &str, theirs: &str| ours == MISSING || ours == theirs;
         (circuit != MISSING || mac != MISSING)

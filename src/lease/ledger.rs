@@ -1,263 +1,167 @@
-//! All that is known of one address: its runs, and the leases that follow from them.
+//! An address's events in their order, and the ways in which they change.
 
-use super::rule::{self, Lease, Step};
-use super::{Line, Run, Source, derive};
-use crate::time::Time;
+use super::derive::{Claim, Derivation};
+use super::event::{Action, Event, Moment, Row, SourceId, Statement};
+use super::rule::{Lease, Step};
+use crate::time::{Span, Time};
+use hashbrown::HashMap;
 
-/// What a line did to a ledger.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Added {
-    /// Nothing: it was indexed before.
-    Known,
-    /// It is the newest line, and the rule took this step.
-    InOrder(Step),
-    /// It repeats the newest line's second and holder with a longer duration, and the rule took this step.
-    Longer(Step),
-    /// It is older than other lines, so the leases wait for [`Ledger::settle`].
-    /// `conflict` is set where it breaks into another holder's run.
-    Late { conflict: bool },
-    /// It repeats an older line's second and holder with a longer duration, and waits likewise.
-    LateLonger,
-}
-
-/// The line reaches further back than the ledger's tip.
-#[derive(Debug)]
-pub struct NeedsHistory;
-
-/// Either the whole of an address's past, or its tip: the latest lease and the newest runs, which is
-/// all that lines in time order need.
-#[derive(Clone, Debug)]
+/// Either all of an address's events, or those from some second on.
+#[derive(Clone, Debug, Default)]
 pub struct Ledger {
-    /// The runs that begin at or before the last line added, in order of `first`.
-    behind: Vec<Run>,
-    /// For each of those, the latest `last` among the runs before it.
-    reach: Vec<Time>,
-    /// The other runs, in reverse. With this gap, a backfill inserts in constant time.
-    ahead: Vec<Run>,
-    /// The latest `last` of any run.
-    newest: Time,
-    pub(super) leases: Vec<Lease>,
-    whole: bool,
-    unsettled: bool,
+    /// What the events before these have left.
+    pub start: Derivation,
+    /// Equal ones may stand here more than once, and some may be unused.
+    pub statements: Vec<Statement>,
+    /// By time, and within a second by holder in the order in which they were first read. No two are equal.
+    pub events: Vec<Event>,
 }
 
 impl Ledger {
-    pub fn whole(runs: Vec<Run>, leases: Vec<Lease>) -> Self {
-        let mut ledger = Ledger {
-            behind: Vec::new(),
-            reach: Vec::new(),
-            ahead: Vec::new(),
-            newest: Time::MIN,
-            leases,
-            whole: true,
-            unsettled: false,
-        };
-        ledger.set_runs(runs);
-        ledger
-    }
-
-    /// `runs` are those that [`Ledger::tip_start`] set apart.
-    pub fn tip(runs: Vec<Run>, latest: Option<Lease>) -> Self {
-        Ledger { whole: false, ..Ledger::whole(runs, Vec::from_iter(latest)) }
-    }
-
-    /// Where the tip of `runs` starts: at the first one that has the newest line.
-    pub fn tip_start(runs: &[Run]) -> usize {
-        let newest = runs.iter().map(|run| run.last).max();
-        runs.iter().position(|run| Some(run.last) == newest).unwrap_or(0)
-    }
-
-    /// In order of start. After a late line they are out of date until [`Ledger::settle`].
-    pub fn leases(&self) -> &[Lease] {
-        &self.leases
-    }
-
-    pub fn runs(&mut self) -> &[Run] {
-        self.seek(Time::MAX);
-        &self.behind
-    }
-
-    pub fn take_runs(&mut self) -> Vec<Run> {
-        self.seek(Time::MAX);
-        self.reach.clear();
-        std::mem::take(&mut self.behind)
-    }
-
-    pub(super) fn set_runs(&mut self, mut runs: Vec<Run>) {
-        self.newest = runs.iter().map(|run| run.last).max().unwrap_or(Time::MIN);
-        runs.reverse();
-        self.ahead = runs;
-    }
-
-    /// Whether it has lines, and all are before `time`. If so, its tip is enough from there on.
-    pub fn is_all_before(&self, time: Time) -> bool {
-        (Time::MIN + 1..time).contains(&self.newest)
-    }
-
-    /// Whether a line at `time` can take a plain step only once the late lines before it are settled.
-    pub fn must_settle_before(&self, time: Time) -> bool {
-        self.unsettled && time > self.newest
-    }
-
-    /// Derives the leases afresh if late lines were added, and returns what they were before.
-    pub fn settle(&mut self) -> Option<Vec<Lease>> {
-        std::mem::take(&mut self.unsettled).then(|| self.rederive())
-    }
-
-    /// Derives the leases of a whole ledger afresh, and returns what they were before.
-    pub fn rederive(&mut self) -> Vec<Lease> {
-        let leases = derive(self.runs()).leases;
-        std::mem::replace(&mut self.leases, leases)
-    }
-
-    /// Takes at once the renewals that follow `line`, which was added last. They are the same message from
-    /// the same origin, each in a later second than the one before but before that runs out, up to `until`.
-    /// Says whether they are new, or gives `None` where other runs are so near that each must be added.
-    pub fn renew(&mut self, line: &Line, until: Time) -> Option<bool> {
-        let (is_last, reach) = (self.ahead.is_empty(), *self.reach.last()?);
-        let run = self.behind.last_mut().filter(|run| run.source == Source::Log && run.holder == *line.holder)?;
-        if self.ahead.last().is_some_and(|next| next.first <= until) {
-            return None;
-        } else if until < run.last {
-            return Some(false);
-        }
-        let (next, last) = (Line { time: line.due(), ..*line }, Line { time: until, ..*line });
-        let is_alone = run.last == line.time && reach < run.last && run.is_followed_by(&next) && run.takes(&next);
-        if !is_alone || is_last == self.unsettled {
-            return None;
-        } else if is_last {
-            let latest =
-                rule::fetch_latest(&mut self.leases).filter(|latest| latest.is_renewed_by(line.holder, next.time));
-            rule::update(latest?, until, last.due());
-            self.newest = until;
-        }
-        run.extend(&last);
-        Some(true)
-    }
-
-    /// Takes one line. After an error the ledger is of no more use.
-    pub fn add(&mut self, line: &Line) -> Result<Added, NeedsHistory> {
-        self.seek(line.time);
-        let holds = |&index: &usize| self.behind[index].holds(line, self.behind[index + 1..].last());
-        let known = self.reaching(line.time).find(holds);
-        if let Some(index) = known {
-            return self.repeat(index, line);
-        }
-        let in_order = line.time >= self.newest && !self.unsettled;
-        if !in_order && !self.whole {
-            return Err(NeedsHistory);
-        }
-        self.record(line);
-        if in_order {
-            return Ok(Added::InOrder(rule::apply(&mut self.leases, line.holder, line.time, line.due())));
-        }
-        self.unsettled = true;
-        let run = &self.behind[self.behind.len() - 1];
-        let breaks_into = |other: &Run| {
-            line.time < other.last && !line.holder.matches(&other.holder) && !other.holder.matches(line.holder)
-        };
-        let opens = run.first == line.time && line.duration > 0;
-        Ok(Added::Late { conflict: opens && self.reaching(line.time).any(|index| breaks_into(&self.behind[index])) })
-    }
-
-    /// Lines of one holder in one second count as one, with the longest duration.
-    fn repeat(&mut self, index: usize, line: &Line) -> Result<Added, NeedsHistory> {
-        let in_order = index + 1 == self.behind.len() && line.time == self.newest && !self.unsettled;
-        let run = &mut self.behind[index];
-        if run.source == Source::Import && line.time > self.newest {
-            // The row's lines reach at least this far, so a release in this second was counted too.
-            (run.last, self.newest) = (line.time, line.time);
-        }
-        if run.source == Source::Import || line.time < run.last || line.due() <= run.due {
-            return Ok(Added::Known);
-        }
-        run.extend(line);
-        if in_order {
-            Ok(Added::Longer(rule::apply(&mut self.leases, line.holder, line.time, line.due())))
-        } else if self.whole {
-            self.unsettled = true;
-            Ok(Added::LateLonger)
-        } else {
-            Err(NeedsHistory)
-        }
-    }
-
     #[inline]
-    fn record(&mut self, line: &Line) {
-        self.newest = self.newest.max(line.time);
-        let carries_on = self.carries_on(line);
-        match self.behind.last_mut().filter(|_| carries_on) {
-            Some(before) if before.takes(line) => before.extend(line),
-            Some(before) if line.holder.matches(&before.holder) => {
-                let first = before.last;
-                self.push(Run { first, ..Run::of_line(line) });
-            }
-            _ => self.push(Run::of_line(line)),
-        }
+    pub fn moments(&self) -> impl Iterator<Item = Moment<'_>> {
+        self.moments_of(&self.events)
     }
 
-    /// Whether `line` follows the run before it in time, with no break in the reading and no other
-    /// run's end between them.
+    /// For some whole seconds of its events.
     #[inline]
-    fn carries_on(&self, line: &Line) -> bool {
-        let Some(before) = self.behind.last() else { return false };
-        let between = |other: &Run| other.last > before.first && (before.last..=line.time).contains(&other.last);
-        before.is_followed_by(line) && !self.reaching(before.last).skip(1).any(|index| between(&self.behind[index]))
+    pub fn moments_of<'a>(&'a self, events: &'a [Event]) -> impl Iterator<Item = Moment<'a>> {
+        let holder = |event: &Event| &self.statements[event.statement].holder;
+        let moments = events.chunk_by(move |a, b| a.time == b.time && holder(a) == holder(b));
+        moments.map(|events| Moment { events, statements: &self.statements })
     }
 
-    /// Indexes into `behind`, from the last down to the first run that may reach `time`.
-    #[inline]
-    fn reaching(&self, time: Time) -> impl Iterator<Item = usize> {
-        (0..self.behind.len()).rev().take_while(move |&index| self.reach.get(index + 1).is_none_or(|&end| end >= time))
+    /// Each event's time and statement.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Time, &Statement)> {
+        self.events.iter().map(|event| (event.time, &self.statements[event.statement]))
     }
 
-    /// Moves the gap to just after the last run that begins at or before `time`.
-    #[inline]
-    fn seek(&mut self, time: Time) {
-        while let Some(run) = self.behind.pop_if(|run| run.first > time) {
-            self.reach.pop();
-            self.ahead.push(run);
+    /// In order of start.
+    pub fn leases(&self) -> Vec<Lease> {
+        let mut derivation = self.start.clone();
+        self.moments().for_each(|moment| _ = derivation.take(moment));
+        derivation.finish()
+    }
+
+    /// Makes an event that can be given to [`Ledger::add`].
+    pub fn event(&mut self, time: Time, statement: Statement) -> Event {
+        self.statements.push(statement);
+        Event { time, statement: self.statements.len() - 1 }
+    }
+
+    /// Takes events in the order in which they were read, and returns how many were not there yet.
+    pub fn add(&mut self, new: &[Event]) -> usize {
+        let known = self.events.len();
+        self.events.extend_from_slice(new);
+        if !self.events[known.saturating_sub(1)..].is_sorted_by(|a, b| a.time < b.time) {
+            self.events.sort_by_key(|event| event.time);
+            let statements = &self.statements;
+            let seconds = self.events.chunk_by_mut(|a, b| a.time == b.time);
+            seconds.filter(|second| second.len() > 1).for_each(|second| order(second, statements));
+            self.events.dedup_by(|a, b| a.time == b.time && statements[a.statement] == statements[b.statement]);
         }
-        while let Some(run) = self.ahead.pop_if(|run| run.first <= time) {
-            self.push(run);
-        }
+        self.events.len() - known
     }
 
-    fn push(&mut self, run: Run) {
-        let reach = self.behind.last().zip(self.reach.last()).map_or(Time::MIN, |(run, &reach)| run.last.max(reach));
-        self.reach.push(reach);
-        self.behind.push(run);
+    /// The rows that were imported, in order of start.
+    pub fn rows(&self) -> impl Iterator<Item = Lease> {
+        self.iter().filter_map(|(start, said)| match said.action {
+            Action::Row(Row { stop, .. }) => Some(Lease { holder: said.holder.clone(), start, stop, last_seen: None }),
+            _ => None,
+        })
     }
 
-    /// Takes whole leases whose lines are unknown, in any order, into a whole ledger. A later copy
-    /// of an earlier import replaces it. The leases are left as they were.
-    pub fn adopt(&mut self, leases: &[Lease]) {
-        let (mut imported, mut runs): (Vec<_>, Vec<_>) =
-            self.take_runs().into_iter().partition(|run| run.source == Source::Import);
-        let mut fresh: Vec<Run> = leases.iter().map(Run::of_lease).collect();
-        fresh.sort_by_key(|run| run.first);
-        imported.retain(|old| {
-            let same_start = fresh[fresh.partition_point(|run| run.first < old.first)..].iter();
-            !same_start.take_while(|run| run.first == old.first).any(|run| run.is_later_copy_of(old))
+    /// Takes whole leases, in order of start, from a table that was taken `as_of` then. A later copy of a row
+    /// replaces it.
+    pub fn adopt(&mut self, rows: &[Lease], as_of: Option<Time>) {
+        self.events.retain(|event| {
+            let Statement { holder, action: Action::Row(old), .. } = &self.statements[event.statement] else {
+                return true;
+            };
+            // An SQL indexer overwrites a row's MAC and types.
+            let is_copy = |row: &Lease| {
+                let is_same_circuit = holder.circuit().is_some() && holder.circuit() == row.holder.circuit();
+                row.holder == *holder || (is_same_circuit && row.start < row.stop.min(old.stop))
+            };
+            let same_start = rows[rows.partition_point(|row| row.start < event.time)..].iter();
+            !same_start.take_while(|row| row.start == event.time).any(is_copy)
         });
-        imported.append(&mut fresh);
-        imported.sort_by(|a, b| {
-            (a.first, a.due).cmp(&(b.first, b.due)).then_with(|| a.holder.fields().cmp(&b.holder.fields()))
-        });
-        imported.dedup_by(|a, b| (a.first, a.due, &a.holder) == (b.first, b.due, &b.holder));
-        // The others were held to their stops. The latest is only known to have begun: a handover may yet cut it.
-        let count = imported.len();
-        for (index, run) in imported.iter_mut().enumerate() {
-            // One that was the latest before, and that the logs have gone on from, may have been cut since.
-            let is_overtaken = || runs.iter().any(|logged| logged.last > run.first && logged.first < run.due);
-            if index + 1 == count {
-                run.last = run.first;
-            } else if run.last < run.due && !is_overtaken() {
-                run.last = run.due;
-            }
-        }
-        imported.append(&mut runs);
-        imported.sort_by_key(|run| run.first);
-        self.set_runs(imported);
+        let event = |row: &Lease| {
+            let action = Action::Row(Row { stop: row.stop, as_of: as_of.filter(|&as_of| as_of < row.stop) });
+            self.event(row.start, Statement { holder: row.holder.clone(), source: SourceId::IMPORT, action })
+        };
+        let events: Vec<Event> = rows.iter().map(event).collect();
+        self.add(&events);
     }
+
+    /// Takes out the lines within `span`, or the rows that start there, of the sources that are `wanted`.
+    /// Says whether there were any.
+    pub fn forget(&mut self, span: Span, wanted: impl Fn(SourceId) -> bool) -> bool {
+        let (count, mut rests) = (self.events.len(), Vec::new());
+        self.events.retain(|event| {
+            let said = &self.statements[event.statement];
+            match said.action {
+                _ if !wanted(said.source) => true,
+                Action::Unlisted(lines) if span.overlaps(Span { from: event.time, to: lines.last }) => {
+                    let rest = |(time, lines)| (time, Statement { action: Action::Unlisted(lines), ..said.clone() });
+                    rests.extend(lines.without(event.time, span).map(rest));
+                    false
+                }
+                _ => !span.contains(event.time),
+            }
+        });
+        let has_changed = self.events.len() < count;
+        let rests: Vec<Event> = rests.into_iter().map(|(time, said)| self.event(time, said)).collect();
+        self.add(&rests);
+        has_changed
+    }
+
+    /// Drops, from a whole ledger, the events before those of the first lease that reaches `cutoff`.
+    pub fn drop_before(&mut self, cutoff: Time) {
+        let past = self.leases().iter().take_while(|lease| lease.stop < cutoff).count();
+        let (mut derivation, mut index, mut cut) = (self.start.clone(), 0, 0);
+        for moment in self.moments() {
+            derivation.catch_up(moment.time());
+            let count = derivation.leases.len();
+            if count > past {
+                break;
+            }
+            let outcome = derivation.take(moment);
+            // A stray release within retention stays, for a backfill may yet bring its lease.
+            let is_stray = moment.time() >= cutoff && outcome.is_none_or(|outcome| outcome.step == Step::Ignore);
+            let is_own = |claim: &Claim| claim.holder == *moment.holder() || claim.stop <= moment.time();
+            // Anywhere else, what is left would derive other leases than it did.
+            if (is_stray || derivation.leases.len() > count) && derivation.claims.iter().all(is_own) {
+                cut = index;
+            }
+            if moment.time() >= cutoff {
+                break;
+            }
+            index += moment.events.len();
+        }
+        let is_all_past = index == self.events.len() && derivation.finish().len() == past;
+        self.events.drain(..if is_all_past { index } else { cut });
+    }
+}
+
+/// Puts the events of one second in order: by holder, as they first came.
+fn order(second: &mut [Event], statements: &[Statement]) {
+    let said = |event: &Event| &statements[event.statement];
+    let mut ranks = HashMap::new();
+    let mut rows = Vec::new();
+    for Statement { holder, action, .. } in second.iter().map(said) {
+        let count = ranks.len();
+        ranks.entry(holder.text()).or_insert(count);
+        if let Action::Row(row) = action {
+            rows.push((holder, row.stop));
+        }
+    }
+    // A table has sorted this second out already: those who gave way come first, and the row that lasts goes last.
+    // Otherwise the old holder's renewal in the second of a handover would take the address back.
+    second.sort_by_cached_key(|event| {
+        let Statement { holder, source, action } = said(event);
+        let own = rows.iter().filter(|(row, _)| holder.matches(row));
+        let row = own.map(|&(row, stop)| (stop, row.text(), holder != row)).max();
+        (row, ranks[holder.text()], *action, *source)
+    });
 }

@@ -1,19 +1,19 @@
-//! What a lease is, and how lines become leases. Nothing here does I/O or reads a clock.
+//! What an event and a lease are, and how the one follows from the other. Nothing here does I/O or reads a clock.
 
-mod coverage;
+mod compare;
 mod derive;
+mod event;
 mod holder;
 mod ledger;
 mod mac;
 mod rule;
-mod run;
 pub mod text;
-mod trim;
+mod unlisted;
 
-pub use coverage::{Coverage, Heard, HostId};
-pub use derive::{Derived, derive};
+pub use compare::{Compared, Observer, compare, first_difference};
+pub use derive::{CLOSE_CALL, Claim, Derivation, Outcome};
+pub use event::{Action, Event, Moment, Row, SourceId, Statement, Unlisted};
 pub use holder::{Holder, MAX_VALUE, MISSING};
-pub use ledger::{Added, Ledger, NeedsHistory};
+pub use ledger::Ledger;
 pub use mac::Mac;
 pub use rule::{Lease, Step};
-pub use run::{Line, Origin, Run, Source};

@@ -1,6 +1,6 @@
 //! The lease rule: fetch latest, then update it, or expire it and insert a new lease.
 
-use super::Holder;
+use super::holder::Holder;
 use crate::time::{Span, Time};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +17,11 @@ impl Lease {
         Span { from: self.start, to: self.stop }
     }
 
+    /// Whether its last word was its holder's release.
+    pub fn was_released(&self) -> bool {
+        self.last_seen == Some(self.stop)
+    }
+
     /// Whether the two are stored as the same record, which leaves `last_seen` out.
     pub fn same_record(&self, other: &Lease) -> bool {
         (self.start, self.stop) == (other.start, other.stop) && self.holder == other.holder
@@ -27,13 +32,14 @@ impl Lease {
         let mut taken = vec![false; others.len()];
         leases.iter().filter(move |lease| {
             let from = others.partition_point(|other| other.start < lease.start);
-            let mut same_start = (from..others.len()).take_while(|&place| others[place].start == lease.start);
-            let twin = same_start.find(|&place| !taken[place] && others[place].same_record(lease));
-            twin.map(|place| taken[place] = true).is_none()
+            let mut same_start = (from..others.len()).take_while(|&index| others[index].start == lease.start);
+            let twin = same_start.find(|&index| !taken[index] && others[index].same_record(lease));
+            twin.map(|index| taken[index] = true).is_none()
         })
     }
 
     /// Whether a line of `holder` at `time` updates this lease.
+    #[inline]
     pub fn is_renewed_by(&self, holder: &Holder, time: Time) -> bool {
         time <= self.stop && holder.matches(&self.holder)
     }
@@ -42,34 +48,39 @@ impl Lease {
 /// What the rule did with a line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
-    /// The latest lease got a new stop. `early` is set where a release ended it before its time.
-    Update { early: bool },
+    /// The latest lease got a new stop.
+    Renew,
+    /// The latest lease's holder gave it up. `early` is set where that ended it before its time.
+    Release { early: bool },
     /// A lease was inserted. `cut` is set where the one before it had to be cut short for it.
     Insert { cut: bool },
     /// A release of something that its sender does not hold.
     Ignore,
 }
 
-/// Applies a line that gives `holder` the address from `time` to `stop`. `leases` ends in the latest.
+/// Applies a line that gives `holder` the address at `time`. `leases` ends in the latest.
 #[inline]
-pub(super) fn apply(leases: &mut Vec<Lease>, holder: &Holder, time: Time, stop: Time) -> Step {
+pub(super) fn apply(leases: &mut Vec<Lease>, holder: &Holder, time: Time, duration: u32) -> Step {
+    let stop = time + Time::from(duration);
     match fetch_latest(leases) {
         Some(latest) if latest.is_renewed_by(holder, time) => update(latest, time, stop),
-        _ if stop == time => Step::Ignore,
+        _ if duration == 0 => Step::Ignore,
         _ => insert(leases, Lease { holder: holder.clone(), start: time, stop, last_seen: Some(time) }),
     }
 }
 
+#[inline]
 pub(super) fn fetch_latest(leases: &mut [Lease]) -> Option<&mut Lease> {
     leases.last_mut()
 }
 
-pub(super) fn update(latest: &mut Lease, time: Time, stop: Time) -> Step {
+#[inline]
+fn update(latest: &mut Lease, time: Time, stop: Time) -> Step {
     let before = latest.stop;
     // Within one second the order of lines is chance, so none of them shortens the lease.
-    latest.stop = if latest.last_seen == Some(time) { stop.max(before) } else { stop };
+    latest.stop = if latest.last_seen.unwrap_or(latest.start) == time { stop.max(before) } else { stop };
     latest.last_seen = Some(time);
-    Step::Update { early: latest.stop == time && time < before }
+    if stop > time { Step::Renew } else { Step::Release { early: latest.stop < before } }
 }
 
 pub(super) fn insert(leases: &mut Vec<Lease>, lease: Lease) -> Step {

@@ -1,25 +1,85 @@
-//! An address's keys: which to read, and the ledger that they hold.
+//! An address's keys, and the ledger that they hold.
 
-use super::{keys, packed, record};
-use crate::database::{Damage, Found, Read};
-use crate::lease::{Lease, Ledger, Run, derive};
+use super::{chunks, keys, packed, record};
+use crate::database::{Damage, Found};
+use crate::lease::{Compared, Lease, Ledger};
+use crate::time::Time;
+use serde::{Deserialize, Serialize};
 use std::net::IpAddr;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Depth {
-    /// Enough for lines in time order.
+    /// The latest lease and the newest events, which is enough for lines in time order.
     Tip,
     Whole,
+    /// Also looks for earlier events of an address that has no other key left.
+    Thorough,
 }
 
-impl Depth {
-    pub(super) fn kinds(self) -> &'static [&'static str] {
-        const KINDS: [&str; 4] = [keys::LATEST, keys::TIP, keys::HISTORY, keys::RUNS];
-        if self == Depth::Tip { &KINDS[..2] } else { &KINDS }
+/// What the tip holds before its chunk: checksums of the keys that go with it. Other values are another program's
+/// work, or show a lost write.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Head {
+    pub latest: [u8; 4],
+    /// A program that knows only an earlier format cannot read past this, and so leaves the address alone.
+    pub format: u8,
+    pub history: [u8; 4],
+    pub history_length: usize,
+    /// The sum over the earlier chunks, or 0 without any.
+    pub sealed: u64,
+}
+
+impl Head {
+    pub const FORMAT: u8 = 2;
+
+    pub fn read(tip: &[u8]) -> Option<(Head, &[u8])> {
+        postcard::take_from_bytes::<Head>(tip).ok().filter(|(head, _)| head.format == Head::FORMAT)
     }
 
-    pub(super) fn reads(self, names: &[String]) -> impl Iterator<Item = Read> {
-        names.iter().flat_map(move |name| self.kinds().iter().map(|kind| Read::Get(keys::of(kind, name))))
+    pub fn sum<'a>(members: impl IntoIterator<Item = &'a Vec<u8>>) -> u64 {
+        members.into_iter().map(|member| u64::from(crc32fast::hash(member)) + 1).sum()
+    }
+}
+
+pub(super) fn checksum(bytes: &[u8]) -> [u8; 4] {
+    crc32fast::hash(bytes).to_le_bytes()
+}
+
+/// A chunk before the tip's.
+pub(super) struct Sealed {
+    pub first: Time,
+    pub bytes: Vec<u8>,
+    /// The same compressed, as the sorted set has it.
+    pub member: Vec<u8>,
+}
+
+/// What an address's keys held.
+pub(super) struct Fetched {
+    pub address: IpAddr,
+    pub name: String,
+    pub depth: Depth,
+    pub latest: Found,
+    pub tip: Found,
+    /// At [`Depth::Tip`], only its length.
+    pub history: Found,
+    pub sealed: Found,
+}
+
+impl Fetched {
+    /// What its earlier chunks should sum up to, where it has a tip.
+    pub fn sealed_sum(&self) -> Option<u64> {
+        if let Found::Bytes(tip) = &self.tip { Head::read(tip).map(|(head, _)| head.sealed) } else { None }
+    }
+
+    /// Whether its keys, as far as they were fetched, fail to show that the tip tells the whole truth.
+    pub fn needs_whole(&self) -> bool {
+        let head = if let Found::Bytes(tip) = &self.tip { Head::read(tip).map(|(head, _)| head) } else { None };
+        let latest = if let Found::Bytes(latest) = &self.latest { &latest[..] } else { &[] };
+        self.depth == Depth::Tip
+            && match head {
+                Some(head) => head.latest != checksum(latest) || self.history != Found::Length(head.history_length),
+                None => !latest.is_empty() || self.history != Found::Length(0),
+            }
     }
 }
 
@@ -29,14 +89,18 @@ pub struct Stored {
     /// Change this, then save it in a turn.
     pub ledger: Ledger,
     pub(super) name: String,
-    /// The leases as the keys have them.
+    /// The leases as the keys have them, or only the latest if it is not whole.
     pub(super) leases: Vec<Lease>,
     /// How many of those are in the history.
     pub(super) history: usize,
+    /// For the keys as they are.
+    pub(super) head: Head,
     pub(super) tip: Vec<u8>,
-    /// The packed runs before the tip, if they were fetched.
-    pub(super) sealed: Option<Vec<u8>>,
-    /// Set where another program wrote the leases, so the keys that point to them may be lacking.
+    /// The time of the tip's first event.
+    pub(super) tip_start: Option<Time>,
+    pub(super) sealed: Vec<Sealed>,
+    pub(super) is_whole: bool,
+    /// Set where the keys are not as leasedex left them, so those that point to the leases may be off too.
     pub(super) is_foreign: bool,
 }
 
@@ -46,59 +110,88 @@ impl Stored {
         &self.leases
     }
 
-    pub fn into_leases_and_runs(mut self) -> (Vec<Lease>, Vec<Run>) {
-        (self.leases, self.ledger.take_runs())
+    /// The same, unless another program has changed them since leasedex wrote them. Then the events decide.
+    pub fn into_leases(self) -> Vec<Lease> {
+        if self.is_foreign && !self.tip.is_empty() { self.ledger.leases() } else { self.leases }
     }
 
-    /// Takes this address's values from `found`. Gives `None` where the tip does not tell the whole truth.
-    pub(super) fn decode(
-        address: IpAddr,
-        name: String,
-        depth: Depth,
-        found: &mut impl Iterator<Item = Found>,
-    ) -> Result<Option<Stored>, Damage> {
-        let mut values = [const { Found::Missing }; 4];
-        values.iter_mut().zip(found.take(depth.kinds().len())).for_each(|(value, found)| *value = found);
-        let key = |kind| keys::of(kind, &name);
-        let bytes = |found: Found, kind| found.bytes().ok_or_else(|| Damage::wrong_type(&key(kind)));
-        let unreadable = |kind| Damage::unreadable(&key(kind));
-        let [latest, tip, history, sealed] = values;
+    pub fn is_whole(&self) -> bool {
+        self.is_whole
+    }
+
+    /// Whether it has all the events that a line at `time` has to be held against.
+    pub fn reaches(&self, time: Time) -> bool {
+        // A claim may be unlisted renewals, which a line that is not the newest could be one of.
+        let edge = if self.ledger.start.claims.is_empty() { self.ledger.events.first() } else { self.ledger.events.last() };
+        self.is_whole || self.head.sealed == 0 || edge.is_some_and(|edge| edge.time <= time)
+    }
+
+    /// Whether enough was fetched to save a change to the events from `time` on.
+    pub fn can_change(&self, time: Time) -> bool {
+        self.is_whole || self.leases.last().is_none_or(|latest| latest.start < time)
+    }
+
+    /// Of the leases after a change to its ledger, those that take the place of the ones that were fetched.
+    pub fn replacing(&self, Compared { before, mut after }: Compared) -> Vec<Lease> {
+        after.drain(..if self.is_whole { 0 } else { before.len().saturating_sub(1) });
+        after
+    }
+
+    pub(super) fn decode(Fetched { address, name, depth, latest, tip, history, sealed }: Fetched) -> Result<Stored, Damage> {
+        let bytes = |found: Found, kind| found.bytes().ok_or_else(|| Damage::wrong_type(&keys::of(kind, &name)));
+        let unreadable = |kind| Damage::unreadable(&keys::of(kind, &name));
         let (latest, tip) = (bytes(latest, keys::LATEST)?, bytes(tip, keys::TIP)?);
-        let (history, sealed) = (bytes(history, keys::HISTORY)?, bytes(sealed, keys::RUNS)?);
+        let history = if depth == Depth::Tip { Vec::new() } else { bytes(history, keys::HISTORY)? };
+        let members = sealed.members().ok_or_else(|| Damage::wrong_type(&keys::of(keys::EVENTS, &name)))?;
 
-        let mut runs = Vec::new();
-        packed::unpack(&sealed, &mut runs).ok_or_else(|| unreadable(keys::RUNS))?;
-        let head = (!tip.is_empty()).then(|| packed::unpack_tip(&tip, &mut runs).ok_or_else(|| unreadable(keys::TIP)));
-        let head = head.transpose()?.filter(|head| head.goes_with(&latest));
         let mut leases = record::leases(&history).ok_or_else(|| unreadable(keys::HISTORY))?;
-        let history = leases.len();
-        let newest = record::leases(&latest).filter(|one| one.len() <= 1).ok_or_else(|| unreadable(keys::LATEST))?;
-        leases.extend(
-            newest
-                .into_iter()
-                .map(|lease| Lease { last_seen: head.as_ref().and_then(|head| head.last_seen(&lease)), ..lease }),
-        );
-
-        let ledger = match (depth, &head) {
-            (Depth::Tip, None) => return Ok(None),
-            (Depth::Tip, Some(_)) => Ledger::tip(runs, leases.last().cloned()),
-            (Depth::Whole, Some(_)) => Ledger::whole(runs, leases.clone()),
-            (Depth::Whole, None) => reconciled(runs, &leases),
+        let in_history = leases.len();
+        leases.extend(record::leases(&latest).filter(|one| one.len() <= 1).ok_or_else(|| unreadable(keys::LATEST))?);
+        let mut head = Head {
+            latest: checksum(&latest),
+            format: Head::FORMAT,
+            history: checksum(&history),
+            history_length: history.len(),
+            sealed: Head::sum(&members),
         };
-        let is_foreign = head.is_none() && !leases.is_empty();
-        let sealed = (depth == Depth::Whole).then_some(sealed);
-        Ok(Some(Stored { address, ledger, name, leases, history, tip, sealed, is_foreign }))
+        let (mut ledger, mut sealed, mut left) = (Ledger::default(), Vec::new(), None);
+        for member in members {
+            let (count, bytes) = (ledger.events.len(), packed::decompress(&member).unwrap_or_default());
+            let first = chunks::unpack(&bytes, &mut ledger).and_then(|_| ledger.events.get(count));
+            sealed.push(Sealed { first: first.ok_or_else(|| unreadable(keys::EVENTS))?.time, bytes, member });
+        }
+        let before_tip = ledger.events.len();
+        if !tip.is_empty() {
+            let (written, chunk) = Head::read(&tip).ok_or_else(|| unreadable(keys::TIP))?;
+            let start = chunks::unpack(chunk, &mut ledger).ok_or_else(|| unreadable(keys::TIP))?;
+            left = Some(written);
+            if depth == Depth::Tip {
+                (head, ledger.start) = (written, start);
+            }
+        }
+        let tip_start = ledger.events.get(before_tip).map(|event| event.time);
+        let is_foreign = left.map_or(!leases.is_empty() || !sealed.is_empty(), |left| left != head);
+        if is_foreign {
+            let is_ours = left.is_some_and(|left| (left.latest, left.sealed) == (head.latest, head.sealed));
+            reconcile(&mut ledger, &leases, is_ours);
+        }
+        let is_whole = depth != Depth::Tip || (head.history_length, head.sealed) == (0, 0);
+        let history = in_history;
+        Ok(Stored { address, ledger, name, leases, history, head, tip, tip_start, sealed, is_whole, is_foreign })
     }
 }
 
-/// A ledger for leases that another program wrote, alone or on top of ours.
-fn reconciled(runs: Vec<Run>, stored: &[Lease]) -> Ledger {
-    let derived = derive(&runs).leases;
-    let unknown: Vec<Lease> = Lease::lacking(stored, &derived).cloned().collect();
-    let mut ledger = Ledger::whole(runs, stored.to_vec());
-    ledger.adopt(&unknown);
-    if !derived.is_empty() {
-        ledger.rederive();
-    }
-    ledger
+/// Takes in, as rows, the `stored` leases that no events account for. Where only the history is not `ours`, it may
+/// be stale, so what it says against the events is left out.
+fn reconcile(ledger: &mut Ledger, stored: &[Lease], is_ours: bool) {
+    // Chunks that were left over from other times may overlap.
+    let events = std::mem::take(&mut ledger.events);
+    ledger.add(&events);
+    let (derived, mut stored) = (ledger.leases(), stored.to_vec());
+    stored.sort_by_key(|lease| lease.start);
+    let fits = |lease: &&Lease| {
+        let next = derived.get(derived.partition_point(|other| other.stop <= lease.start));
+        !is_ours || next.is_none_or(|next| lease.stop <= next.start)
+    };
+    ledger.adopt(&Vec::from_iter(Lease::lacking(&stored, &derived).filter(fits).cloned()), None);
 }

@@ -31,7 +31,7 @@ pub async fn audit(store: &Store, repairs: bool, report: &mut dyn FnMut(&Fault) 
     let (addresses, expected) = audit.addresses().await?;
     audit.circuits(&addresses, expected).await?;
     if repairs && audit.counts.others == 0 {
-        let finish = async |turn: &mut Turn| turn.covered().await.map(|_| turn.set_macs_indexed());
+        let finish = async |turn: &mut Turn| turn.state().await.map(|_| turn.set_macs_indexed());
         audit.writer.take_turn(finish).await?;
         audit.writer.session.end_repair().await?;
     }

@@ -1,11 +1,11 @@
 //! The writes that save changed addresses.
 
-use super::address::Stored;
+use super::address::{Head, Stored, checksum};
 use super::lists::ListEdits;
 use super::mac_entries::MacEdits;
-use super::{keys, packed, record};
+use super::{chunks, keys, packed, record};
 use crate::database::Write;
-use crate::lease::{Lease, Ledger, Mac};
+use crate::lease::{Lease, Mac};
 
 #[derive(Default)]
 pub(super) struct Changes {
@@ -15,17 +15,15 @@ pub(super) struct Changes {
 }
 
 impl Changes {
-    /// Writes what differs between the ledger and the keys that it came from. The ledger must be settled.
-    pub fn save(&mut self, mut stored: Stored) {
-        let (old_history, old_latest) = stored.leases.split_at(stored.history);
-        let leases = stored.ledger.leases();
+    /// Writes what differs from the keys that it came from. `leases` take the place of those that were fetched.
+    pub fn save(&mut self, stored: &Stored, leases: &[Lease]) {
         let (history, latest) = leases.split_at(leases.len().saturating_sub(1));
-        self.save_history(&stored.name, stored.sealed.is_some(), old_history, history);
-        self.save_macs(&stored, leases);
+        let mut head = stored.head;
+        self.save_history(stored, history, &mut head);
+        self.save_macs(stored, leases);
 
-        let (latest, old_latest) = (latest.first().cloned(), old_latest.first());
-        let latest_record = record::join(latest.as_slice());
-        let circuit = latest.as_ref().and_then(|lease| lease.holder.circuit());
+        let (latest_record, latest, old_latest) = (record::join(latest), latest.first(), stored.leases.get(stored.history));
+        let circuit = latest.and_then(|lease| lease.holder.circuit());
         let old_circuit = old_latest.and_then(|lease| lease.holder.circuit());
         if let Some(old) = old_circuit.filter(|_| old_circuit != circuit) {
             self.writes.push(Write::SetRemove(keys::of(keys::CIRCUIT, old), stored.name.clone()));
@@ -33,36 +31,58 @@ impl Changes {
         if let Some(new) = circuit.filter(|_| old_circuit != circuit || stored.is_foreign) {
             self.writes.push(Write::SetAdd(keys::of(keys::CIRCUIT, new), stored.name.clone()));
         }
-
-        let runs = stored.ledger.runs();
-        let (sealed, tip) = runs.split_at(Ledger::tip_start(runs));
-        let (sealed, tip) = (packed::pack(sealed), packed::pack_tip(latest.as_ref(), &latest_record, tip));
-        let is_same = latest.as_ref().zip(old_latest).is_some_and(|(new, old)| new.same_record(old));
+        let is_same = latest.zip(old_latest).is_some_and(|(new, old)| new.same_record(old));
         if !is_same && (latest.is_some() || old_latest.is_some()) {
+            head.latest = checksum(&latest_record);
             self.writes.push(Write::replace(keys::of(keys::LATEST, &stored.name), latest_record));
         }
+        self.save_events(stored, head);
+    }
+
+    /// `head` has the checksums of the public keys.
+    pub fn save_events(&mut self, stored: &Stored, mut head: Head) {
+        let starts = Vec::from_iter(stored.sealed.iter().map(|old| old.first).chain(stored.tip_start));
+        let mut chunks = chunks::pack(&stored.ledger, &starts);
+        let (last, key) = (chunks.pop(), || keys::of(keys::EVENTS, &stored.name));
+        let mut is_kept = vec![false; stored.sealed.len()];
+        for (first, bytes) in chunks {
+            match starts.binary_search(&first).ok().filter(|&at| stored.sealed.get(at).is_some_and(|old| old.bytes == bytes)) {
+                Some(at) => is_kept[at] = true,
+                None => {
+                    let member = packed::compress(&bytes);
+                    head.sealed += Head::sum([&member]);
+                    self.writes.push(Write::ScoredAdd(key(), first, member));
+                }
+            }
+        }
+        for (old, _) in stored.sealed.iter().zip(is_kept).filter(|(_, is_kept)| !is_kept) {
+            head.sealed -= Head::sum([&old.member]);
+            self.writes.push(Write::SortedRemove(key(), old.member.clone()));
+        }
+        let tip = last.map(|(_, chunk)| [packed::bytes(&head), chunk].concat()).unwrap_or_default();
         if tip != stored.tip {
             self.writes.push(Write::replace(keys::of(keys::TIP, &stored.name), tip));
         }
-        let key = || keys::of(keys::RUNS, &stored.name);
-        match sealed.strip_prefix(stored.sealed.as_deref().unwrap_or_default()) {
-            Some([]) => {}
-            Some(added) if stored.sealed.as_ref().is_none_or(|old| !old.is_empty()) => {
-                self.writes.push(Write::Append(key(), added.to_vec()));
-            }
-            _ => self.writes.push(Write::replace(key(), sealed)),
-        }
     }
 
-    fn save_history(&mut self, name: &str, is_whole: bool, old: &[Lease], new: &[Lease]) {
+    fn save_history(&mut self, stored: &Stored, new: &[Lease], head: &mut Head) {
+        let (name, old) = (&stored.name, &stored.leases[..stored.history]);
         let same = old.iter().zip(new).take_while(|(old, new)| old.same_record(new)).count();
-        if same < old.len() || (is_whole && same == 0 && !new.is_empty()) {
-            self.writes.push(Write::replace(keys::of(keys::HISTORY, name), record::join(new)));
+        if same < old.len() || (head.history_length == 0 && !new.is_empty()) {
+            let records = record::join(new);
+            (head.history, head.history_length) = (checksum(&records), records.len());
+            self.writes.push(Write::replace(keys::of(keys::HISTORY, name), records));
         } else if same < new.len() {
-            self.lists.of(keys::of(keys::HISTORY, name)).added = record::join(&new[same..]);
+            let added = [&b"\n"[..], &record::join(&new[same..])].concat();
+            let mut sum = crc32fast::Hasher::new_with_initial(u32::from_le_bytes(head.history));
+            sum.update(&added);
+            (head.history, head.history_length) = (sum.finalize().to_le_bytes(), head.history_length + added.len());
+            self.writes.push(Write::Append(keys::of(keys::HISTORY, name), added));
         }
         let (old, new) = (&old[same..], &new[same..]);
-        for lease in Lease::lacking(old, new) {
+        // A circuit may still list what its address has lost, and must not get it twice.
+        let may_be_listed = Lease::lacking(new, old).filter(|_| stored.is_foreign && !stored.tip.is_empty());
+        for lease in Lease::lacking(old, new).chain(may_be_listed) {
             if let Some(circuit) = lease.holder.circuit() {
                 let mut gone = Vec::new();
                 record::push(&mut gone, name, lease);
@@ -92,7 +112,7 @@ impl Changes {
         for &mac in after.iter().filter(|mac| stored.is_foreign || before.binary_search(mac).is_err()) {
             self.macs.note(((mac, stored.address), true));
         }
-        for &mac in before.iter().filter(|mac| stored.sealed.is_some() && after.binary_search(mac).is_err()) {
+        for &mac in before.iter().filter(|mac| stored.is_whole && after.binary_search(mac).is_err()) {
             self.macs.note(((mac, stored.address), false));
         }
     }

@@ -5,23 +5,21 @@
 //! turn would cost more than the leases do. So a turn appends its counts to the tally, and a later
 //! turn, by any writer, settles the tally into the hashes.
 
-use super::coverage::Covered;
+use super::state::State;
 use super::turn::Turn;
 use super::{keys, packed};
 use crate::database::{Damage, Read, Write};
-use crate::lease::Coverage;
 use crate::time::{self, Span, Time};
 use anyhow::Result;
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub const LEASE_COUNTERS: [&str; 7] = ["lines", "started", "renewed", "released", "handovers", "conflicts", "rejected"];
 const HOST_LINES: &str = "lines:";
 
-/// In the order of [`LEASE_COUNTERS`].
-pub type Counts = [u32; 7];
+/// In the order of [`LEASE_COUNTERS`]. A late or forgotten line can take a count back.
+pub type Counts = [i32; 7];
 
 #[derive(Clone, Debug)]
 pub struct CounterSettings {
@@ -49,6 +47,18 @@ impl CounterSettings {
         self.precisions.iter().copied().filter(kept).map(move |precision| (precision, time / precision * precision))
     }
 
+    /// The starts of the stretches within `span` that no kept slice divides, in order.
+    pub fn cells(&self, span: Span, reference: Time) -> Vec<Time> {
+        let starts = self.precisions.iter().filter(|_| self.samples > 0).flat_map(|&precision| {
+            let first = (span.from / precision + 1) * precision;
+            (first.max(self.oldest_slice(precision, reference))..=span.to.min(reference)).step_by(precision as usize)
+        });
+        let mut starts: Vec<Time> = starts.chain([span.from]).collect();
+        starts.sort_unstable();
+        starts.dedup();
+        starts
+    }
+
     /// The earliest time that falls in the same kept slices as `time`, or `None` if it falls in none.
     pub fn coarsen(&self, time: Time, reference: Time) -> Option<Time> {
         self.slices(time, reference).map(|(_, start)| start).max()
@@ -64,23 +74,6 @@ pub struct Tally {
     pub hosts: Vec<(String, Vec<(Time, Counts)>)>,
 }
 
-struct Sample {
-    precision: Time,
-    slice: Span,
-    count: u64,
-}
-
-impl Sample {
-    fn read(precision: Time, (start, count): &(String, String)) -> Option<Sample> {
-        let from: Time = start.parse().ok()?;
-        Some(Sample {
-            precision,
-            slice: Span { from, to: from.checked_add(precision - 1)? },
-            count: count.parse().ok()?,
-        })
-    }
-}
-
 impl Turn<'_> {
     pub fn tally(&mut self, tally: &Tally) {
         if !tally.hosts.is_empty() {
@@ -92,8 +85,8 @@ impl Turn<'_> {
 
     /// Moves the tally into the counters.
     pub async fn settle_tally(&mut self, settings: &CounterSettings) -> Result<()> {
-        let reads = [Read::Get(keys::TALLY.into()), Read::Hash(keys::COUNTED_HOSTS.into()), Covered::read()];
-        let [bytes, counted, covered] = self.fetch_array(reads).await?;
+        let reads = [Read::Get(keys::TALLY.into()), Read::Hash(keys::COUNTED_HOSTS.into()), State::read()];
+        let [bytes, counted, state] = self.fetch_array(reads).await?;
         let Some(tally) = bytes.bytes().and_then(|bytes| summed(&bytes)) else {
             self.report(Damage::unreadable(keys::TALLY));
             return Ok(());
@@ -102,20 +95,22 @@ impl Turn<'_> {
             return Ok(());
         }
         let reference =
-            CounterSettings::reference(Covered::decode(covered).unwrap_or_default().newest().max(tally.newest));
+            CounterSettings::reference(State::decode(state).unwrap_or_default().calendar.newest().max(tally.newest));
         let mut counted: BTreeSet<String> =
             counted.pairs().unwrap_or_default().into_iter().map(|(host, _)| host).collect();
         let mut sums: BTreeMap<(Time, &str), BTreeMap<Time, i64>> = BTreeMap::new();
         let host_names: Vec<String> = tally.hosts.iter().map(|(host, _)| keys::of(HOST_LINES, host)).collect();
         for ((host, cells), host_name) in tally.hosts.iter().zip(&host_names) {
-            let is_new = !host.is_empty() && counted.len() < settings.hosts && counted.insert(host.clone());
+            // The source of lines that name no host is their folder.
+            let is_host = !host.is_empty() && !host.starts_with('/');
+            let is_new = is_host && counted.len() < settings.hosts && counted.insert(host.clone());
             if is_new {
                 self.write(Write::HashSet(keys::COUNTED_HOSTS.into(), host.clone(), "1".into()));
             }
             for (time, counts) in cells {
                 let of_host = counted.contains(host).then_some((host_name.as_str(), &counts[0]));
                 for (name, &count) in
-                    LEASE_COUNTERS.into_iter().zip(counts).chain(of_host).filter(|(_, count)| **count > 0)
+                    LEASE_COUNTERS.into_iter().zip(counts).chain(of_host).filter(|(_, count)| **count != 0)
                 {
                     for (precision, start) in settings.slices(*time, reference) {
                         *sums.entry((precision, name)).or_default().entry(start).or_default() += i64::from(count);
@@ -123,13 +118,36 @@ impl Turn<'_> {
                 }
             }
         }
+        sums.values_mut().for_each(|slices| slices.retain(|_, count| *count != 0));
+        sums.retain(|_, slices| !slices.is_empty());
+        let member = |(precision, name): &(Time, &str)| format!("{precision}:{name}");
+        let falling = Vec::from_iter(sums.iter().filter(|(_, slices)| slices.values().any(|&count| count < 0)));
+        let reads = Vec::from_iter(falling.iter().map(|(counter, _)| Read::Hash(keys::counter(&member(counter)))));
+        let found = self.fetch(&reads).await?.into_iter().map(|found| found.pairs().unwrap_or_default());
+        let stored: HashMap<_, HashMap<_, _>> =
+            falling.iter().zip(found).map(|((counter, _), pairs)| (*counter, pairs.into_iter().collect())).collect();
         let mut members = Vec::new();
-        for ((precision, name), slices) in sums {
-            let member = format!("{precision}:{name}");
-            for (start, count) in slices {
-                self.write(Write::HashAdd(keys::counter(&member), start.to_string(), count));
+        for (counter, slices) in &sums {
+            let (key, stored, mut emptied) = (keys::counter(&member(counter)), stored.get(counter), Vec::new());
+            let mut left = stored.map_or(1, HashMap::len);
+            for (start, &count) in slices.iter().map(|(start, count)| (start.to_string(), count)) {
+                let old = stored.and_then(|stored| stored.get(&start));
+                // The cleaner may have dropped what is taken back, so no count goes below 0.
+                if count < 0 && old.is_none_or(|old| old.parse::<i64>().is_ok_and(|old| old + count <= 0)) {
+                    left -= usize::from(old.is_some());
+                    emptied.push(start);
+                } else {
+                    left += usize::from(old.is_none());
+                    self.write(Write::HashAdd(key.clone(), start, count));
+                }
             }
-            members.push(member);
+            if !emptied.is_empty() {
+                self.write(Write::HashRemove(key, emptied));
+            }
+            match left {
+                0 => self.write(Write::SortedRemove(keys::KNOWN_COUNTERS.into(), member(counter).into())),
+                _ => members.push(member(counter)),
+            }
         }
         if !members.is_empty() {
             self.write(Write::SortedAdd(keys::KNOWN_COUNTERS.into(), members));
@@ -145,41 +163,23 @@ impl Turn<'_> {
         settings: &CounterSettings,
         due: impl Fn(Time) -> bool,
     ) -> Result<(usize, Vec<Time>)> {
-        let reference = CounterSettings::reference(self.covered().await?.newest());
-        let kept = |sample: &Sample, _: &[Sample]| match sample.slice.from {
-            start if start < settings.oldest_slice(sample.precision, reference) => 0,
-            _ => sample.count,
-        };
-        self.lower_samples(due, kept).await
+        let reference = CounterSettings::reference(self.state().await?.calendar.newest());
+        self.drop_samples(due, |precision, _, start| start < settings.oldest_slice(precision, reference)).await
     }
 
-    /// Takes the lines in `span` out of the counters. A slice that also has `logged` lines outside
-    /// the span loses as many as the finer samples show to lie within it.
-    pub async fn uncount(&mut self, span: Span, logged: &Coverage) -> Result<()> {
-        let mut others = logged.clone();
-        others.remove(span);
-        let is_within = |inner: Span, outer: Span| outer.contains(inner.from) && outer.contains(inner.to);
-        let goes = |slice: Span| slice.overlaps(span) && !others.spans().iter().any(|other| other.overlaps(slice));
-        let kept = |sample: &Sample, all: &[Sample]| {
-            if !sample.slice.overlaps(span) {
-                return sample.count;
-            }
-            let mut gone: Vec<&Sample> = Vec::new();
-            for part in all.iter().filter(|part| is_within(part.slice, sample.slice) && goes(part.slice)) {
-                if !gone.iter().any(|coarser| coarser.slice.overlaps(part.slice)) {
-                    gone.push(part);
-                }
-            }
-            gone.iter().fold(sample.count, |left, part| left.saturating_sub(part.count))
+    /// Drops the samples that lie wholly within `span`, or only those of the counters that are `wanted`.
+    pub async fn empty_samples(&mut self, span: Span, wanted: impl Fn(&str) -> bool) -> Result<()> {
+        let goes = |precision, name: &str, start| {
+            wanted(name) && span.contains(start) && span.contains(start + precision - 1)
         };
-        self.lower_samples(|_| true, kept).await.map(drop)
+        self.drop_samples(|_| true, goes).await.map(drop)
     }
 
-    /// Sets each sample to what `kept` makes of it and of all with its name, coarsest first. At 0 it goes.
-    async fn lower_samples(
+    /// Drops each sample that `goes` by its precision, name and start.
+    async fn drop_samples(
         &mut self,
         due: impl Fn(Time) -> bool,
-        kept: impl Fn(&Sample, &[Sample]) -> u64,
+        goes: impl Fn(Time, &str, Time) -> bool,
     ) -> Result<(usize, Vec<Time>)> {
         let reads = [Read::SortedSet(keys::KNOWN_COUNTERS.into()), Read::Hash(keys::COUNTED_HOSTS.into())];
         let [known, counted] = self.fetch_array(reads).await?;
@@ -189,23 +189,11 @@ impl Turn<'_> {
         let reads: Vec<_> =
             visited.iter().map(|(precision, name)| Read::Hash(keys::counter(&format!("{precision}:{name}")))).collect();
         let hashes = visited.iter().copied().zip(self.fetch(&reads).await?);
-        let mut hashes: Vec<_> = hashes.filter_map(|(counter, found)| Some((counter, found.pairs()?))).collect();
-        hashes.sort_by_key(|&((precision, _), _)| Reverse(precision));
-        let mut by_name: HashMap<&str, Vec<Sample>> = HashMap::new();
-        for &((precision, name), ref pairs) in &hashes {
-            by_name.entry(name).or_default().extend(pairs.iter().filter_map(|pair| Sample::read(precision, pair)));
-        }
         let mut dropped = 0;
-        for ((precision, name), pairs) in hashes {
-            let (member, all, mut old) = (format!("{precision}:{name}"), &by_name[name], Vec::new());
-            for sample in all.iter().filter(|sample| sample.precision == precision) {
-                let start = || sample.slice.from.to_string();
-                match kept(sample, all) {
-                    0 => old.push(start()),
-                    count if count == sample.count => {}
-                    count => self.write(Write::HashSet(keys::counter(&member), start(), count.to_string().into())),
-                }
-            }
+        for ((precision, name), pairs) in hashes.filter_map(|(counter, found)| Some((counter, found.pairs()?))) {
+            let member = format!("{precision}:{name}");
+            let is_old = |start: &&String| start.parse::<u32>().is_ok_and(|start| goes(precision, name, start.into()));
+            let old: Vec<String> = pairs.iter().map(|(start, _)| start).filter(is_old).cloned().collect();
             dropped += old.len();
             let is_empty = old.len() == pairs.len();
             if !old.is_empty() {

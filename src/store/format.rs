@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use std::io;
 
 /// The format of the `leasedex:` keys. A database that names a later one is refused.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 impl Store {
     pub async fn connect(endpoint: &Endpoint) -> Result<Store> {

@@ -1,6 +1,7 @@
 //! The name of every key, and the table of their kinds.
 //!
-//! Keys that writers change together on every turn share the hash tag `{v1}`.
+//! Keys that writers change together on every turn share the hash tag `{v1}`. That is only a name, which the
+//! feed's readers rely on. [`FORMAT`] has the version.
 
 use crate::database::{Schema, Step};
 use std::borrow::Cow;
@@ -13,10 +14,10 @@ pub const CIRCUIT: &str = "cn:";
 pub const CIRCUIT_HISTORY: &str = "hcn:";
 pub const KNOWN_COUNTERS: &str = "known:";
 
-/// An address's newest runs.
+/// An address's newest events.
 pub const TIP: &str = "leasedex:v1:tip:";
-/// Its earlier runs.
-pub const RUNS: &str = "leasedex:v1:runs:";
+/// Its earlier events, in chunks by time.
+pub const EVENTS: &str = "leasedex:v1:events:";
 /// Records that are yet to be taken out of a circuit's long history.
 pub const CIRCUIT_REMOVALS: &str = "leasedex:v1:hcn-removals:";
 /// Pairs of a MAC and an address that it has held.
@@ -26,11 +27,18 @@ const MAC_BUCKET: &str = "leasedex:v1:macs:";
 const MAC_QUEUE: &str = "leasedex:{v1}:mac-queue:";
 /// For each circuit with a long history, the length that this should have.
 pub const LONG_HISTORIES: &str = "leasedex:{v1}:hcn-lengths";
-/// The spans that the logs cover, and the other facts about the whole database.
-pub const COVERAGE: &str = "leasedex:{v1}:coverage";
+/// What is known of the whole database.
+pub const STATE: &str = "leasedex:{v1}:state";
+/// The same of each source, and of each pool.
+pub const SOURCES: &str = "leasedex:{v1}:sources";
+pub const POOLS: &str = "leasedex:{v1}:pools";
+/// The seconds in which a source logged, in chunks by time.
+pub const TIMELINE: &str = "leasedex:{v1}:timeline:";
+/// The holes that follow from those, by their ends.
+pub const HOLES: &str = "leasedex:{v1}:holes:";
 pub const POSITIONS: &str = "leasedex:{v1}:positions";
 /// Counts that are committed, but not yet added to the counters.
-pub const TALLY: &str = "leasedex:{v1}:tally";
+pub const TALLY: &str = "leasedex:{v1}:counts";
 pub const COUNTED_HOSTS: &str = "leasedex:{v1}:counted-hosts";
 pub const FEED: &str = "leasedex:{v1}:feed";
 /// The id of the newest event that was trimmed from the feed.
@@ -68,7 +76,7 @@ const KINDS: &[Kind] = &[
     Kind { prefix: LATEST, owner: Owner::Address, beside_latest: false, step: Step::Second },
     Kind { prefix: HISTORY, owner: Owner::Address, beside_latest: false, step: Step::First },
     Kind { prefix: TIP, owner: Owner::Address, beside_latest: true, step: Step::Second },
-    Kind { prefix: RUNS, owner: Owner::Address, beside_latest: true, step: Step::Second },
+    Kind { prefix: EVENTS, owner: Owner::Address, beside_latest: true, step: Step::Second },
     Kind { prefix: CIRCUIT, owner: Owner::Circuit, beside_latest: false, step: Step::Second },
     Kind { prefix: CIRCUIT_HISTORY, owner: Owner::Circuit, beside_latest: false, step: Step::First },
     Kind { prefix: CIRCUIT_REMOVALS, owner: Owner::Circuit, beside_latest: false, step: Step::First },

@@ -1,82 +1,111 @@
 //! Loading addresses, and saving them.
 
-use super::address::{Depth, Stored};
-use super::coverage::Covered;
+use super::address::{Depth, Fetched, Head, Stored};
+use super::keys;
 use super::reader::Store;
 use super::turn::Turn;
 use crate::database::{Damage, Found, Read};
+use crate::lease::Lease;
 use anyhow::Result;
 use std::net::IpAddr;
+
+/// An address's earlier chunks are read after its tip. If a writer came between so often, they are taken as lost.
+const TRIES: usize = 4;
 
 /// An address, unless one of its keys is damaged.
 pub type Loaded = Result<Stored, Damage>;
 
-/// An address's values. Decoding them is a step of its own, so that it can be done while Redis is busy.
-pub(super) struct Fetched {
-    address: IpAddr,
-    name: String,
-    depth: Depth,
-    values: Vec<Found>,
+/// A step of its own, so that it can be done while Redis is busy.
+pub(super) fn decode(fetched: Vec<Fetched>) -> Vec<Loaded> {
+    fetched.into_iter().map(Stored::decode).collect()
 }
 
-impl Fetched {
-    fn decode(self) -> Option<Loaded> {
-        Stored::decode(self.address, self.name, self.depth, &mut self.values.into_iter()).transpose()
+/// A reader or a turn.
+pub(super) trait Fetch {
+    async fn fetch_all(&mut self, reads: &[Read]) -> Result<Vec<Found>>;
+
+    /// To at least `depth`. What `first` finds is read just before the addresses, in the same round trip.
+    async fn fetch_after(&mut self, first: &[Read], addresses: &[IpAddr], depth: Depth) -> Result<(Vec<Found>, Vec<Fetched>)> {
+        let (found, mut fetched) = self.fetch_once(first, addresses, depth).await?;
+        let mut again = Vec::from_iter(fetched.iter_mut().filter(|one| one.needs_whole()));
+        let depth = if depth == Depth::Tip { Depth::Whole } else { depth };
+        if !again.is_empty() {
+            let (_, wholes) = self.fetch_once(&[], &Vec::from_iter(again.iter().map(|one| one.address)), depth).await?;
+            again.iter_mut().zip(wholes).for_each(|(one, whole)| **one = whole);
+        }
+        let has_sealed = |one: &&mut Fetched| match one.sealed_sum() {
+            _ if one.depth == Depth::Tip => false,
+            Some(sum) => sum != 0,
+            None => one.depth == Depth::Thorough || one.latest != Found::Missing || one.history != Found::Missing,
+        };
+        let mut open = Vec::from_iter(fetched.iter_mut().filter(has_sealed));
+        for tries_left in (0..TRIES).rev() {
+            if open.is_empty() {
+                break;
+            }
+            let reads = Vec::from_iter(open.iter().map(|one| Read::SortedSet(keys::of(keys::EVENTS, &one.name))));
+            open.iter_mut().zip(self.fetch_all(&reads).await?).for_each(|(one, found)| one.sealed = found);
+            open.retain(|one| match (one.sealed_sum(), &one.sealed) {
+                (Some(sum), Found::List(members)) => tries_left > 0 && sum != Head::sum(members),
+                _ => false,
+            });
+            if !open.is_empty() {
+                let addresses = Vec::from_iter(open.iter().map(|one| one.address));
+                let (_, newer) = self.fetch_once(&[], &addresses, depth).await?;
+                open.iter_mut().zip(newer).for_each(|(one, newer)| **one = newer);
+            }
+        }
+        Ok((found, fetched))
+    }
+
+    async fn fetch_once(&mut self, first: &[Read], addresses: &[IpAddr], depth: Depth) -> Result<(Vec<Found>, Vec<Fetched>)> {
+        let names: Vec<String> = addresses.iter().map(IpAddr::to_string).collect();
+        let history = if depth == Depth::Tip { Read::Length } else { Read::Get };
+        let reads = names.iter().flat_map(|name| {
+            let key = |kind| keys::of(kind, name);
+            [Read::Get(key(keys::LATEST)), Read::Get(key(keys::TIP)), history(key(keys::HISTORY))]
+        });
+        let mut found = self.fetch_all(&Vec::from_iter(first.iter().cloned().chain(reads))).await?.into_iter();
+        let first = found.by_ref().take(first.len()).collect();
+        let fetched = addresses.iter().zip(names).map(|(&address, name)| {
+            let [latest, tip, history] = [(); 3].map(|()| found.next().unwrap_or_default());
+            Fetched { address, name, depth, latest, tip, history, sealed: Found::Missing }
+        });
+        Ok((first, fetched.collect()))
+    }
+}
+
+impl Fetch for Turn<'_> {
+    async fn fetch_all(&mut self, reads: &[Read]) -> Result<Vec<Found>> {
+        self.fetch(reads).await
+    }
+}
+
+impl Fetch for &Store {
+    async fn fetch_all(&mut self, reads: &[Read]) -> Result<Vec<Found>> {
+        self.fetch(reads).await
     }
 }
 
 impl Turn<'_> {
     /// Fetches addresses, to at least `depth`.
     pub async fn load(&mut self, addresses: &[IpAddr], depth: Depth) -> Result<Vec<Loaded>> {
-        let fetched = self.fetch_addresses(addresses, depth).await?;
-        self.decode(fetched).await
+        Ok(decode(self.fetch_addresses(addresses, depth).await?))
     }
 
     pub(super) async fn fetch_addresses(&mut self, addresses: &[IpAddr], depth: Depth) -> Result<Vec<Fetched>> {
-        let mut fetched = self.fetch_once(addresses, depth).await?;
-        // Decoding would find out that these need more, but only when the work is waiting for them.
-        let lacks_key = |one: &&mut Fetched| depth == Depth::Tip && one.values.contains(&Found::Missing);
-        let lacking: Vec<&mut Fetched> = fetched.iter_mut().filter(lacks_key).collect();
-        let wholes = self.fetch_once(&Vec::from_iter(lacking.iter().map(|one| one.address)), Depth::Whole).await?;
-        lacking.into_iter().zip(wholes).for_each(|(one, whole)| *one = whole);
-        Ok(fetched)
+        Ok(self.fetch_after(&[], addresses, depth).await?.1)
     }
 
-    /// Fetches the rest of each address whose tip does not tell the whole truth.
-    pub(super) async fn decode(&mut self, fetched: Vec<Fetched>) -> Result<Vec<Loaded>> {
-        let decoded: Vec<_> = fetched.into_iter().map(|one| (one.address, one.decode())).collect();
-        let lacking =
-            Vec::from_iter(decoded.iter().filter(|(_, loaded)| loaded.is_none()).map(|(address, _)| *address));
-        let mut wholes = self.fetch_once(&lacking, Depth::Whole).await?.into_iter();
-        Ok(decoded.into_iter().filter_map(|(_, loaded)| loaded.or_else(|| wholes.next()?.decode())).collect())
-    }
-
-    async fn fetch_once(&mut self, addresses: &[IpAddr], depth: Depth) -> Result<Vec<Fetched>> {
-        let names: Vec<String> = addresses.iter().map(IpAddr::to_string).collect();
-        let mut found = self.fetch(&depth.reads(&names).collect::<Vec<_>>()).await?.into_iter();
-        let mut values = || found.by_ref().take(depth.kinds().len()).collect();
-        Ok(addresses
-            .iter()
-            .zip(names)
-            .map(|(&address, name)| Fetched { address, name, depth, values: values() })
-            .collect())
-    }
-
-    /// Writes what differs between the ledger and the keys that it came from. The ledger must be settled.
-    pub fn save(&mut self, stored: Stored) {
-        self.changes.save(stored);
+    /// Writes what differs from the keys that it came from. `leases` take the place of those that were fetched.
+    pub fn save(&mut self, stored: &Stored, leases: &[Lease]) {
+        self.changes.save(stored, leases);
     }
 }
 
 impl Store {
-    /// Fetches whole addresses at one instant. The coverage is read just before, so it never
-    /// vouches for a line that they lack.
-    pub async fn load(&self, addresses: &[IpAddr]) -> Result<(Covered, Vec<Loaded>)> {
-        let names: Vec<String> = addresses.iter().map(IpAddr::to_string).collect();
-        let reads: Vec<Read> = [Covered::read()].into_iter().chain(Depth::Whole.reads(&names)).collect();
-        let mut found = self.fetch(&reads).await?.into_iter();
-        let covered = Covered::decode(found.next().unwrap_or_default())?;
-        let decode = |(&address, name)| Stored::decode(address, name, Depth::Whole, &mut found).transpose();
-        Ok((covered, addresses.iter().zip(names).filter_map(decode).collect()))
+    /// Fetches addresses, each as it was at one instant. They are decoded one by one, as long histories are large.
+    pub async fn load(mut self: &Self, addresses: &[IpAddr], depth: Depth) -> Result<impl Iterator<Item = Loaded> + use<>> {
+        Ok(self.fetch_after(&[], addresses, depth).await?.1.into_iter().map(Stored::decode))
     }
 }

@@ -1,6 +1,6 @@
 //! Filing the queues of MACs into their buckets, and asking the index.
 
-use super::coverage::Covered;
+use super::state::State;
 use super::keys;
 use super::mac_entries::{Pair, QUEUES, bucket_of, by_bucket, held, held_in, packed, read_buckets, unpack};
 use super::reader::Store;
@@ -106,11 +106,11 @@ impl Writer {
 impl Store {
     /// The addresses that a MAC has held, or `None` where only a walk can tell.
     pub async fn addresses_of_mac(&self, mac: Mac) -> Result<Option<Vec<IpAddr>>> {
-        let reads = [vec![Covered::read()], read_buckets(&[bucket_of(mac)].into())].concat();
+        let reads = [vec![State::read()], read_buckets(&[bucket_of(mac)].into())].concat();
         let mut found = self.fetch(&reads).await?;
-        let covered = Covered::decode(found.remove(0))?;
+        let state = State::decode(found.remove(0))?;
         let (pairs, mut damage) = held_in(&reads[1..], found, |other| other == mac);
         damage.pop().map_or(Ok(()), Err)?;
-        Ok(covered.macs_indexed().then(|| pairs.into_iter().map(|(_, address)| address).collect()))
+        Ok(state.macs_indexed.then(|| pairs.into_iter().map(|(_, address)| address).collect()))
     }
 }

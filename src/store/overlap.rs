@@ -4,8 +4,8 @@
 //! writer works on the turn between. Only one commit is ever on its way, and the next is sent only
 //! when the reply shows that no other writer has come between. Otherwise the work in hand is done again.
 
-use super::address::Depth;
-use super::load::{Fetched, Loaded};
+use super::address::{Depth, Fetched};
+use super::load::{Loaded, decode};
 use super::macs::{MOST_QUEUED, Queues};
 use super::turn::Turn;
 use super::writer::Writer;
@@ -70,7 +70,7 @@ impl Writer {
             // Without the yield, the round's commit and fetch would not be sent until the work is over.
             tokio::task::yield_now().await;
             let mut turn = Turn::new(session);
-            let loaded = turn.decode(fetched).await?;
+            let loaded = decode(fetched);
             let result = work(job, loaded, &mut turn).await?;
             turn.seal().await.map(|(commit, notes)| (commit, (notes, result)))
         };

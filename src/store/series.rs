@@ -1,7 +1,7 @@
 //! Reading counters as time series: leasedex's own, and other programs' in the same layout.
 
 use super::counters::{CounterSettings, LEASE_COUNTERS};
-use super::coverage::Covered;
+use super::state::State;
 use super::keys;
 use super::reader::Store;
 use crate::database::{Damage, Found, Read};
@@ -126,8 +126,8 @@ impl Store {
         let chosen: Vec<_> =
             counters.iter().filter_map(|counter| Some((counter, counter.precision(precision)?))).collect();
         let hashes = chosen.iter().map(|&(counter, precision)| Read::Hash(key(counter, precision)));
-        let mut found = self.fetch(&hashes.chain([Covered::read()]).collect::<Vec<_>>()).await?;
-        let newest_line = Covered::decode(found.pop().unwrap_or_default())?.newest();
+        let mut found = self.fetch(&hashes.chain([State::read()]).collect::<Vec<_>>()).await?;
+        let newest_line = State::decode(found.pop().unwrap_or_default())?.calendar.newest();
         let series = |((counter, precision), found): ((&Counter, Time), Found)| {
             let series = counter.series(precision, found, settings.samples.max(1), newest_line);
             series.ok_or_else(|| Damage::unreadable(&key(counter, precision)))

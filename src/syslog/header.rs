@@ -1,6 +1,7 @@
 //! Everything before the message: priority, time stamp, host and program.
 
 use super::stamp::{self, Parsed, Stamp};
+use memchr::memmem::Finder;
 use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take, take_till, take_till1, take_while, take_while_m_n, take_while1};
@@ -8,9 +9,10 @@ use nom::character::complete::char;
 use nom::combinator::{eof, not, opt, peek, recognize, value};
 use nom::multi::{many0_count, many1_count};
 use nom::sequence::{delimited, preceded, terminated};
+use std::sync::LazyLock;
 
 pub const WORD: &[u8] = b"DHCPUSER";
-pub(super) const BOM: &[u8] = "\u{feff}".as_bytes();
+pub const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// Drops what files add around a line: NUL bytes and a BOM before it, a CR and blanks after it.
 #[inline]
@@ -20,7 +22,8 @@ pub fn trim(line: &[u8]) -> &[u8] {
 }
 
 pub fn has_word(line: &[u8]) -> bool {
-    memchr::memmem::find(line, WORD).is_some()
+    static FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new(WORD));
+    FINDER.find(line).is_some()
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -8,7 +8,7 @@ use nom::sequence::{preceded, terminated};
 use nom::{IResult, Parser};
 
 /// A parser's result. Causes are worked out elsewhere, so its error is empty.
-pub(super) type Parsed<'a, T> = IResult<&'a [u8], T, ()>;
+pub type Parsed<'a, T> = IResult<&'a [u8], T, ()>;
 
 /// A time as it was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -14,7 +14,7 @@ pub const HOUR: Time = 60 * MINUTE;
 pub const DAY: Time = 24 * HOUR;
 
 /// The seconds from `from` to `to`, both included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Span {
     pub from: Time,
     pub to: Time,

@@ -1,7 +1,7 @@
 //! Records in `hcn:` of leases that their address's own keys have lost.
 
 use super::findings::Fault;
-use crate::lease::{Lease, derive};
+use crate::lease::Lease;
 use crate::store::{Depth, Stored, Turn, keys, record};
 use anyhow::Result;
 use hashbrown::HashSet;
@@ -42,12 +42,12 @@ impl LastCopies {
         }
         let addresses: Vec<IpAddr> = listed.keys().copied().collect();
         for (mut copies, loaded) in listed.into_values().zip(turn.load(&addresses, Depth::Whole).await?) {
-            let Ok(mut stored) = loaded else {
+            let Ok(stored) = loaded else {
                 found.keep(&copies);
                 continue;
             };
             // One with the same start and holder is the same lease, from before it was renewed or cut.
-            let derived = derive(stored.ledger.runs()).leases;
+            let derived = stored.ledger.leases();
             let is_known = |lease: &Lease| {
                 let mut known = stored.stored_leases().iter().chain(&derived);
                 known.any(|other| other.start == lease.start && other.holder == lease.holder)
@@ -99,7 +99,7 @@ impl LastCopies {
                 for copy in fitting {
                     turn.changes.lists.of(keys::of(keys::CIRCUIT_HISTORY, &copy.circuit)).removed.push(copy.entry);
                 }
-                turn.save(stored);
+                turn.save(&stored, &stored.ledger.leases());
             }
         }
         faults
@@ -109,9 +109,9 @@ impl LastCopies {
 /// Adds `copies` to the ledger, and says whether it then has just those and the stored leases.
 fn adopt_unchanged(stored: &mut Stored, copies: &[Listed]) -> bool {
     let mut due: Vec<Lease> = copies.iter().map(|copy| copy.lease.clone()).collect();
-    stored.ledger.adopt(&due);
-    stored.ledger.rederive();
+    stored.ledger.adopt(&due, None);
     due.extend_from_slice(stored.stored_leases());
     due.sort_by_key(|lease| lease.start);
-    due.len() == stored.ledger.leases().len() && Lease::lacking(&due, stored.ledger.leases()).next().is_none()
+    let derived = stored.ledger.leases();
+    due.len() == derived.len() && Lease::lacking(&due, &derived).next().is_none()
 }

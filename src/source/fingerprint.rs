@@ -7,9 +7,9 @@ use xxhash_rust::xxh3::xxh3_128_with_secret;
 /// messages that a window holds at most, two share one less than once in 10¹⁶ windows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C, packed(4))]
-pub(super) struct Fingerprint {
-    pub hash: u32,
-    pub rest: u64,
+pub struct Fingerprint {
+    high: u32,
+    low: u64,
 }
 
 impl Fingerprint {
@@ -21,7 +21,13 @@ impl Fingerprint {
             secret
         });
         let bits = xxh3_128_with_secret(text, &*SECRET);
-        Fingerprint { hash: (bits >> 64) as u32, rest: bits as u64 }
+        Fingerprint { high: (bits >> 64) as u32, low: bits as u64 }
+    }
+
+    /// For a hash table, which so needs no hashing of its own.
+    #[inline]
+    pub fn hash(self) -> u64 {
+        self.low
     }
 }
 
@@ -34,11 +40,11 @@ mod tests {
     fn every_bit_and_the_length_count() {
         let (text, mut seen) = ([b' '; 300], HashSet::new());
         for length in 0..text.len() {
-            assert!(seen.insert(Fingerprint::of(&text[..length]).rest));
+            assert!(seen.insert(Fingerprint::of(&text[..length]).hash()));
             for bit in 0..8 * length {
                 let mut other = text;
                 other[bit / 8] ^= 1 << (bit % 8);
-                assert!(seen.insert(Fingerprint::of(&other[..length]).rest));
+                assert!(seen.insert(Fingerprint::of(&other[..length]).hash()));
             }
         }
     }

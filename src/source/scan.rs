@@ -1,24 +1,33 @@
-//! The first pass over a block of lines: headers are parsed, and DHCPUSER messages found, fingerprinted and,
-//! if they seem new, parsed. It needs no window, so it can run on a thread of its own.
+//! The first pass over a block of lines: headers are parsed, and messages found and fingerprinted.
+//! It needs nothing from earlier blocks, so it can run on a thread of its own.
 
+use super::dhcpuser;
 use super::fingerprint::Fingerprint;
-use super::sieve::Sieve;
-use crate::syslog::{self, Fields, Header, MAX_LINE, Rejection, Stamp};
+use super::notice::{self, Notice};
+use crate::syslog::{self, Header, MAX_LINE, Rejection, Stamp};
 use std::ops::Range;
 
 /// Lines in a row that have the same stamp and host.
 #[derive(Clone, Debug)]
 pub(super) struct Stretch {
     pub stamp: Option<Stamp>,
-    /// Into [`Batch::hosts`].
+    /// Into [`Scanned::hosts`].
     pub host: Range<u32>,
-    /// Into [`Batch::bodies`].
+    /// Into [`Scanned::bodies`].
     pub bodies: Range<u32>,
     pub lines: u32,
     /// Its length in the text.
     pub bytes: u32,
-    /// Set where it is one line, which is rejected for this.
-    pub rejection: Option<Rejection>,
+    /// Set where it is one line that stands for no event.
+    pub oddity: Option<Oddity>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Oddity {
+    Rejected(Rejection),
+    Notice(Notice),
+    /// Another message that has the word DHCPUSER. The server's lines may have changed their form.
+    Lookalike,
 }
 
 /// What follows the word in a DHCPUSER line.
@@ -27,10 +36,8 @@ pub(super) struct Body {
     start: u32,
     end: u32,
     pub fingerprint: Fingerprint,
-    /// Its line's place in the stretch.
+    /// Its line's index in the stretch.
     pub line: u32,
-    /// Into [`Batch::parsed`], or past its end.
-    parsed: u32,
 }
 
 impl Body {
@@ -41,17 +48,15 @@ impl Body {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Batch {
+pub(super) struct Scanned {
     pub stretches: Vec<Stretch>,
     pub bodies: Vec<Body>,
     pub hosts: Vec<u8>,
-    /// The names in each are places in the block.
-    parsed: Vec<Fields<Range<u32>>>,
-    /// How many of the stretches have been taken into a window.
+    /// How many of the stretches have been taken.
     pub taken: usize,
 }
 
-impl Batch {
+impl Scanned {
     pub fn is_done(&self) -> bool {
         self.taken == self.stretches.len()
     }
@@ -60,36 +65,13 @@ impl Batch {
         self.stretches.clear();
         self.bodies.clear();
         self.hosts.clear();
-        self.parsed.clear();
         self.taken = 0;
-    }
-
-    /// Parses the bodies that seem new.
-    pub fn parse_new(&mut self, block: &[u8], sieve: &Sieve) {
-        for body in self.bodies.iter_mut().filter(|body| sieve.admits(body.fingerprint)) {
-            if let Ok(fields) = syslog::fields(body.text(block)) {
-                body.parsed = self.parsed.len() as u32;
-                self.parsed.push(fields.map(|name| place_in(block, name)));
-            }
-        }
-    }
-
-    #[inline]
-    pub fn parsed(&self, body: &Body) -> Option<&Fields<Range<u32>>> {
-        self.parsed.get(body.parsed as usize)
-    }
-
-    pub fn fields<'a>(&self, body: &Body, block: &'a [u8]) -> Result<Fields<&'a [u8]>, Rejection> {
-        let parsed = self
-            .parsed(body)
-            .map(|parsed| parsed.clone().map(|place| &block[place.start as usize..place.end as usize]));
-        parsed.map_or_else(|| syslog::fields(body.text(block)), Ok)
     }
 
     /// Makes it stand for a line that was too long to be held.
     pub fn set_too_long(&mut self) {
         self.clear();
-        self.open(None, 0..0, Some(Rejection::LongLine));
+        self.open(None, 0..0, Some(Oddity::Rejected(Rejection::LongLine)));
         self.stretches[0].lines = 1;
     }
 
@@ -100,8 +82,8 @@ impl Batch {
         let (mut line, mut bytes) = (stretch.lines, 0);
         for (length, body) in lines {
             if let Some(body) = body {
-                let (Range { start, end }, fingerprint) = (place_in(block, body), Fingerprint::of(body));
-                self.bodies.push(Body { start, end, fingerprint, line, parsed: u32::MAX });
+                let (Range { start, end }, fingerprint) = (range_in(block, body), Fingerprint::of(body));
+                self.bodies.push(Body { start, end, fingerprint, line });
             }
             (line, bytes) = (line + 1, bytes + length);
         }
@@ -110,14 +92,14 @@ impl Batch {
         bytes
     }
 
-    fn open(&mut self, stamp: Option<Stamp>, host: Range<u32>, rejection: Option<Rejection>) {
+    fn open(&mut self, stamp: Option<Stamp>, host: Range<u32>, oddity: Option<Oddity>) {
         let bodies = self.bodies.len() as u32;
-        self.stretches.push(Stretch { stamp, host, bodies: bodies..bodies, lines: 0, bytes: 0, rejection });
+        self.stretches.push(Stretch { stamp, host, bodies: bodies..bodies, lines: 0, bytes: 0, oddity });
     }
 }
 
 #[inline(always)]
-fn place_in(block: &[u8], part: &[u8]) -> Range<u32> {
+fn range_in(block: &[u8], part: &[u8]) -> Range<u32> {
     let start = (part.as_ptr().addr() - block.as_ptr().addr()) as u32;
     start..start + part.len() as u32
 }
@@ -134,9 +116,9 @@ impl<'a> Opening<'a> {
     /// A summary of repeats has none, as its body ends at a bracket.
     #[inline]
     fn of(line: &'a [u8], body: &[u8], fraction: &[u8]) -> Option<Self> {
-        let place = |part| place_in(line, part).start as usize;
-        let text = &line[..place(body)];
-        let (before, after) = text.split_at(if fraction.is_empty() { text.len() } else { place(fraction) });
+        let offset = |part| range_in(line, part).start as usize;
+        let text = &line[..offset(body)];
+        let (before, after) = text.split_at(if fraction.is_empty() { text.len() } else { offset(fraction) });
         let is_plain = body.starts_with(b" ") && !text.strip_suffix(syslog::WORD)?.trim_ascii_end().ends_with(b"[");
         is_plain.then(|| Opening { before, digits: fraction.len(), after: &after[fraction.len()..] })
     }
@@ -183,10 +165,10 @@ pub(super) struct Scanner {
 }
 
 impl Scanner {
-    /// Fills `batch` from `block`, whose last line may lack its newline. If there are `programs`,
+    /// Fills `scanned` from `block`, whose last line may lack its newline. If there are `programs`,
     /// only their lines count.
-    pub fn scan(&mut self, block: &[u8], programs: &[String], batch: &mut Batch) {
-        batch.clear();
+    pub fn scan(&mut self, block: &[u8], programs: &[String], scanned: &mut Scanned) {
+        scanned.clear();
         let mut sender = None;
         let mut start = 0;
         let unended = (!block.ends_with(b"\n")).then_some(block.len());
@@ -194,16 +176,21 @@ impl Scanner {
             let end = memchr::memchr(b'\n', &block[start..]).map_or(block.len(), |length| start + length + 1);
             let line = syslog::trim(&block[start..end]);
             let (mut stamp, mut body, mut rejection) = (None, None, None);
-            let mut is_readable = false;
+            let (mut is_readable, mut oddity) = (false, None);
             if end - start > MAX_LINE && syslog::is_too_long(&block[start..end]) {
                 rejection = Some(Rejection::LongLine);
             } else if let Some((found, rest)) = self.header.read_stamp(line) {
                 let (changed, message) = self.header.read_sender(rest);
                 if changed || sender.is_none() {
-                    sender = Some(self.note_sender(programs, sender, &mut batch.hosts));
+                    sender = Some(self.note_sender(programs, sender, &mut scanned.hosts));
                 }
                 (stamp, is_readable) = (Some(found), message.is_some());
-                body = message.and_then(syslog::body).filter(|_| sender.as_ref().is_some_and(|(_, counts)| *counts));
+                let counts = sender.as_ref().is_some_and(|(_, counts)| *counts);
+                body = message.and_then(dhcpuser::body).filter(|_| counts);
+                if let Some(message) = message.filter(|_| body.is_none()) {
+                    oddity = notice::read(&self.header.sender().program, message).map(Oddity::Notice);
+                    oddity = oddity.or_else(|| (counts && syslog::has_word(message)).then_some(Oddity::Lookalike));
+                }
             }
             // A crash can leave the start of one line, NUL bytes, and then another line.
             let is_torn = || body.is_none() && memchr::memchr(0, line).is_some();
@@ -214,20 +201,21 @@ impl Scanner {
             } else if unended == Some(end) {
                 // It may be cut anywhere, so it is believed only as far as it shows that it is not.
                 rejection =
-                    rejection.or(body.filter(|body| !syslog::ends_in_whole_mac(body)).map(|_| Rejection::NoNewline));
+                    rejection.or(body.filter(|body| !dhcpuser::ends_in_whole_mac(body)).map(|_| Rejection::NoNewline));
                 stamp = stamp.filter(|_| body.is_some());
             }
 
             let host = sender.as_ref().map_or(0..0, |(host, _)| host.clone());
-            let joins = |last: &Stretch| last.stamp == stamp && last.host == host && last.rejection.is_none();
-            if rejection.is_some() || !batch.stretches.last().is_some_and(joins) {
-                batch.open(stamp, host, rejection);
+            let oddity = rejection.map(Oddity::Rejected).or(oddity);
+            let joins = |last: &Stretch| last.stamp == stamp && last.host == host && last.oddity.is_none();
+            if oddity.is_some() || !scanned.stretches.last().is_some_and(joins) {
+                scanned.open(stamp, host, oddity);
             }
             let body = body.filter(|_| rejection.is_none());
             let opening = body.and_then(|body| Opening::of(&block[start..end], body, self.header.fraction(line)));
-            start += batch.add(block, [(end - start, body)].into_iter());
+            start += scanned.add(block, [(end - start, body)].into_iter());
             if let Some(opening) = opening {
-                start += batch.add(block, opening.lines(&block[start..]));
+                start += scanned.add(block, opening.lines(&block[start..]));
             }
         }
     }
@@ -255,19 +243,19 @@ impl Scanner {
 mod tests {
     use super::*;
 
-    /// For each line: its stamp, host, body and rejection.
+    /// For each line: its stamp, host, body and oddity.
     fn lines(block: &[u8]) -> Vec<String> {
-        let (mut batch, mut lines) = (Batch::default(), Vec::new());
-        Scanner::default().scan(block, &[], &mut batch);
-        for Stretch { stamp, host, bodies, lines: count, rejection, .. } in &batch.stretches {
+        let (mut scanned, mut lines) = (Scanned::default(), Vec::new());
+        Scanner::default().scan(block, &[], &mut scanned);
+        for Stretch { stamp, host, bodies, lines: count, oddity, .. } in &scanned.stretches {
             for line in 0..*count {
                 let body =
-                    batch.bodies[bodies.start as usize..bodies.end as usize].iter().find(|body| body.line == line);
-                let host = body.map(|_| &batch.hosts[host.start as usize..host.end as usize]);
-                lines.push(format!("{stamp:?} {host:?} {:?} {rejection:?}", body.map(|body| body.text(block))));
+                    scanned.bodies[bodies.start as usize..bodies.end as usize].iter().find(|body| body.line == line);
+                let host = body.map(|_| &scanned.hosts[host.start as usize..host.end as usize]);
+                lines.push(format!("{stamp:?} {host:?} {:?} {oddity:?}", body.map(|body| body.text(block))));
             }
         }
-        assert_eq!(batch.stretches.iter().map(|stretch| stretch.bytes as usize).sum::<usize>(), block.len());
+        assert_eq!(scanned.stretches.iter().map(|stretch| stretch.bytes as usize).sum::<usize>(), block.len());
         lines
     }
 
@@ -285,11 +273,11 @@ mod tests {
         for _ in 0..20_000 {
             let whole = format!("{}DHCPUSER 10.0.0.1 on a mac 1]\n", rng.choice(openings).unwrap()).into_bytes();
             let mut line = || {
-                let (mut line, place) = (whole.clone(), rng.usize(..whole.len() - 1));
+                let (mut line, at) = (whole.clone(), rng.usize(..whole.len() - 1));
                 match rng.u8(..4) {
-                    0 => line[place] = rng.choice(*b"07 \t\r\0:.[]x").unwrap(),
-                    1 => _ = line.remove(place),
-                    2 => _ = line.drain(place..whole.len() - 1),
+                    0 => line[at] = rng.choice(*b"07 \t\r\0:.[]x").unwrap(),
+                    1 => _ = line.remove(at),
+                    2 => _ = line.drain(at..whole.len() - 1),
                     _ => {}
                 }
                 line

@@ -1,9 +1,8 @@
-//! The message: `DHCPUSER <address> on <circuit> duration <n> service-type <s> access-type <a> mac <m>`.
+//! The DHCPUSER format: `DHCPUSER <address> on <circuit> duration <n> service-type <s> access-type <a> mac <m>`.
 
-use super::Rejection;
-use super::header::{BOM, WORD};
-use super::stamp::Parsed;
-use crate::lease::{Holder, MAX_VALUE, MISSING, Mac};
+use super::sink::Logged;
+use crate::lease::{Action, MAX_VALUE, MISSING, Mac};
+use crate::syslog::{BOM, Parsed, Rejection, WORD};
 use nom::Parser;
 use nom::bytes::complete::{tag, take_till1, take_while};
 use nom::character::complete::{digit1, u32};
@@ -12,14 +11,6 @@ use nom::sequence::preceded;
 use std::net::IpAddr;
 
 const KEYWORDS: [&str; 5] = ["on", "duration", "service-type", "access-type", "mac"];
-
-/// What a DHCPUSER message says. Renewals repeat it byte for byte.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Grant {
-    pub address: IpAddr,
-    pub holder: Holder,
-    pub duration: u32,
-}
 
 /// What follows `DHCPUSER`, if that is the first word of the message or of rsyslog's summary of repeats.
 #[inline]
@@ -37,35 +28,9 @@ fn summary(input: &[u8]) -> Parsed<'_, &[u8]> {
     preceded((tag("message repeated "), digit1), tag(" times: [")).parse(input)
 }
 
-/// A body's values, as they were logged.
-#[derive(Clone, Debug)]
-pub struct Fields<Name> {
-    pub address: IpAddr,
-    /// Circuit, service type and access type.
-    pub names: [Name; 3],
-    pub duration: u32,
-    pub mac: Option<Mac>,
-}
-
-impl<Name> Fields<Name> {
-    pub fn map<T>(self, change: impl FnMut(Name) -> T) -> Fields<T> {
-        Fields { address: self.address, names: self.names.map(change), duration: self.duration, mac: self.mac }
-    }
-}
-
-impl Fields<&[u8]> {
-    /// A circuit among `no_circuit` counts as missing.
-    pub fn grant(&self, no_circuit: &[String]) -> Grant {
-        let Fields { address, names: [circuit, service, access], duration, mac } = *self;
-        let circuit = if no_circuit.iter().any(|name| name.as_bytes() == circuit) { b"" } else { circuit };
-        Grant { address, holder: Holder::new(circuit, service, access, mac), duration }
-    }
-}
-
-pub fn fields(body: &[u8]) -> Result<Fields<&[u8]>, Rejection> {
+pub fn read(body: &[u8]) -> Result<Logged<'_>, Rejection> {
     let [address, circuit, duration, service, access, after_mac] = values(body)?;
-    let address = str::from_utf8(address).ok().and_then(|text| text.parse::<IpAddr>().ok());
-    let address = address.ok_or(Rejection::Address)?.to_canonical();
+    let address = parse_address(address).ok_or(Rejection::Address)?;
     let (_, duration) = all_consuming(u32::<_, ()>).parse(duration).map_err(|_| Rejection::Duration)?;
     for (value, keyword) in [(circuit, KEYWORDS[0]), (service, KEYWORDS[2]), (access, KEYWORDS[3])] {
         if value.len() > MAX_VALUE {
@@ -76,7 +41,16 @@ pub fn fields(body: &[u8]) -> Result<Fields<&[u8]>, Rejection> {
         Ok((_, mac)) if mac != MISSING.as_bytes() => Some(Mac::parse(mac).ok_or(Rejection::Mac)?),
         _ => None,
     };
-    Ok(Fields { address, names: [circuit, service, access], duration, mac })
+    Ok(Logged { address, names: [circuit, service, access], mac, action: Action::for_seconds(duration) })
+}
+
+/// The address of a body that cannot be read, if what follows shows that the address itself is not cut.
+pub fn address(body: &[u8]) -> Option<IpAddr> {
+    word(body).ok().filter(|(rest, _)| !rest.is_empty()).and_then(|(_, address)| parse_address(address))
+}
+
+fn parse_address(text: &[u8]) -> Option<IpAddr> {
+    Some(str::from_utf8(text).ok()?.parse::<IpAddr>().ok()?.to_canonical())
 }
 
 /// Whether a body that may have been cut can be trusted: only a MAC with all twelve digits shows its end.
@@ -93,17 +67,17 @@ fn values(body: &[u8]) -> Result<[&[u8]; 6], Rejection> {
     let mut misplaced = None;
     for end in (0..body.len()).filter(|&at| is_blank(body[at])).chain([body.len()]) {
         let text = &body[std::mem::replace(&mut next_word, end + 1)..end];
-        let Some(place) = KEYWORDS.iter().position(|keyword| keyword.as_bytes() == text) else { continue };
-        if place < found || misplaced == Some(place) {
-            return Err(Rejection::RepeatedKeyword(KEYWORDS[place]));
-        } else if place > found {
-            misplaced = misplaced.or(Some(place));
+        let Some(index) = KEYWORDS.iter().position(|keyword| keyword.as_bytes() == text) else { continue };
+        if index < found || misplaced == Some(index) {
+            return Err(Rejection::RepeatedKeyword(KEYWORDS[index]));
+        } else if index > found {
+            misplaced = misplaced.or(Some(index));
             continue;
         }
         values[found] = body[start..end - text.len()].trim_ascii();
         (found, start) = (found + 1, end);
     }
-    if let Some(keyword) = KEYWORDS.get(found).or(misplaced.map(|place| &KEYWORDS[place])) {
+    if let Some(keyword) = KEYWORDS.get(found).or(misplaced.map(|index| &KEYWORDS[index])) {
         return Err(Rejection::MissingKeyword(keyword));
     }
     values[5] = &body[start..];

@@ -1,0 +1,160 @@
+//! From a source's timeline to its holes.
+
+use super::tick::{Mark, Tick};
+use super::timeline::{Timeline, within};
+use crate::time::{Span, Time};
+use serde::{Deserialize, Serialize};
+
+/// A silence is a hole if the source would have logged so many lines in it. By chance, that is one silence in 10¹¹.
+pub(super) const MISSING_LINES: f64 = 25.0;
+/// The same for what is left of a known loss.
+const MISSING_OF_LOSS: f64 = 5.0;
+/// A source's rate is taken from so many lines on either side, and is unknown with fewer than the second number.
+pub(super) const NEIGHBOURS: u32 = 200;
+const FEWEST_NEIGHBOURS: u32 = 10;
+/// A silence in which so many renewals were missed is a hole at any rate. One with fewer than the second number may
+/// be a mere pause.
+pub(super) const MISSED_IN_A_HOLE: u32 = 10;
+const MISSED_IN_A_PAUSE: u32 = 3;
+/// Clients renew up to a tenth of their interval early or late. So only in a longer silence can it be told whether
+/// they missed it.
+const SHORTEST_PAUSE: Time = 30;
+/// The share of a source's last lines that another must have carried on from, for its clients to count as moved.
+/// Where two servers answer at random, half seem to move while the first is only unheard.
+const MOVED: f64 = 0.7;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Cause {
+    /// The source was silent because it did not serve. Nothing is missing, but it vouches for nothing either.
+    Away,
+    /// No renewal has been missed in this silence so far. It is no hole once the source has logged until then.
+    Pause(Time),
+    /// No log of that time has been read.
+    NoLogs,
+    Silence,
+    Loss,
+    Retention,
+    /// The source's stamps lay a zone's distance from the clock.
+    Clock,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hole {
+    pub span: Span,
+    pub cause: Cause,
+}
+
+/// What judging a silence needs beside the timeline.
+#[derive(Clone, Copy)]
+pub(super) struct Habits {
+    /// A longer time without any line of its host is a hole.
+    pub silence: Time,
+    /// The usual time between a holder's renewals, or 0.
+    pub interval: Time,
+}
+
+impl Timeline {
+    /// The holes within `region` that lie between its events or are marked, in order and apart.
+    pub(super) fn holes(&self, region: Span, habits: Habits) -> Vec<Hole> {
+        let events: Vec<Tick> = self.events().copied().collect();
+        let (mut holes, mut before, mut is_losing) = (Vec::new(), None, false);
+        let mut index = events.partition_point(|tick| tick.time < region.from);
+        let ticks = within(&self.0, region);
+        for (at, tick) in ticks.iter().enumerate() {
+            if tick.lines > 0 {
+                if let Some(before) = before.replace(at).filter(|&before| ticks[before].time + 1 < tick.time) {
+                    judge(&ticks[before..=at], events.split_at(index), habits, &mut holes);
+                }
+                index += 1;
+            }
+            if matches!(tick.mark, Some(Mark::Partial | Mark::Lost(_))) {
+                // Up to the next whole second with lines, all is one loss.
+                let last = holes.iter().rfind(|hole| hole.cause == Cause::Loss).filter(|_| is_losing);
+                let from = last.map_or(tick.time, |last| last.span.to.min(tick.time));
+                holes.push(Hole { span: Span { from, ..tick.span() }, cause: Cause::Loss });
+                is_losing = true;
+            } else {
+                is_losing &= tick.lines == 0;
+            }
+        }
+        holes.sort_by_key(|hole| hole.span);
+        holes.dedup_by(|next, kept| {
+            let overlaps = next.span.from <= kept.span.to;
+            if overlaps {
+                *kept = Hole { span: kept.span.joined(next.span), cause: kept.cause.max(next.cause) };
+            }
+            overlaps
+        });
+        holes
+    }
+}
+
+/// Adds the holes of one silence. `ticks` run from the event before it to the event after it, and `events` are
+/// split there.
+#[inline]
+fn judge(ticks: &[Tick], (earlier, later): (&[Tick], &[Tick]), habits: Habits, holes: &mut Vec<Hole>) {
+    let span = Span { from: ticks[0].time + 1, to: ticks[ticks.len() - 1].time - 1 };
+    let inside = &ticks[1..ticks.len() - 1];
+    let is_too_long = |length: Time, lines: f64| {
+        let least = lines / length as f64;
+        let before = rate(earlier.iter().rev(), length + 1, least);
+        before.is_none_or(|rate| rate >= least) && rate(later.iter(), length + 1, least).or(before) >= Some(least)
+    };
+    if inside.iter().any(|tick| matches!(tick.mark, Some(Mark::Vouched(_)))) {
+        return;
+    }
+    for rest in inside.iter().filter(|tick| matches!(tick.mark, Some(Mark::Remainder(_)))).map(Tick::span) {
+        if is_too_long(rest.to - rest.from + 1, MISSING_OF_LOSS) {
+            holes.push(Hole { span: rest, cause: Cause::Loss });
+        }
+    }
+    let length = span.to - span.from + 1;
+    let alive = || ticks.iter().filter(|tick| tick.is_alive).map(|tick| tick.time);
+    let is_unheard = length >= habits.silence && alive().zip(alive().skip(1)).any(|(a, b)| b - a > habits.silence);
+    let missed: u32 = inside.iter().map(|tick| u32::from(tick.missed)).sum();
+    if !is_unheard && missed < MISSED_IN_A_HOLE && !is_too_long(length, MISSING_LINES) {
+        return;
+    }
+    let can_tell = habits.interval > 0 && length >= SHORTEST_PAUSE.max(habits.interval / 10);
+    let moved = Span { from: span.from + habits.interval, ..span };
+    if moved.from <= moved.to && missed < MISSED_IN_A_HOLE && have_moved(earlier.iter().rev(), habits, |it| it.left) {
+        holes.push(Hole { span: Span { to: moved.from - 1, ..span }, cause: Cause::Silence });
+        holes.push(Hole { span: moved, cause: Cause::Away });
+    } else if can_tell && !is_unheard && missed < MISSED_IN_A_PAUSE && length <= 2 * habits.interval {
+        // By then, whoever missed a renewal in it has come back. In a longer one, leases would have run out instead.
+        holes.push(Hole { span, cause: Cause::Pause(span.to + habits.interval * 5 / 4) });
+    } else {
+        holes.push(Hole { span, cause: Cause::Silence });
+    }
+}
+
+/// Lines a second among the `events` that lead away from a silence. A pause among them counts as no more than
+/// `longest`, or one hole would hide the next. It gives up early, with 0, once the rate cannot reach `least`.
+#[inline]
+pub(super) fn rate<'a>(mut events: impl Iterator<Item = &'a Tick>, longest: Time, least: f64) -> Option<f64> {
+    let first = events.next()?;
+    let (mut lines, mut seconds, mut last) = (first.lines - 1, 1, first.time);
+    for tick in events {
+        if lines >= NEIGHBOURS {
+            break;
+        }
+        seconds += (tick.time - last).abs().min(longest);
+        (lines, last) = (lines.saturating_add(tick.lines), tick.time);
+        if f64::from(lines.max(NEIGHBOURS)) < least * seconds as f64 {
+            return Some(0.0);
+        }
+    }
+    (lines >= FEWEST_NEIGHBOURS).then(|| f64::from(lines) / seconds as f64)
+}
+
+/// Whether most of the lines of one interval, among the `events` that lead away from a silence, are `moved` ones.
+pub(super) fn have_moved<'a>(events: impl Iterator<Item = &'a Tick>, habits: Habits, moved: fn(&Tick) -> u16) -> bool {
+    let (mut edge, mut lines, mut count) = (None, 0u32, 0);
+    for tick in events {
+        if lines >= NEIGHBOURS || (tick.time - *edge.get_or_insert(tick.time)).abs() >= habits.interval {
+            break;
+        }
+        (lines, count) = (lines.saturating_add(tick.lines), count + u32::from(moved(tick)));
+    }
+    count > 0 && f64::from(count) >= MOVED * f64::from(lines)
+}

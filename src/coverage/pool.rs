@@ -1,0 +1,115 @@
+//! Pools: addresses that the same servers hand out.
+
+use super::spans::Coverage;
+use crate::lease::SourceId;
+use crate::time::{DAY, Span, Time};
+use ipnet::IpNet;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+/// In days.
+const MONTH: Time = 31;
+/// A source with less than one part in so many of a pool's lines is a standby.
+const STANDBY: u64 = 20;
+/// A source that logged about 2 to this power of lines for a pool in a day, and then none, has stopped serving it.
+const BUSY: u8 = 6;
+
+/// The /24 or /40 under which an address's pool is stored.
+pub fn pool_of(address: IpAddr) -> IpNet {
+    IpNet::new_assert(address, if address.is_ipv4() { 24 } else { 40 }).trunc()
+}
+
+/// The pools that the settings name. Each is made of whole stored pools.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Pools(pub Vec<IpNet>);
+
+impl Pools {
+    /// The most stored pools in a named one is 2 to this power.
+    pub const MOST_BITS: u8 = 12;
+
+    pub fn of(&self, address: IpAddr) -> IpNet {
+        let named = self.0.iter().copied().filter(|named| named.contains(&address));
+        named.chain([pool_of(address)]).min_by_key(IpNet::prefix_len).unwrap_or_default()
+    }
+
+    pub fn parts(pool: IpNet) -> impl Iterator<Item = IpNet> {
+        pool.subnets(pool_of(pool.addr()).prefix_len()).into_iter().flatten()
+    }
+}
+
+/// What one source did for a pool on one day.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PoolDay {
+    /// The number of its lines has so many bits. That is enough to tell a standby by, and seldom changes.
+    pub bits: u8,
+    /// Its longest finite grant.
+    pub longest: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pool {
+    /// Each source's days, counted from 1970.
+    pub sources: BTreeMap<SourceId, BTreeMap<Time, PoolDay>>,
+    /// The spans for which a table was said to have every lease.
+    pub imports: Coverage,
+}
+
+impl Pool {
+    /// Noting the same again changes nothing.
+    pub fn note(&mut self, source: SourceId, day: Time, new: PoolDay) {
+        let old = self.sources.entry(source).or_default().entry(day).or_default();
+        *old = PoolDay { bits: old.bits.max(new.bits), longest: old.longest.max(new.longest) };
+    }
+
+    pub fn join(&mut self, other: &Pool) {
+        for (&source, days) in &other.sources {
+            days.iter().for_each(|(&day, &new)| self.note(source, day, new));
+        }
+        self.imports.add_all(&other.imports);
+    }
+
+    /// Drops what no question from `time` on needs. A source's last day stays, as it may never have come back.
+    pub fn keep_from(&mut self, time: Time) {
+        for days in self.sources.values_mut() {
+            let last = days.keys().next_back().copied();
+            days.retain(|&day, _| day >= time / DAY - MONTH || Some(day) == last);
+        }
+    }
+
+    /// The longest finite grant in the month around `time`. A lease from the last day that a source had before
+    /// that may also still be running.
+    pub fn lease_time(&self, time: Time) -> Time {
+        let around = self.sources.values().flat_map(|days| {
+            let (from, to) = (time / DAY - MONTH, time / DAY + MONTH);
+            let earlier = days.range(..from).filter(move |(day, it)| (*day + 1) * DAY + Time::from(it.longest) >= time);
+            earlier.chain(days.range(from..=to))
+        });
+        around.map(|(_, day)| Time::from(day.longest)).max().unwrap_or(0)
+    }
+
+    /// Whether a silence of `source` from `time` on is a hole for all addresses: it has served the pool in the month
+    /// before, and not as a standby.
+    pub(super) fn depends_on(&self, source: SourceId, time: Time) -> bool {
+        // The day after counts as well, for a silence at the start of a log.
+        let days = self.sources.get(&source).map(|days| days.range(time / DAY - MONTH..=time / DAY + 1));
+        let Some(days) = days else { return false };
+        let own: Vec<Time> = days.map(|(&day, _)| day).collect();
+        let Some(&day) = own.iter().rfind(|&&day| day <= time / DAY).or(own.first()) else { return false };
+        let lines = |days: &BTreeMap<_, PoolDay>| days.range(day - 1..=day).map(|(_, it)| 1 << it.bits).sum::<u64>();
+        lines(&self.sources[&source]) * STANDBY >= self.sources.values().map(lines).sum()
+    }
+
+    /// The parts of `span` in which the silence of `source` about the pool says that nothing happened there.
+    pub(super) fn served_by(&self, source: SourceId, span: Span) -> Coverage {
+        let Some(days) = self.sources.get(&source) else { return Coverage::default() };
+        let first = days.range(..=span.from.div_euclid(DAY)).next_back().map_or(Time::MIN, |(&day, _)| day);
+        let from_each = days.range(first..).take_while(|(day, _)| *day * DAY <= span.to);
+        let next = days.range(first..).skip(1).map(|(&day, _)| day * DAY).chain([Span::ALL.to]);
+        let served = from_each.zip(next).map(|((&day, it), next)| Span {
+            from: day * DAY,
+            to: if it.bits > BUSY { next.min((day + 2) * DAY) } else { next },
+        });
+        served.collect()
+    }
+}

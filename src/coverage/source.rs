@@ -1,0 +1,149 @@
+//! What is known of a source as a whole.
+
+use super::holes::{self, Cause, Habits, Hole, MISSING_LINES, NEIGHBOURS};
+use super::spans::Coverage;
+use super::tick::Tick;
+use super::timeline::{Reading, Timeline};
+use crate::time::{MINUTE, Span, Time};
+use serde::{Deserialize, Serialize};
+
+/// On a quiet source, the last hole begins so long after the last line. On any, a line may be on its way for the second.
+const GRACE: Time = MINUTE;
+const IN_FLIGHT: Time = 10;
+/// So many intervals between renewals outweigh all that came before.
+const INTERVALS: Time = 64;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Source {
+    /// In its stored form.
+    pub name: String,
+    /// From its first event to its last.
+    pub span: Option<Span>,
+    /// The last line of its host that was no event.
+    pub heartbeat: Option<Time>,
+    /// Lines a second, up to its last event.
+    pub rate: Option<f64>,
+    /// The usual time between a holder's renewals, or 0.
+    pub interval: Time,
+    /// Whether its first clients came from another source, and whether its last have gone on to one.
+    pub took_over: bool,
+    pub handed_over: bool,
+    /// When an operator says that it did not serve.
+    pub retired: Coverage,
+    /// No stored hole lies outside this.
+    pub holes: Option<Span>,
+    /// Counts the changes to those, so that a reader can tell whether any came between two of its reads.
+    pub revision: u64,
+    /// How far its stamps lay from the clock when `run` last saw a fresh one.
+    pub clock_error: Option<Time>,
+    /// The stamps that `run` has read since it last saw them right.
+    pub unchecked: Option<Span>,
+    pub wrong_clock: Coverage,
+}
+
+/// What `run` knows of the stamps that it has just read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Clock {
+    Unchecked,
+    /// With their distance from the clock.
+    Right(Time),
+    Wrong(Time),
+}
+
+impl Source {
+    /// Takes what a reading shows of its habits, and of its clock.
+    pub fn take(&mut self, reading: &Reading, clock: Option<Clock>) {
+        let (sum, count) = reading.intervals;
+        if count > 0 {
+            let weight = if self.interval == 0 { INTERVALS } else { count.min(INTERVALS) };
+            self.interval += (sum / count - self.interval) * weight / INTERVALS;
+        }
+        self.heartbeat = self.heartbeat.max(reading.heartbeat);
+        let events = || reading.ticks.iter().filter(|tick| tick.lines > 0).map(|tick| tick.time);
+        if let Some(retired) = self.retired.spans().last().filter(|retired| retired.to == Span::ALL.to)
+            && let Some(back) = events().filter(|&time| time >= retired.from).min()
+        {
+            self.retired.remove(Span { from: back, ..Span::ALL });
+        }
+        let Some(clock) = clock else { return };
+        let read = reading.read.spans().iter().copied().chain(self.unchecked).reduce(Span::joined);
+        (self.unchecked, self.clock_error) = match clock {
+            Clock::Unchecked => (read, self.clock_error),
+            Clock::Right(error) => (None, Some(error)),
+            Clock::Wrong(error) => {
+                read.inspect(|&read| self.wrong_clock.add(read, 0));
+                (None, Some(error))
+            }
+        };
+    }
+
+    /// Brings it up to date with a part of its timeline that has `changed`, and that runs on to the next events on
+    /// both sides if there are any. Returns the region whose holes may have changed, and those that it has now.
+    pub fn review(&mut self, timeline: &Timeline, changed: Span, silence: Time) -> (Span, Vec<Hole>) {
+        let (habits, all) = (Habits { silence, interval: self.interval }, &timeline.0);
+        let edge = |events: &mut dyn Iterator<Item = &Tick>| events.take(NEIGHBOURS as usize).last().map(|it| it.time);
+        let from = edge(&mut timeline.events().rev().filter(|tick| tick.time < changed.from));
+        let to = edge(&mut timeline.events().filter(|tick| tick.time > changed.to));
+        let (first, last) = (timeline.events().next(), timeline.events().next_back());
+        let has_start = from.is_none() || self.span.is_none_or(|span| Some(span.from) >= first.map(|it| it.time));
+        let has_end = to.is_none() || self.span.is_none_or(|span| Some(span.to) <= last.map(|it| it.time));
+        let kept = self.span.unwrap_or(changed);
+        self.span = first.zip(last).map(|(first, last)| Span {
+            from: if has_start { first.time } else { kept.from },
+            to: if has_end { last.time } else { kept.to },
+        });
+        if has_start {
+            self.took_over = holes::have_moved(timeline.events(), habits, |tick| tick.joined);
+        }
+        if has_end {
+            let tail = &all[all.iter().rposition(|tick| tick.lines > 0).unwrap_or(0)..];
+            let missed = tail.iter().skip(1).map(|tick| u32::from(tick.missed)).sum::<u32>();
+            self.handed_over = missed < holes::MISSED_IN_A_HOLE
+                && holes::have_moved(timeline.events().rev(), habits, |tick| tick.left);
+            self.rate = holes::rate(timeline.events().rev(), silence, 0.0);
+        }
+        let region = Span::between(from, to);
+        (region, timeline.holes(region, habits))
+    }
+
+    /// How long it may well have been logging before its first event.
+    pub(super) fn lead(&self) -> Time {
+        self.longest_pause().min(self.interval.max(GRACE))
+    }
+
+    fn longest_pause(&self) -> Time {
+        self.rate.map_or(Span::ALL.to, |rate| (MISSING_LINES / rate) as Time)
+    }
+
+    /// Up to when it vouches for the time after its last event, given the `newest` line of any source.
+    pub fn vouches_until(&self, newest: Time, silence: Time, now: Time) -> Option<Time> {
+        let last = self.span?.to;
+        let allowed = self.longest_pause();
+        // While it or others log on, it has not fallen silent until its pause is too long.
+        let heard = if (0..=allowed.min(silence)).contains(&(newest - last)) { newest } else { last };
+        let until = (heard + GRACE - 1).min(last + allowed);
+        Some(if now - last <= IN_FLIGHT { until.max(last + IN_FLIGHT) } else { until })
+    }
+
+    /// Its `stored` holes that still count, and then the one that it is in since it vouched `until` then.
+    pub fn all_holes(&self, stored: &[Hole], until: Option<Time>) -> Vec<Hole> {
+        let last = self.span.map(|span| span.to);
+        let counts = |hole: &&Hole| !matches!(hole.cause, Cause::Pause(until) if Some(until) <= last);
+        let mut holes: Vec<Hole> = stored.iter().filter(counts).copied().collect();
+        if let Some((last, until)) = last.zip(until) {
+            let away = if self.handed_over { until.max(last + self.interval) + 1 } else { Span::ALL.to + 1 };
+            holes.push(Hole { span: Span { from: until + 1, to: away - 1 }, cause: Cause::Silence });
+            holes.push(Hole { span: Span { from: away, ..Span::ALL }, cause: Cause::Away });
+        }
+        holes.retain(|hole| hole.span.from <= hole.span.to);
+        let excused = |hole: Hole| match hole.cause {
+            Cause::Silence | Cause::Pause(_) if !self.retired.spans().is_empty() => {
+                let left = self.retired.holes(hole.span).into_iter().map(|span| Hole { span, ..hole });
+                left.chain([Hole { cause: Cause::Away, ..hole }]).collect()
+            }
+            _ => vec![hole],
+        };
+        let wrong = self.wrong_clock.spans().iter().map(|&span| Hole { span, cause: Cause::Clock });
+        holes.into_iter().flat_map(excused).chain(wrong).collect()
+    }
+}

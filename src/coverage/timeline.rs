@@ -1,0 +1,173 @@
+//! The seconds in which a source logged, and what is known to be lost between them.
+
+use super::spans::Coverage;
+use super::tick::{Mark, Tick, merge};
+use crate::time::{HOUR, Span, Time};
+
+/// Ticks that lie further apart than this are stored in steps of their own.
+const APART: Time = HOUR;
+
+/// What has been read of one source, and is not yet in its timeline.
+#[derive(Clone, Debug, Default)]
+pub struct Reading {
+    /// In any order. A second may come several times, with other lines.
+    pub ticks: Vec<Tick>,
+    /// The spans that a file ran through without a break.
+    pub read: Coverage,
+    /// Each with whether it reaches back to the source's last event before it.
+    pub losses: Vec<(Span, bool)>,
+    /// The sum and the number of the intervals between its holders' renewals.
+    pub intervals: (Time, Time),
+    /// The last second in which its host logged, and it had no event.
+    pub heartbeat: Option<Time>,
+    /// The newest second that had been read when it was last carried over.
+    second: Option<Time>,
+}
+
+impl Reading {
+    /// Notes that the host logged at `time`, and that its file ran on unbroken `since` its line before.
+    #[inline]
+    pub fn hear(&mut self, time: Time, since: Time, has_event: bool, silence: Time) {
+        self.read.add(Span { from: if time - since <= silence { time.min(since + 1) } else { time }, to: time }, 0);
+        self.heartbeat = self.heartbeat.max(Some(time).filter(|_| !has_event));
+        match &mut self.ticks[..] {
+            [.., last] if last.time == time => last.is_alive = true,
+            [.., before, last] if is_needless(before, last, time, silence) => last.time = time,
+            _ => self.ticks.push(Tick::with_lines(time, 0)),
+        }
+    }
+
+    /// The seconds that it says something of.
+    pub fn span(&self) -> Option<Span> {
+        let spans = self.ticks.iter().map(Tick::span).chain(self.losses.iter().map(|&(span, _)| span));
+        spans.chain(self.read.spans().iter().copied()).reduce(Span::joined)
+    }
+
+    /// Splits off, oldest first, what it says of times long before those that were read. A holder of a long lease
+    /// shows days later what it missed, and all the seconds between need not be loaded for that.
+    pub fn in_steps(mut self) -> Vec<Reading> {
+        merge(&mut self.ticks, Tick::add);
+        let near = self.read.spans().first().map_or(Time::MAX, |first| first.from - APART);
+        let early = self.ticks.iter().take_while(|tick| tick.time < near && !tick.is_alive).count();
+        let later = self.ticks.split_off(early);
+        let early = std::mem::replace(&mut self.ticks, later);
+        let steps = early.chunk_by(|a, b| b.time - a.time <= APART);
+        steps.map(|ticks| Reading { ticks: ticks.into(), ..Reading::default() }).chain([self]).collect()
+    }
+
+    /// Empties it, but for what the next lines may add to. A timeline keeps the higher of two counts for a second,
+    /// so lines that come one at a time would otherwise never count as more than one.
+    pub fn carry_over(&mut self) {
+        let newest = self.read.end().or(self.second);
+        if std::mem::replace(&mut self.second, newest) != newest || newest.is_none() {
+            self.ticks.retain(|tick| Some(tick.time) == newest);
+            self.ticks.shrink_to(4);
+        }
+        merge(&mut self.ticks, Tick::add);
+        // And the rest of a second would seem to fill a loss within it.
+        self.losses.retain(|(span, _)| newest.is_some_and(|newest| span.to >= newest));
+        (self.read, self.intervals) = Default::default();
+    }
+}
+
+/// Whether the host is shown to have gone on logging up to `next` even without `tick`.
+fn is_needless(before: &Tick, tick: &Tick, next: Time, silence: Time) -> bool {
+    tick.is_heartbeat() && before.is_alive && (before.time..next).contains(&tick.time) && next - before.time <= silence
+}
+
+/// A stretch of a source's ticks, in order, one for a second.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Timeline(pub Vec<Tick>);
+
+impl Timeline {
+    /// Those that have lease lines.
+    pub fn events(&self) -> impl DoubleEndedIterator<Item = &Tick> {
+        self.0.iter().filter(|tick| tick.lines > 0)
+    }
+
+    /// Taking the same reading again changes nothing.
+    pub fn take(&mut self, reading: &Reading, silence: Time) {
+        let mut new = reading.ticks.clone();
+        merge(&mut new, Tick::add);
+        let mut rests = Vec::new();
+        for tick in self.0.iter_mut().filter(|tick| tick.mark.is_some()) {
+            let span = tick.span();
+            let has_lines = || within(&new, span).iter().any(|new| new.lines > 0);
+            let rest = match tick.mark {
+                // Two files that were joined also run through it, so it takes lines of that span.
+                Some(Mark::Lost(_)) if !has_lines() => continue,
+                Some(Mark::Partial) if !reading.read.covers(span) => continue,
+                Some(Mark::Vouched(_)) => Mark::Vouched,
+                _ => Mark::Remainder,
+            };
+            tick.mark = None;
+            rests.extend(reading.read.holes(span).into_iter().map(|span| Tick::marking(span, rest)));
+        }
+        self.add(new.into_iter().chain(rests));
+        for &(span, reaches_back) in &reading.losses {
+            let earlier = &self.0[..self.0.partition_point(|tick| tick.time < span.to)];
+            let last = earlier.iter().rfind(|tick| tick.lines > 0).filter(|_| reaches_back);
+            self.lose(Span { from: last.map_or(span.from, |last| span.from.min(last.time + 1)), ..span });
+        }
+        self.thin(silence);
+    }
+
+    /// Notes that the logs are whole in `span`, which begins and ends with a line.
+    pub fn vouch(&mut self, span: Span) {
+        let inside = (span.to - span.from > 1).then(|| Tick::marking(span.widened(-1), Mark::Vouched));
+        self.add([span.from, span.to].map(|time| Tick::with_lines(time, 1)).into_iter().chain(inside));
+    }
+
+    /// Notes that lines from within `span` are lost.
+    pub fn lose(&mut self, span: Span) {
+        self.unvouch(span);
+        let events = within(&self.0, span).iter().filter(|tick| tick.lines > 0).map(|tick| tick.time);
+        let partial = Vec::from_iter(events.map(|time| Tick { mark: Some(Mark::Partial), ..Tick::at(time) }));
+        let between = Coverage::from_iter(partial.iter().map(Tick::span)).holes(span);
+        self.add(partial.into_iter().chain(between.into_iter().map(|span| Tick::marking(span, Mark::Lost))));
+    }
+
+    /// Notes that any of the lines that it has within `span` may not have been stored. With `are_gone`, none is.
+    pub fn doubt(&mut self, span: Span, are_gone: bool) {
+        let lost = self.unvouch(span);
+        for tick in self.0.iter_mut().filter(|tick| span.contains(tick.time) && tick.lines > 0) {
+            *tick = Tick { mark: Some(Mark::Partial), ..if are_gone { Tick::at(tick.time) } else { *tick } };
+        }
+        self.add(lost.into_iter().map(|span| Tick::marking(span, Mark::Lost)));
+    }
+
+    /// Takes `span` out of what is vouched for, and returns those parts.
+    fn unvouch(&mut self, span: Span) -> Vec<Span> {
+        let (mut taken, mut rests) = (Vec::new(), Vec::new());
+        for tick in &mut self.0 {
+            let whole = tick.span();
+            if tick.mark.take_if(|mark| matches!(mark, Mark::Vouched(_)) && whole.overlaps(span)).is_some() {
+                taken.push(Span { from: whole.from.max(span.from), to: whole.to.min(span.to) });
+                rests.extend(Coverage::from_iter([span]).holes(whole));
+            }
+        }
+        rests.into_iter().for_each(|rest| self.vouch(rest));
+        taken
+    }
+
+    fn add(&mut self, ticks: impl IntoIterator<Item = Tick>) {
+        self.0.extend(ticks);
+        merge(&mut self.0, Tick::join);
+    }
+
+    fn thin(&mut self, silence: Time) {
+        let mut kept: Vec<Tick> = Vec::with_capacity(self.0.len());
+        for tick in self.0.drain(..).filter(|tick| *tick != Tick::at(tick.time)) {
+            if matches!(&kept[..], [.., before, last] if tick.is_alive && is_needless(before, last, tick.time, silence)) {
+                kept.pop();
+            }
+            kept.push(tick);
+        }
+        self.0 = kept;
+    }
+}
+
+pub(super) fn within(ticks: &[Tick], span: Span) -> &[Tick] {
+    let later = &ticks[ticks.partition_point(|tick| tick.time < span.from)..];
+    &later[..later.partition_point(|tick| tick.time <= span.to)]
+}

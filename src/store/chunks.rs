@@ -1,0 +1,120 @@
+//! An address's events as bytes, in chunks that can each be read without those before.
+//!
+//! Renewals come at a steady interval, so an event is stored as the change in that interval: mostly one byte,
+//! and less once its chunk is compressed.
+
+use super::packed;
+use crate::lease::{Action, Claim, Derivation, Event, Holder, Lease, Ledger, SourceId, Statement};
+use crate::time::{Span, Time};
+use hashbrown::HashMap;
+use serde::{Deserialize, Serialize};
+use std::hash::Hash;
+
+/// Longer chunks take less room, but a live line rewrites the last one.
+pub const EVENTS_PER_CHUNK: usize = 768;
+/// The last chunk starts with so many, so that a line which is a little late needs no earlier one.
+const FEWEST_IN_TIP: usize = 4;
+
+/// A holder or a source stands as its index.
+#[derive(Serialize, Deserialize)]
+struct Chunk<'a> {
+    #[serde(borrow)]
+    holders: Vec<&'a str>,
+    sources: Vec<SourceId>,
+    statements: Vec<(usize, usize, Action)>,
+    /// What the earlier chunks have left: see [`Derivation`].
+    latest: Option<(usize, Time, Time, Option<Time>)>,
+    previous: Option<(usize, Time)>,
+    claims: Vec<(usize, Time, Option<Time>)>,
+    first: Time,
+    /// For each event, twice the change in the interval. One more says that the index of another statement follows.
+    steps: Vec<i64>,
+}
+
+/// Gives each distinct item an index.
+struct Table<T>(Vec<T>, HashMap<T, usize>);
+
+impl<T: Copy + Eq + Hash> Table<T> {
+    fn new() -> Self {
+        Table(Vec::new(), HashMap::new())
+    }
+
+    fn index(&mut self, item: T) -> usize {
+        let index = *self.1.entry(item).or_insert(self.0.len());
+        self.0.extend((index == self.0.len()).then_some(item));
+        index
+    }
+}
+
+/// The time of each chunk's first event, and its bytes. One begins at each of `starts` where it can, so that a change
+/// to some leaves the others as they were.
+pub fn pack(ledger: &Ledger, starts: &[Time]) -> Vec<(Time, Vec<u8>)> {
+    let (mut chunks, mut rest, mut derivation) = (Vec::new(), &ledger.events[..], ledger.start.clone());
+    while let Some(first) = rest.first().map(|event| event.time) {
+        let next = starts.get(starts.partition_point(|&start| start <= first));
+        let mut count = next.map_or(rest.len(), |&next| rest.partition_point(|event| event.time < next));
+        if count >= EVENTS_PER_CHUNK + if count == rest.len() { FEWEST_IN_TIP } else { EVENTS_PER_CHUNK } {
+            count = rest.partition_point(|event| event.time <= rest[EVENTS_PER_CHUNK - 1].time);
+        }
+        let events;
+        (events, rest) = rest.split_at(count);
+        chunks.push((first, pack_one(&derivation, events, &ledger.statements)));
+        if !rest.is_empty() {
+            ledger.moments_of(events).for_each(|moment| _ = derivation.take(moment));
+            derivation = derivation.carried_over();
+        }
+    }
+    chunks
+}
+
+fn pack_one(start: &Derivation, events: &[Event], said: &[Statement]) -> Vec<u8> {
+    let (mut holders, mut sources, mut statements) = (Table::new(), Table::new(), Table::new());
+    let (first, mut steps) = (events[0].time, Vec::with_capacity(events.len() + 8));
+    let (mut time, mut interval, mut own, mut stored) = (first, 0, usize::MAX, 0);
+    for event in events {
+        let step = 2 * (event.time - time - interval);
+        (interval, time) = (event.time - time, event.time);
+        if std::mem::replace(&mut own, event.statement) != own {
+            let Statement { holder, source, action } = &said[own];
+            let index = statements.index((holders.index(holder.text()), sources.index(*source), *action));
+            if std::mem::replace(&mut stored, index) != index {
+                steps.extend([step + 1, index as i64]);
+                continue;
+            }
+        }
+        steps.push(step);
+    }
+    let latest = start.leases.last().map(|it| (holders.index(it.holder.text()), it.start, it.stop, it.last_seen));
+    let previous = start.previous.as_ref().map(|(holder, due)| (holders.index(holder.text()), *due));
+    let claims = start.claims.iter().map(|it| (holders.index(it.holder.text()), it.stop, it.as_of)).collect();
+    let (holders, sources, statements) = (holders.0, sources.0, statements.0);
+    let mut bytes = Vec::with_capacity(128 + steps.len());
+    packed::append(&mut bytes, &Chunk { holders, sources, statements, latest, previous, claims, first, steps });
+    bytes
+}
+
+/// Adds a chunk's events to the end of `ledger`, and returns what the earlier chunks had left.
+/// `None` where the bytes are no chunk.
+pub fn unpack(bytes: &[u8], ledger: &mut Ledger) -> Option<Derivation> {
+    let chunk: Chunk = postcard::from_bytes(bytes).ok()?;
+    let holders: Vec<Holder> = chunk.holders.into_iter().map(Holder::from_text).collect();
+    let (holder, base) = (|index: usize| holders.get(index).cloned(), ledger.statements.len());
+    for &(index, source, action) in &chunk.statements {
+        ledger.statements.push(Statement { holder: holder(index)?, source: *chunk.sources.get(source)?, action });
+    }
+    ledger.events.reserve(chunk.steps.len());
+    let (mut steps, mut time, mut interval, mut index) = (chunk.steps.into_iter(), chunk.first, 0i64, 0);
+    while let Some(step) = steps.next() {
+        interval = interval.checked_add(step >> 1).filter(|&interval| interval >= 0)?;
+        time = time.checked_add(interval).filter(|&time| Span::ALL.contains(time))?;
+        index = if step & 1 == 1 { steps.next()? as usize } else { index };
+        ledger.events.push(Event { time, statement: (index < chunk.statements.len()).then(|| base + index)? });
+    }
+    let lease = |(index, start, stop, last_seen)| Some(Lease { holder: holder(index)?, start, stop, last_seen });
+    let claim = |(index, stop, as_of)| Some(Claim { holder: holder(index)?, stop, as_of });
+    Some(Derivation {
+        leases: chunk.latest.into_iter().map(lease).collect::<Option<_>>()?,
+        previous: chunk.previous.and_then(|(index, due)| Some((holder(index)?, due))),
+        claims: chunk.claims.into_iter().map(claim).collect::<Option<_>>()?,
+    })
+}
