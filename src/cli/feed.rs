@@ -46,7 +46,7 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
         delivery.follow(&global.endpoint()?).await?;
     } else {
         delivery.catch_up(&global.store().await?).await?;
-        ensure!(!delivery.met_gap, "the events that are kept were printed, but not those before them");
+        ensure!(!delivery.has_missed, "the events that are kept were printed, but not those before them");
     }
     Ok(Exit::Success)
 }
@@ -69,11 +69,11 @@ struct Listed {
 }
 
 async fn list(global: &Global) -> Result<Exit> {
-    let listed = |Lag { consumer, events, oldest_unseen, gap, .. }| Listed {
+    let listed = |Lag { consumer, events, oldest_unseen, missed, .. }| Listed {
         name: consumer,
         lag: events,
-        oldest_unseen: oldest_unseen.map(|place| Utc(place.sent())),
-        fell_behind: gap.is_some(),
+        oldest_unseen: oldest_unseen.map(|id| Utc(id.sent())),
+        fell_behind: missed.is_some(),
     };
     let consumers: Vec<Listed> = global.store().await?.consumer_lags().await?.into_iter().map(listed).collect();
     let (format, zone) = (global.format(), global.zone()?);

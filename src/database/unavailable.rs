@@ -16,7 +16,7 @@ impl Unavailable {
         Unavailable { message, is_login: false }.into()
     }
 
-    pub(super) fn at(place: impl fmt::Display, error: &RedisError) -> anyhow::Error {
+    pub(super) fn at(server: impl fmt::Display, error: &RedisError) -> anyhow::Error {
         let said = error.to_string();
         let refuses_login = error.kind() == ErrorKind::AuthenticationFailed;
         let is_certificate = error.code().is_none()
@@ -60,7 +60,7 @@ impl Unavailable {
             }
             None => ("cannot be reached", "Check that it is running, and that --redis names it (rediss:// for TLS)"),
         };
-        let message = format!("Redis at {place} {what} ({}). {advice}", said.trim_end_matches('.'));
+        let message = format!("Redis at {server} {what} ({}). {advice}", said.trim_end_matches('.'));
         let is_login = refuses_login || is_certificate || is_unusable || error.code() == Some("NOAUTH");
         Unavailable { message, is_login }.into()
     }

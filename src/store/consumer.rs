@@ -1,6 +1,6 @@
-//! Reading the feed, and each consumer's place in it.
+//! Reading the feed, and each consumer's cursor in it.
 //!
-//! A place is the id of the last event that a consumer was given. Redis's own consumer groups are
+//! A cursor is the id of the last event that a consumer was given. Redis's own consumer groups are
 //! not used: they share events out among readers, and Redis 6.2 cannot say whether one fell behind.
 
 use super::keys;
@@ -12,24 +12,24 @@ use redis::{Cmd, FromRedisValue, Value};
 use std::fmt;
 
 /// The most events that a killed consumer is given again.
-const BATCH: usize = 500;
+const EVENTS_AT_ONCE: usize = 500;
 const COUNTING_STEP: usize = 2000;
 /// Well under the time after which a silent Redis counts as lost.
 const WAIT_MILLISECONDS: u32 = 2000;
 
 /// An event's id in the stream. The default lies before every event.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub struct EventId {
     millisecond: u64,
     sequence: u64,
 }
 
-impl Place {
-    const END: Place = Place { millisecond: u64::MAX, sequence: u64::MAX };
+impl EventId {
+    const END: EventId = EventId { millisecond: u64::MAX, sequence: u64::MAX };
 
-    fn parse(id: &str) -> Option<Place> {
+    fn parse(id: &str) -> Option<EventId> {
         let (millisecond, sequence) = id.split_once('-')?;
-        Some(Place { millisecond: millisecond.parse().ok()?, sequence: sequence.parse().ok()? })
+        Some(EventId { millisecond: millisecond.parse().ok()?, sequence: sequence.parse().ok()? })
     }
 
     /// When the event was sent, by Redis's clock.
@@ -38,55 +38,58 @@ impl Place {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for EventId {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{}-{}", self.millisecond, self.sequence)
     }
 }
 
-/// Events are gone from just after a place.
+/// Events are gone from just after a cursor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Gap {
+pub enum Missed {
     /// The cleaner dropped them, up to one that was sent at this time.
     Expired(Time),
     /// Something else cut the stream, so whether any were unseen is not known.
     Cut,
 }
 
-/// What follows a place.
-pub struct Batch {
-    pub gap: Option<Gap>,
+/// What follows a cursor.
+pub struct Unseen {
+    pub missed: Option<Missed>,
     /// The id and JSON of each event.
-    pub events: Vec<(Place, Vec<u8>)>,
-    /// The place of one who has been given all this.
-    pub end: Place,
+    pub events: Vec<(EventId, Vec<u8>)>,
+    /// The cursor of one who has been given all this.
+    pub end: EventId,
 }
 
 /// How far a consumer is behind.
 pub struct Lag {
     pub consumer: String,
-    pub place: Place,
+    pub cursor: EventId,
     /// Of those that are still kept.
     pub events: usize,
-    pub oldest_unseen: Option<Place>,
-    pub gap: Option<Gap>,
+    pub oldest_unseen: Option<EventId>,
+    pub missed: Option<Missed>,
 }
 
 impl Store {
-    /// A consumer's place. A new consumer is put before the oldest kept event.
+    /// A consumer's cursor. A new consumer is put before the oldest kept event.
     ///
-    /// This always writes, so that a Redis that could not store a place is found out before any
+    /// This always writes, so that a Redis that could not store a cursor is found out before any
     /// event is printed.
-    pub async fn join_feed(&self, consumer: &str) -> Result<Place> {
+    pub async fn join_feed(&self, consumer: &str) -> Result<EventId> {
         let mut add = redis::cmd("HSETNX");
         add.arg(keys::FEED_CONSUMERS).arg(consumer).arg(self.last_trimmed().await?.to_string());
         self.ask::<bool>(keys::FEED_CONSUMERS, add).await?;
         let read = Read::Field(keys::FEED_CONSUMERS.into(), consumer.into());
-        place_of(consumer, &self.ask::<Option<String>>(keys::FEED_CONSUMERS, read.command()).await?.unwrap_or_default())
+        cursor_of(
+            consumer,
+            &self.ask::<Option<String>>(keys::FEED_CONSUMERS, read.command()).await?.unwrap_or_default(),
+        )
     }
 
-    pub async fn move_consumer(&self, consumer: &str, place: Place) -> Result<()> {
-        let write = Write::HashSet(keys::FEED_CONSUMERS.into(), consumer.into(), place.to_string().into());
+    pub async fn move_consumer(&self, consumer: &str, cursor: EventId) -> Result<()> {
+        let write = Write::HashSet(keys::FEED_CONSUMERS.into(), consumer.into(), cursor.to_string().into());
         self.ask(keys::FEED_CONSUMERS, write.command()).await
     }
 
@@ -96,39 +99,40 @@ impl Store {
         self.ask(keys::FEED_CONSUMERS, write.command()).await
     }
 
-    /// The place of one who has seen every event.
-    pub async fn feed_end(&self) -> Result<Place> {
-        self.nearest_place(Place::END).await
+    /// The cursor of one who has seen every event.
+    pub async fn feed_end(&self) -> Result<EventId> {
+        self.nearest_cursor(EventId::END).await
     }
 
-    /// `place` itself, or the last one before it if Redis has lost its event.
-    pub async fn nearest_place(&self, place: Place) -> Result<Place> {
-        match self.event_up_to(place).await? {
+    /// `cursor` itself, or the last one before it if Redis has lost its event.
+    pub async fn nearest_cursor(&self, cursor: EventId) -> Result<EventId> {
+        match self.event_up_to(cursor).await? {
             Some(kept) => Ok(kept),
-            None => Ok(place.min(self.last_trimmed().await?)),
+            None => Ok(cursor.min(self.last_trimmed().await?)),
         }
     }
 
-    pub async fn batch_after(&self, place: Place) -> Result<Batch> {
+    pub async fn unseen_after(&self, cursor: EventId) -> Result<Unseen> {
         loop {
             let trimmed = self.last_trimmed().await?;
-            let events = self.events_after(place, BATCH).await?;
-            let is_gap = place != trimmed && self.event_up_to(place).await?.is_none();
-            // A trim between these reads would pass for a gap, or hide one.
+            let events = self.events_after(cursor, EVENTS_AT_ONCE).await?;
+            let has_missed = cursor != trimmed && self.event_up_to(cursor).await?.is_none();
+            // A trim between these reads would pass for missed events, or hide some.
             if self.last_trimmed().await? != trimmed {
                 continue;
             }
-            let gap = is_gap.then(|| if place < trimmed { Gap::Expired(trimmed.sent()) } else { Gap::Cut });
-            let end = events.last().map_or(if is_gap { trimmed } else { place }, |&(id, _)| id);
-            return Ok(Batch { gap, events, end });
+            let missed =
+                has_missed.then(|| if cursor < trimmed { Missed::Expired(trimmed.sent()) } else { Missed::Cut });
+            let end = events.last().map_or(if has_missed { trimmed } else { cursor }, |&(id, _)| id);
+            return Ok(Unseen { missed, events, end });
         }
     }
 
-    /// Returns when an event follows `place`, or else after a few seconds.
-    pub async fn wait_for_event(&self, place: Place) -> Result<()> {
+    /// Returns when an event follows `cursor`, or else after a few seconds.
+    pub async fn wait_for_event(&self, cursor: EventId) -> Result<()> {
         let mut wait = redis::cmd("XREAD");
         wait.arg("COUNT").arg(1).arg("BLOCK").arg(WAIT_MILLISECONDS);
-        wait.arg("STREAMS").arg(keys::FEED).arg(place.to_string());
+        wait.arg("STREAMS").arg(keys::FEED).arg(cursor.to_string());
         self.ask(keys::FEED, wait).await
     }
 
@@ -136,57 +140,59 @@ impl Store {
     pub async fn consumer_lags(&self) -> Result<Vec<Lag>> {
         let read = Read::Hash(keys::FEED_CONSUMERS.into());
         let mut lags = Vec::new();
-        for (consumer, place) in self.ask::<Vec<(String, String)>>(keys::FEED_CONSUMERS, read.command()).await? {
-            let place = place_of(&consumer, &place)?;
-            let Batch { gap, events, .. } = self.batch_after(place).await?;
-            lags.push(Lag { consumer, place, events: 0, oldest_unseen: events.first().map(|&(id, _)| id), gap });
+        for (consumer, cursor) in self.ask::<Vec<(String, String)>>(keys::FEED_CONSUMERS, read.command()).await? {
+            let cursor = cursor_of(&consumer, &cursor)?;
+            let Unseen { missed, events, .. } = self.unseen_after(cursor).await?;
+            lags.push(Lag { consumer, cursor, events: 0, oldest_unseen: events.first().map(|&(id, _)| id), missed });
         }
-        // Redis cannot count a part of a stream. From the newest place back, no event is read twice.
-        lags.sort_by_key(|lag| std::cmp::Reverse(lag.place));
-        let (mut counted, mut counted_after) = (0, Place::END);
+        // Redis cannot count a part of a stream. From the newest cursor back, no event is read twice.
+        lags.sort_by_key(|lag| std::cmp::Reverse(lag.cursor));
+        let (mut counted, mut counted_after) = (0, EventId::END);
         for lag in &mut lags {
-            counted = match self.event_up_to(lag.place).await? {
-                Some(_) => counted + self.count_events(lag.place, counted_after).await?,
+            counted = match self.event_up_to(lag.cursor).await? {
+                Some(_) => counted + self.count_events(lag.cursor, counted_after).await?,
                 None => self.ask(keys::FEED, redis::cmd("XLEN").arg(keys::FEED).clone()).await?,
             };
-            (lag.events, counted_after) = (counted, lag.place);
+            (lag.events, counted_after) = (counted, lag.cursor);
         }
         lags.sort_by(|a, b| a.consumer.cmp(&b.consumer));
         Ok(lags)
     }
 
-    async fn count_events(&self, mut after: Place, up_to: Place) -> Result<usize> {
+    async fn count_events(&self, mut after: EventId, up_to: EventId) -> Result<usize> {
         let mut count = 0;
         while after < up_to {
             let events = self.events_after(after, COUNTING_STEP).await?;
             count += events.partition_point(|&(id, _)| id <= up_to);
-            after = events.get(COUNTING_STEP - 1).map_or(Place::END, |&(id, _)| id);
+            after = events.get(COUNTING_STEP - 1).map_or(EventId::END, |&(id, _)| id);
         }
         Ok(count)
     }
 
-    async fn last_trimmed(&self) -> Result<Place> {
+    async fn last_trimmed(&self) -> Result<EventId> {
         let id: Option<String> = self.ask(keys::FEED_TRIMMED, Read::Get(keys::FEED_TRIMMED.into()).command()).await?;
-        Ok(id.map_or(Some(Place::default()), |id| Place::parse(&id)).ok_or(Damage::unreadable(keys::FEED_TRIMMED))?)
+        Ok(id
+            .map_or(Some(EventId::default()), |id| EventId::parse(&id))
+            .ok_or(Damage::unreadable(keys::FEED_TRIMMED))?)
     }
 
-    async fn events_after(&self, place: Place, limit: usize) -> Result<Vec<(Place, Vec<u8>)>> {
-        self.entries("XRANGE", [&format!("({place}"), "+"], limit).await
+    async fn events_after(&self, cursor: EventId, limit: usize) -> Result<Vec<(EventId, Vec<u8>)>> {
+        self.entries("XRANGE", [&format!("({cursor}"), "+"], limit).await
     }
 
-    /// The newest event that is not after `place`.
-    async fn event_up_to(&self, place: Place) -> Result<Option<Place>> {
-        Ok(self.entries("XREVRANGE", [&place.to_string(), "-"], 1).await?.pop().map(|(id, _)| id))
+    /// The newest event that is not after `cursor`.
+    async fn event_up_to(&self, cursor: EventId) -> Result<Option<EventId>> {
+        Ok(self.entries("XREVRANGE", [&cursor.to_string(), "-"], 1).await?.pop().map(|(id, _)| id))
     }
 
     /// An entry that is no event has no JSON.
-    async fn entries(&self, name: &str, ends: [&str; 2], limit: usize) -> Result<Vec<(Place, Vec<u8>)>> {
+    async fn entries(&self, name: &str, ends: [&str; 2], limit: usize) -> Result<Vec<(EventId, Vec<u8>)>> {
         let mut range = redis::cmd(name);
         range.arg(keys::FEED).arg(&ends).arg("COUNT").arg(limit);
         let entry = |entry| {
             let (id, fields) = <(String, Vec<(Vec<u8>, Vec<u8>)>)>::from_redis_value(entry).ok()?;
             let json = fields.into_iter().find(|(field, _)| field == b"json").map(|(_, json)| json);
-            Some((Place::parse(&id)?, json.unwrap_or_default()))
+            Some((EventId::parse(&id)?, json.unwrap_or_default()))
         };
         let entries: Option<_> = self.ask::<Vec<Value>>(keys::FEED, range).await?.into_iter().map(entry).collect();
         Ok(entries.ok_or(Damage::unreadable(keys::FEED))?)
@@ -201,8 +207,8 @@ impl Store {
     }
 }
 
-fn place_of(consumer: &str, stored: &str) -> Result<Place> {
-    Place::parse(stored).filter(|&place| place < Place::END).ok_or_else(|| {
+fn cursor_of(consumer: &str, stored: &str) -> Result<EventId> {
+    EventId::parse(stored).filter(|&cursor| cursor < EventId::END).ok_or_else(|| {
         anyhow!("consumer {consumer:?} has no readable place. Remove it with `feed --remove` to start it afresh")
     })
 }

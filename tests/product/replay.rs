@@ -5,7 +5,7 @@ mod errors;
 mod files;
 mod foreign;
 mod macs;
-mod streaks;
+mod overlap;
 
 use crate::support::model::{self, Line, START};
 use crate::support::server::Redis;
@@ -175,7 +175,7 @@ fn a_late_line_splits_a_lease_and_is_a_conflict() {
 }
 
 #[test]
-fn the_first_writer_waits_for_no_token() {
+fn the_first_writer_waits_for_no_lock() {
     let redis = Redis::start();
     redis.replay(&Line::new(START, "10.0.0.1", 1, 1800).text());
     let statistics: String = redis.command(&["INFO", "commandstats"]);

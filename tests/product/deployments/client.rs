@@ -68,10 +68,10 @@ impl Follower {
 /// Stretches of one log, which share no second. Each ends with an address of its own.
 pub fn parts<const N: usize>(lines: usize, addresses: usize) -> [Vec<Line>; N] {
     let all = model::random_lines(&mut fastrand::Rng::with_seed(1), START, N * lines, 0, addresses);
-    std::array::from_fn(|place| {
-        let mut part = all[place * lines..][..lines].to_vec();
-        part.iter_mut().for_each(|line| line.time += place as i64);
-        part.push(Line::new(part[lines - 1].time, &format!("192.0.2.{place}"), 1, 60));
+    std::array::from_fn(|index| {
+        let mut part = all[index * lines..][..lines].to_vec();
+        part.iter_mut().for_each(|line| line.time += index as i64);
+        part.push(Line::new(part[lines - 1].time, &format!("192.0.2.{index}"), 1, 60));
         part
     })
 }

@@ -73,7 +73,7 @@ fn a_reader_finishes_the_journal_of_a_writer_that_stopped_halfway() {
     shards.nodes.iter().for_each(|node| node.order("ACL SETUSER default -srem"));
     client.give("replay -", &model::text(&lines[1..])).exits(2).says("rights");
     shards.nodes.iter().for_each(|node| node.order("ACL SETUSER default +srem"));
-    let has_journal = || shards.nodes[shards.place_of(JOURNAL)].command::<bool>(&format!("EXISTS {JOURNAL}"));
+    let has_journal = || shards.nodes[shards.index_of(JOURNAL)].command::<bool>(&format!("EXISTS {JOURNAL}"));
     assert!(has_journal());
 
     let answer = client.run("ip 10.0.0.1 --history --format json").exits(0).json();

@@ -12,7 +12,7 @@ const WARNING: &str = "has lost writes";
 /// `step` picks the shard, counted from the one with the journal.
 fn recovers(step: usize, has_daemon: bool) {
     let (mut shards, [kept, lost, later]) = (Shards::start(""), parts(400, 150));
-    let master = (shards.place_of(JOURNAL) + step) % 3;
+    let master = (shards.index_of(JOURNAL) + step) % 3;
     let client = Client::of(shards.nodes[(master + 1) % 3].url());
     let mut follower = has_daemon.then(|| client.follow(&[]));
     let mut index = |part: &[Line]| match &mut follower {

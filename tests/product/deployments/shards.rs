@@ -54,7 +54,7 @@ impl Shards {
         wait_until("the nodes agree", || BTreeSet::from_iter(self.nodes.iter().map(view)).len() == 1);
     }
 
-    pub fn place_of(&self, key: &str) -> usize {
+    pub fn index_of(&self, key: &str) -> usize {
         self.nodes.iter().position(|node| node.try_command::<()>(&format!("EXISTS {key}")).is_ok()).unwrap()
     }
 
@@ -79,7 +79,7 @@ impl Shards {
 
     /// Moves the slot of `key` to the next master, a key at a time, with a call of `between` before each.
     pub fn move_slot_of(&self, key: &str, mut between: impl FnMut()) {
-        let (place, slot) = (self.place_of(key), self.nodes[0].command::<u16>(&format!("CLUSTER KEYSLOT {key}")));
+        let (place, slot) = (self.index_of(key), self.nodes[0].command::<u16>(&format!("CLUSTER KEYSLOT {key}")));
         let [from, to, third] = [0, 1, 2].map(|step| &self.nodes[(place + step) % 3]);
         to.order(&format!("CLUSTER SETSLOT {slot} IMPORTING {}", id(from)));
         from.order(&format!("CLUSTER SETSLOT {slot} MIGRATING {}", id(to)));

@@ -4,7 +4,6 @@ use super::{cut, totals};
 use crate::support::binary::{Outcome, leasedex};
 use crate::support::model::{self, Line, START};
 use crate::support::server::Redis;
-use crate::support::wait_until;
 use fastrand::Rng;
 use memchr::memmem;
 use std::collections::BTreeSet;
@@ -98,13 +97,13 @@ fn another_writer_may_come_between_any_two_commands() {
     // Inside a transaction, at its end, before each command that follows it, and before each kind of read.
     let (retake, count) = ("DEL\r\n$19\r\nleasedex:{v1}:token", "GET\r\n$21\r\nleasedex:{v1}:commits");
     let commands = ["MSET", "EXEC", retake, "WATCH", count, "MGET", "STRLEN"];
-    for (place, pauses) in commands.into_iter().zip([[3, 10], [6, 12], [1, 9], [4, 11], [2, 8], [5, 14], [1, 600]]) {
+    for (command, pauses) in commands.into_iter().zip([[3, 10], [6, 12], [1, 9], [4, 11], [2, 8], [5, 14], [1, 600]]) {
         let redis = Redis::start();
         // The other writer takes all the lines of some addresses, spread over the turns.
         let mut shares = ["1", "2"].into_iter().map(|end| lines.iter().filter(move |line| line.ip.ends_with(end)));
         let other = || _ = redis.replay(&shares.next().unwrap().map(Line::text).collect::<String>());
-        replay_with_pauses(&redis, &lines, place, &pauses, other).exits(0);
-        assert_eq!((redis.leases(), totals(&redis)), (model::rows(&lines), totals(&undisturbed)), "{place}");
+        replay_with_pauses(&redis, &lines, command, &pauses, other).exits(0);
+        assert_eq!((redis.leases(), totals(&redis)), (model::rows(&lines), totals(&undisturbed)), "{command}");
         redis.run(&["verify"]).exits(0);
     }
 }
@@ -112,19 +111,13 @@ fn another_writer_may_come_between_any_two_commands() {
 #[test]
 fn no_turn_commits_behind_one_that_found_redis_full() {
     let (lines, redis) = (lines(8, 3000), Redis::start());
-    let set_limit = |bytes| redis.command::<()>(&["CONFIG", "SET", "maxmemory", bytes]);
-    // Only MULTI and EXEC are one word, after HELLO. The first pair marks the format, and the second is the first turn.
-    let mut seen = 0;
-    let turn_over = || {
-        seen += 1;
-        if seen == 2 {
-            wait_until("Redis has refused the turn", || {
-                redis.command::<String>(&["INFO", "errorstats"]).contains("OOM")
-            });
-        }
-        set_limit(if seen == 1 { "1" } else { "0" });
-    };
-    replay_with_pauses(&redis, &lines, "*1\r\n$", &[4, 5], turn_over).exits(2);
+    let fill = || redis.command::<()>(&["CONFIG", "SET", "maxmemory", "1"]);
+    // The first transaction marks the format, and the second is the first turn.
+    replay_with_pauses(&redis, &lines, "*1\r\n$5\r\nMULTI", &[2], fill).exits(2).says("out of memory");
+    // None was sent behind it, so none could have got through if there had been room again.
+    let statistics: String = redis.command(&["INFO", "commandstats"]);
+    assert!(statistics.contains("cmdstat_multi:calls=2,"), "{statistics}");
+    redis.command::<()>(&["CONFIG", "SET", "maxmemory", "0"]);
     assert_eq!(redis.leases(), [""; 0]);
     redis.replay(&model::text(&lines));
     assert_eq!(redis.leases(), model::rows(&lines));
