@@ -5,7 +5,8 @@ use super::failure::Failure;
 use super::parameters::{self, Parameters};
 use super::questions::Refusals;
 use super::{App, routes};
-use crate::store::series::Series;
+use crate::lease::Utc;
+use crate::store::series;
 use crate::time::{Time, typed};
 use axum::Json;
 use axum::extract::State;
@@ -25,6 +26,35 @@ struct Slicing {
 #[derive(Serialize, ToSchema)]
 pub struct Counters {
     counters: Vec<Series>,
+}
+
+/// A counter at one precision.
+#[derive(Serialize, ToSchema)]
+pub struct Series {
+    name: String,
+    /// The length of a slice, in seconds.
+    precision: i64,
+    /// Every precision that this counter has.
+    precisions: Vec<i64>,
+    /// Whether the last slice is the present one, which is still filling. If not, the series ends
+    /// at the newest line, which is too old for a series up to now to show anything.
+    is_current: bool,
+    /// One for each slice, oldest first. An empty slice has the count 0.
+    samples: Vec<Sample>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Sample {
+    /// The start of the slice.
+    time: Utc,
+    count: i64,
+}
+
+impl From<series::Series> for Series {
+    fn from(series::Series { name, precision, precisions, is_current, samples }: series::Series) -> Series {
+        let samples = samples.into_iter().map(|series::Sample { time, count }| Sample { time, count }).collect();
+        Series { name, precision, precisions, is_current, samples }
+    }
 }
 
 /// Every counter that has the precision
@@ -54,5 +84,5 @@ async fn read(app: &App, uri: &Uri, name: Option<&str>) -> Result<Vec<Result<Ser
         counters.retain(|counter| name.is_none_or(|name| name == counter.name()));
         store.series(&counters, slicing.precision, &app.counters).await
     });
-    Ok(all.await?.into_iter().map(|series| Ok(series.map_err(anyhow::Error::new)?)).collect())
+    Ok(all.await?.into_iter().map(|series| Ok(series.map_err(anyhow::Error::new)?.into())).collect())
 }

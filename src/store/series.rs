@@ -10,14 +10,13 @@ use crate::time::{self, DAY, HOUR, MINUTE, Time};
 use anyhow::Result;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
-use utoipa::ToSchema;
 
 const USUAL_PRECISION: Time = MINUTE;
 /// A silence up to this long shows as zeros even where it pushes every sample out of the series.
 const OUTAGE: Time = HOUR;
 
 /// A counter at one precision.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Series {
     pub name: String,
     /// The length of a slice, in seconds.
@@ -31,7 +30,7 @@ pub struct Series {
     pub samples: Vec<Sample>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Sample {
     /// The start of the slice.
     pub time: Utc,
