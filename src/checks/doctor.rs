@@ -3,6 +3,7 @@
 mod logs;
 mod server;
 
+use crate::database::{Advised, Damage, Unavailable};
 use crate::index::Wanted;
 use crate::store::Store;
 use crate::time::{self, MINUTE, Time};
@@ -89,12 +90,21 @@ pub async fn examine(setup: &Setup, store: Result<Store>) -> Vec<Finding> {
         anyhow::Ok(())
     };
     if let Err(error) = examined.await {
-        // Such an error is a cause, and then what to do.
-        let said = format!("{error:#}");
-        let (finding, advice) = said.rsplit_once(". ").unwrap_or((&said, "Check --redis"));
-        findings.problem("redis", finding, advice);
+        let Advised { cause, advice } = advised(&error);
+        findings.problem("redis", cause, advice);
     }
     findings.0
+}
+
+fn advised(error: &anyhow::Error) -> Advised {
+    let root = error.root_cause();
+    let Advised { cause, advice } = (root.downcast_ref().cloned())
+        .or_else(|| root.downcast_ref().map(|fault: &Unavailable| fault.advised.clone()))
+        .or_else(|| root.downcast_ref().map(Damage::advised))
+        .unwrap_or_else(|| Advised::new(root.to_string(), "Check --redis"));
+    let mut causes: Vec<String> = error.chain().map(ToString::to_string).collect();
+    causes.splice(causes.len() - 1.., [cause]);
+    Advised::new(causes.join(": "), advice)
 }
 
 fn lag(indexed: Option<Time>, logged: Option<Time>, setup: &Setup, findings: &mut Findings) {

@@ -100,7 +100,7 @@ impl Cluster {
         let mut ranges: Vec<_> = ranges.iter().filter_map(range).collect();
         if ranges.is_empty() {
             let advice = "Set it up with `redis-cli --cluster create`";
-            return Err(Unavailable::because(format!("Redis at {from} is in a Cluster without slots. {advice}")));
+            return Err(Unavailable::because(format!("Redis at {from} is in a Cluster without slots"), advice));
         }
         ranges.sort_by_key(|&(first, ..)| first);
         let layout = Arc::new(Layout(ranges));
@@ -109,9 +109,10 @@ impl Cluster {
         let mut current = self.layout.lock().await;
         // Its successor may lack writes, and whoever connects again looks for that.
         if let Some(gone) = current.masters().iter().find(|master| !masters.contains(master)) {
-            return Err(Unavailable::because(format!(
-                "Redis at {gone} is no longer a master of the Cluster. A command that stops here has to be run again"
-            )));
+            return Err(Unavailable::because(
+                format!("Redis at {gone} is no longer a master of the Cluster"),
+                "A command that stops here has to be run again",
+            ));
         }
         *current = layout;
         Ok(())
@@ -250,11 +251,10 @@ impl Cluster {
             walk.restarts += 1;
             if walk.restarts > WALK_RESTARTS {
                 *walk = Walk::default();
-                return Err(Unavailable::because(format!(
-                    "Redis at {} is moving slots, so its keys cannot all be listed. \
-                     Wait, or end the move with `redis-cli --cluster fix`",
-                    self.endpoint
-                )));
+                return Err(Unavailable::because(
+                    format!("Redis at {} is moving slots, so its keys cannot all be listed", self.endpoint),
+                    "Wait, or end the move with `redis-cli --cluster fix`",
+                ));
             }
             match slots {
                 Some(_) => walk.left = self.layout().await.masters(),

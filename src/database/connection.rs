@@ -1,5 +1,6 @@
 //! Finding out what a URL leads to, and sending commands there.
 
+use super::advised::Advised;
 use super::cluster::{Cluster, Walk};
 use super::endpoint::Endpoint;
 use super::sentinel::Sentinels;
@@ -48,9 +49,10 @@ impl Connection {
         let (epoch, master) = sentinels.master().await?;
         let (server, hello) = Server::dial(endpoint, &master).await?;
         if hello.get("role").is_some_and(|role| role != "master") {
-            return Err(Unavailable::because(format!(
-                "Redis at {master} is a replica, though the Sentinels name it as the master. Wait for the failover"
-            )));
+            return Err(Unavailable::because(
+                format!("Redis at {master} is a replica, though the Sentinels name it as the master"),
+                "Wait for the failover",
+            ));
         }
         Ok(Connection::Server(Server { successor: sentinels.watch(epoch, master), ..server }))
     }
@@ -61,7 +63,10 @@ impl Connection {
             Some("cluster") => Ok(Connection::Cluster(Arc::new(
                 Cluster::new(endpoint, address.clone(), server.connection, home).await?,
             ))),
-            Some("sentinel") => bail!("Redis at {address} is a Sentinel. Write redis+sentinel://{endpoint}/NAME"),
+            Some("sentinel") => bail!(Advised::new(
+                format!("Redis at {address} is a Sentinel"),
+                format!("Write redis+sentinel://{endpoint}/NAME")
+            )),
             _ => {
                 ensure!(endpoint.hosts().len() == 1, "--redis lists several hosts, but {address} is not in a Cluster");
                 Ok(Connection::Server(server))

@@ -1,5 +1,6 @@
 //! Keys that cannot be used.
 
+use super::advised::Advised;
 use std::fmt;
 
 /// A key whose value is not what its name promises. It is never overwritten.
@@ -17,13 +18,18 @@ impl Damage {
     pub fn unreadable(key: &str) -> Self {
         Damage { key: key.into(), what: "has a value that cannot be read" }
     }
+
+    pub fn advised(&self) -> Advised {
+        Advised::new(
+            format!("the key {} is damaged: it {}. It was left as it is", self.key.escape_debug(), self.what),
+            "Rename or delete it, run `leasedex verify --repair`, and replay the logs since",
+        )
+    }
 }
 
 impl fmt::Display for Damage {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let key = self.key.escape_debug();
-        write!(out, "the key {key} is damaged: it {}. It was left as it is. ", self.what)?;
-        write!(out, "Rename or delete it, run `leasedex verify --repair`, and replay the logs since")
+        self.advised().fmt(out)
     }
 }
 

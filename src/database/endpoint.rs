@@ -1,7 +1,8 @@
 //! Where Redis is, and how to log in there.
 
+use super::advised::Advised;
 use super::unavailable::Unavailable;
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use redis::aio::MultiplexedConnection;
 use redis::{
     AsyncConnectionConfig, Client, ClientTlsConfig, ConnectionAddr, ConnectionInfo, IntoConnectionInfo,
@@ -15,7 +16,7 @@ use std::time::Duration;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 pub(super) const RESPONSE_TIMEOUT: Duration = Duration::from_secs(10);
 const SENTINEL_PORT: u16 = 26379;
-const URL_FORMS: &str = "--redis is not a Redis URL. Write redis://[USER:PASSWORD@]HOST[:PORT][/DB], rediss://…, \
+const URL_FORMS: &str = "Write redis://[USER:PASSWORD@]HOST[:PORT][/DB], rediss://…, \
     redis+sentinel://[USER:PASSWORD@]HOST[:PORT],…/NAME[/DB] or unix:///PATH[?db=DB], \
     with any / ? # @ in the password as %XX";
 
@@ -52,10 +53,11 @@ impl KnownMasters {
 
 impl Endpoint {
     pub fn new(url: &str, password_file: Option<&Path>) -> Result<Self> {
-        let (urls, master) = split_url(url.trim()).context(URL_FORMS)?;
+        let not_url = || Advised::new("--redis is not a Redis URL", URL_FORMS);
+        let (urls, master) = split_url(url.trim()).ok_or_else(not_url)?;
         // The library's own message may quote the URL, password and all.
         let infos: RedisResult<Vec<_>> = urls.into_iter().map(String::into_connection_info).collect();
-        let infos = infos.map_err(|_| anyhow!(URL_FORMS))?;
+        let infos = infos.map_err(|_| not_url())?;
         let mut login = infos[0].redis_settings().clone().set_protocol(ProtocolVersion::RESP2).set_skip_set_lib_name();
         if let Some(password) = read_password(password_file)? {
             login = login.set_password(password);
@@ -76,7 +78,10 @@ impl Endpoint {
         if ca_file.is_none() && identity.is_none() {
             return Ok(self);
         }
-        ensure!(self.is_tls(), "a certificate is named, but --redis does not use TLS. Start it with rediss");
+        ensure!(
+            self.is_tls(),
+            Advised::new("a certificate is named, but --redis does not use TLS", "Start it with rediss")
+        );
         let client = |(certificate, key)| -> Result<_> {
             let client_cert = read_pem(certificate, "CERTIFICATE")?;
             Ok(ClientTlsConfig { client_cert, client_key: read_pem(key, "PRIVATE KEY")? })
@@ -135,9 +140,10 @@ impl Endpoint {
         let fault = Unavailable::at(address, error);
         let is_cut_off = error.is_connection_dropped() && !error.is_connection_refusal();
         match fault.downcast_ref() {
-            Some(Unavailable { is_login: false, .. }) if self.is_tls() && is_cut_off => Unavailable::because(format!(
-                "Redis at {address} hung up ({error}). Check that it speaks TLS, and trusts the --redis-cert-file"
-            )),
+            Some(Unavailable { is_login: false, .. }) if self.is_tls() && is_cut_off => Unavailable::because(
+                format!("Redis at {address} hung up ({error})"),
+                "Check that it speaks TLS, and trusts the --redis-cert-file",
+            ),
             _ => fault,
         }
     }

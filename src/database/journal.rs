@@ -268,7 +268,7 @@ impl Journals {
             let since = stuck.filter(|&(at, _)| at == finished).map_or_else(Instant::now, |(_, since)| since);
             stuck = Some((finished, since));
             if began.elapsed() > RESPONSE_TIMEOUT {
-                return Err(Unavailable::because("the Cluster is too busy to read a whole address. Try again".into()));
+                return Err(Unavailable::because("the Cluster is too busy to read a whole address", "Try again"));
             } else if since.elapsed() > PATIENCE {
                 let mut damage = Vec::new();
                 let what = "a writer stopped halfway through these keys. The next `run` or `replay` finishes its work";

@@ -1,8 +1,9 @@
 //! Asking the Sentinels for the master, and noticing when they name another.
 
+use super::advised::Advised;
 use super::endpoint::Endpoint;
 use super::unavailable::Unavailable;
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use redis::aio::MultiplexedConnection;
@@ -53,12 +54,14 @@ impl Sentinels {
         }
         Err(match failure.filter(|error| !error.to_string().contains("No such master")) {
             Some(error) if error.to_string().contains("unknown command") => {
-                anyhow!("Redis at {endpoint} is not a Sentinel. Name the Sentinels, or drop +sentinel and the name")
+                let advice = "Name the Sentinels, or drop +sentinel and the name";
+                Advised::new(format!("Redis at {endpoint} is not a Sentinel"), advice).into()
             }
             Some(error) => Unavailable::at(format_args!("{endpoint} (Sentinel)"), &error),
-            None => Unavailable::because(format!(
-                "no Sentinel at {endpoint} knows a master named {name}. Take the name from `sentinel monitor`"
-            )),
+            None => Unavailable::because(
+                format!("no Sentinel at {endpoint} knows a master named {name}"),
+                "Take the name from `sentinel monitor`",
+            ),
         })
     }
 

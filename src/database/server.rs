@@ -38,11 +38,10 @@ impl Server {
     fn connection(&self) -> Result<MultiplexedConnection> {
         match self.successor.get() {
             None => Ok(self.connection.clone()),
-            Some(successor) => Err(Unavailable::because(format!(
-                "Redis at {} is no longer the master: the Sentinels now name {successor}. \
-                 Its last writes may be lost, so a command that stops here has to be run again",
-                self.address
-            ))),
+            Some(successor) => Err(Unavailable::because(
+                format!("Redis at {} is no longer the master: the Sentinels now name {successor}", self.address),
+                "Its last writes may be lost, so a command that stops here has to be run again",
+            )),
         }
     }
 

@@ -1,19 +1,20 @@
 //! What to say when Redis cannot be reached or will not serve.
 
+use super::advised::Advised;
 use redis::{ErrorKind, RedisError};
 use std::fmt;
 
 /// Redis could not be reached or would not serve. Waiting may help, unlike with other errors.
 #[derive(Debug)]
 pub struct Unavailable {
-    message: String,
+    pub advised: Advised,
     /// It was reached, and one side did not accept the other's password or certificate.
     pub is_login: bool,
 }
 
 impl Unavailable {
-    pub(super) fn because(message: String) -> anyhow::Error {
-        Unavailable { message, is_login: false }.into()
+    pub(super) fn because(cause: impl Into<String>, advice: &str) -> anyhow::Error {
+        Unavailable { advised: Advised::new(cause, advice), is_login: false }.into()
     }
 
     pub(super) fn at(server: impl fmt::Display, error: &RedisError) -> anyhow::Error {
@@ -60,15 +61,15 @@ impl Unavailable {
             }
             None => ("cannot be reached", "Check that it is running, and that --redis names it (rediss:// for TLS)"),
         };
-        let message = format!("Redis at {server} {what} ({}). {advice}", said.trim_end_matches('.'));
+        let advised = Advised::new(format!("Redis at {server} {what} ({})", said.trim_end_matches('.')), advice);
         let is_login = refuses_login || is_certificate || is_unusable || error.code() == Some("NOAUTH");
-        Unavailable { message, is_login }.into()
+        Unavailable { advised, is_login }.into()
     }
 }
 
 impl fmt::Display for Unavailable {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&self.message)
+        self.advised.fmt(out)
     }
 }
 

@@ -96,3 +96,22 @@ fn a_url_that_cannot_work_says_why() {
         Client::of(url).run("export").exits(2).says(cause);
     }
 }
+
+#[test]
+fn doctor_tells_the_cause_from_the_advice() {
+    let [locked, newer, damaged] = ["requirepass word", "", ""].map(Node::start);
+    newer.order("SET leasedex:format 99");
+    damaged.order("SET leasedex:{v1}:coverage text");
+    for (client, cause, advice) in [
+        (Client::of(locked.url()), "wants a password", "Give it in --redis or"),
+        (Client::of(newer.url()), "format version 99", "Upgrade leasedex"),
+        (Client::of(damaged.url()), "is damaged", "Rename or delete it"),
+        (Client::of("nonsense"), "is not a Redis URL", "Write redis://"),
+        (Client::of(newer.url()).with("PASSWORD_FILE", newer.path("no. 1")), "no. 1: No such file", "Check --redis"),
+    ] {
+        let report = client.run("doctor --format json").json();
+        let last = report["findings"].as_array().unwrap().last().unwrap();
+        let [finding, advised] = ["finding", "advice"].map(|field| last[field].as_str().unwrap());
+        assert!(finding.contains(cause) && !finding.contains(advice) && advised.starts_with(advice), "{last}");
+    }
+}
