@@ -19,11 +19,14 @@ impl Unavailable {
 
     pub(super) fn at(server: impl fmt::Display, error: &RedisError) -> anyhow::Error {
         let said = error.to_string();
-        let refuses_login = error.kind() == ErrorKind::AuthenticationFailed;
+        // A server that is full gives this as its reply to the first command, which may be the login.
+        let is_full = said.contains("max number of clients");
+        let refuses_login = !is_full && error.kind() == ErrorKind::AuthenticationFailed;
         let is_certificate = error.code().is_none()
             && ["Certificate", "certificate", "UnknownCA", "DecryptError"].iter().any(|word| said.contains(word));
         let is_unusable = error.kind() == ErrorKind::InvalidClientConfig && said.contains("TLS parameters");
         let (what, advice) = match error.code() {
+            _ if is_full => ("has too many clients", "Close some, or raise its maxclients"),
             _ if is_unusable => (
                 "cannot be shown the client certificate",
                 "Give one of X.509 version 3 in --redis-cert-file, and that certificate's own key in --redis-key-file",

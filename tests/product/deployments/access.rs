@@ -3,6 +3,7 @@
 use super::client::{Client, parts};
 use super::commands;
 use super::node::{Node, Port};
+use crate::service::process::Process;
 use crate::support::{keys, model};
 use std::collections::HashMap;
 
@@ -114,4 +115,19 @@ fn doctor_tells_the_cause_from_the_advice() {
         let [finding, advised] = ["finding", "advice"].map(|field| last[field].as_str().unwrap());
         assert!(finding.contains(cause) && !finding.contains(advice) && advised.starts_with(advice), "{last}");
     }
+}
+
+#[test]
+fn a_server_with_too_many_clients_is_waited_for() {
+    let node = Node::start("user reader on >word ~* &* +@all");
+    let mut only = node.connect().unwrap();
+    let mut allow =
+        |clients: u32| redis::cmd("CONFIG").arg(&["SET", "maxclients"]).arg(clients).exec(&mut only).unwrap();
+    allow(1);
+    let client = Client::of(format!("redis://reader:word@{}", node.port.address()));
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let daemon = Process::start(client.command("run").arg(log.path()));
+    daemon.says("has too many clients");
+    allow(100);
+    daemon.says("following");
 }
