@@ -38,6 +38,9 @@ pub struct Global {
     /// The same for the Sentinels, if they have a password of their own
     #[arg(long, global = true, env = "LEASEDEX_REDIS_SENTINEL_PASSWORD_FILE", value_name = "FILE")]
     redis_sentinel_password_file: Option<PathBuf>,
+    /// The ACL user for the Sentinels, if they have one of their own
+    #[arg(long, global = true, env = "LEASEDEX_REDIS_SENTINEL_USER", value_name = "USER")]
+    redis_sentinel_user: Option<String>,
     /// The CA that signed Redis's TLS certificate, in PEM form [default: the system's CAs]
     #[arg(long, global = true, env = "LEASEDEX_REDIS_CA_FILE", value_name = "FILE")]
     redis_ca_file: Option<PathBuf>,
@@ -63,7 +66,7 @@ impl Global {
         ensure!(certificate.is_some() || key.is_none(), "--redis-key-file needs --redis-cert-file");
         Endpoint::new(self.redis.as_deref().unwrap_or(DEFAULT_REDIS), self.redis_password_file.as_deref())?
             .with_known_masters(&self.known_masters)
-            .with_sentinel_password(self.redis_sentinel_password_file.as_deref())?
+            .with_sentinel_login(self.redis_sentinel_user.as_deref(), self.redis_sentinel_password_file.as_deref())?
             .with_certificates(self.redis_ca_file.as_deref(), certificate.zip(key.or(certificate)))
     }
 

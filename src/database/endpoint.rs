@@ -32,6 +32,7 @@ struct Settings {
     info: ConnectionInfo,
     /// The name that the Sentinels know the master by.
     master: Option<String>,
+    sentinel_user: Option<String>,
     sentinel_password: Option<String>,
     certificates: TlsCertificates,
     masters: KnownMasters,
@@ -67,6 +68,7 @@ impl Endpoint {
             hosts: infos.iter().map(|info| info.addr().clone()).collect(),
             info: infos[0].clone().set_redis_settings(login).set_tcp_settings(tcp),
             master,
+            sentinel_user: None,
             sentinel_password: None,
             certificates: TlsCertificates { client_tls: None, root_cert: None },
             masters: KnownMasters::default(),
@@ -94,8 +96,10 @@ impl Endpoint {
         Ok(self)
     }
 
-    pub fn with_sentinel_password(mut self, file: Option<&Path>) -> Result<Self> {
-        Arc::make_mut(&mut self.0).sentinel_password = read_password(file)?;
+    pub fn with_sentinel_login(mut self, user: Option<&str>, password_file: Option<&Path>) -> Result<Self> {
+        let settings = Arc::make_mut(&mut self.0);
+        settings.sentinel_user = user.filter(|user| !user.is_empty()).map(String::from);
+        settings.sentinel_password = read_password(password_file)?;
         Ok(self)
     }
 
@@ -148,9 +152,14 @@ impl Endpoint {
         }
     }
 
-    /// A Sentinel may have no password, one of its own, or the master's login.
+    /// A Sentinel may have no password, a login of its own, or the master's login.
     pub(super) async fn dial_sentinel(&self, address: &ConnectionAddr) -> RedisResult<MultiplexedConnection> {
         let nobody = RedisConnectionInfo::default().set_skip_set_lib_name();
+        if let Some(user) = &self.0.sentinel_user {
+            let password = self.0.sentinel_password.as_deref().or(self.0.info.redis_settings().password());
+            // A user with `nopass` takes any password, but without one no login is sent.
+            return self.dial_as(address, nobody.set_username(user).set_password(password.unwrap_or("none"))).await;
+        }
         let mut connection = self.dial_as(address, nobody.clone()).await?;
         match (redis::cmd("PING").exec_async(&mut connection).await, &self.0.sentinel_password) {
             (Err(error), _) if error.code() != Some("NOAUTH") => Err(error),

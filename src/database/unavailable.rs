@@ -33,7 +33,8 @@ impl Unavailable {
             ),
             _ if refuses_login => (
                 "refused the login",
-                "Check the user and password in --redis, --redis-password-file or --redis-sentinel-password-file",
+                "Check the user and password in --redis and --redis-password-file, \
+                 or in --redis-sentinel-user and --redis-sentinel-password-file",
             ),
             _ if is_certificate && said.contains("alert") => {
                 ("wants a client certificate that it trusts", "Give --redis-cert-file and --redis-key-file")

@@ -1,5 +1,6 @@
 //! A master and a replica behind Sentinels.
 
+use super::access::add_users;
 use super::client::{Client, parts};
 use super::node::{Node, Port};
 use super::tls::Authority;
@@ -156,4 +157,18 @@ fn a_wrong_name_or_scheme_says_what_to_write() {
     through(&sentinel).run("export").exits(2).says("knows a master named other");
     through(&master).run("export").exits(2).says("is not a Sentinel");
     Client::of(sentinel.url()).run("export").exits(2).says("Write redis+sentinel://");
+}
+
+#[test]
+fn sentinels_may_have_a_user_of_their_own() {
+    let (master, [lines]) = (Node::start(""), parts(10, 5));
+    let sentinel = sentinel_of(&master, "");
+    add_users(&sentinel, "Sentinel");
+    sentinel.order("ACL SETUSER default off");
+    std::fs::write(master.path("password"), "PASSWORD\n").unwrap();
+    let client = Client::of(format!("redis+sentinel://{}/leases", sentinel.port.address()))
+        .with("SENTINEL_PASSWORD_FILE", master.path("password"));
+    client.run("export").exits(2).says("--redis-sentinel-user");
+    client.with("SENTINEL_USER", "watcher").replay(&lines);
+    assert_eq!(keys::leases(&mut master.connect().unwrap()), model::rows(&lines));
 }
