@@ -4,6 +4,7 @@
 //! takes only one slot in a pipeline.
 
 use super::endpoint::{Endpoint, RESPONSE_TIMEOUT};
+use super::link::Link;
 use super::unavailable::Unavailable;
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
@@ -64,7 +65,7 @@ pub struct Walk {
 pub struct Cluster {
     endpoint: Endpoint,
     layout: Mutex<Arc<Layout>>,
-    nodes: Mutex<Vec<(ConnectionAddr, MultiplexedConnection)>>,
+    nodes: Mutex<Vec<Arc<Link>>>,
     /// A command without a key goes to the node that has this one, so that one clock stamps everything.
     home: &'static str,
 }
@@ -73,13 +74,9 @@ pub struct Cluster {
 type Errand = (usize, Option<ConnectionAddr>);
 
 impl Cluster {
-    pub(super) async fn new(
-        endpoint: &Endpoint,
-        seed: ConnectionAddr,
-        link: MultiplexedConnection,
-        home: &'static str,
-    ) -> Result<Self> {
-        let nodes = Mutex::new(vec![(seed.clone(), link)]);
+    pub(super) async fn new(endpoint: &Endpoint, link: Link, home: &'static str) -> Result<Self> {
+        let seed = link.address.clone();
+        let nodes = Mutex::new(vec![Arc::new(link)]);
         let cluster = Cluster { endpoint: endpoint.clone(), layout: Mutex::default(), nodes, home };
         cluster.learn_layout(&seed).await?;
         Ok(cluster)
@@ -129,17 +126,18 @@ impl Cluster {
         }
     }
 
-    async fn link(&self, node: &ConnectionAddr) -> Result<MultiplexedConnection> {
-        if let Some((_, link)) = self.nodes.lock().await.iter().find(|(known, _)| known == node) {
-            return Ok(link.clone());
+    async fn connection(&self, node: &ConnectionAddr) -> Result<MultiplexedConnection> {
+        let known = self.nodes.lock().await.iter().find(|link| link.address == *node).cloned();
+        if let Some(link) = known {
+            return link.connection().await;
         }
-        let link = self.endpoint.dial(node).await?;
-        self.nodes.lock().await.push((node.clone(), link.clone()));
-        Ok(link)
+        let link = Arc::new(Link::dial(&self.endpoint, node).await?);
+        self.nodes.lock().await.push(link.clone());
+        link.connection().await
     }
 
     pub async fn query<T: FromRedisValue>(&self, node: &ConnectionAddr, command: &Cmd) -> Result<T> {
-        command.query_async(&mut self.link(node).await?).await.map_err(|error| Unavailable::at(node, &error))
+        command.query_async(&mut self.connection(node).await?).await.map_err(|error| Unavailable::at(node, &error))
     }
 
     /// As on one server, but commands for different nodes run in no order. A command is sent
@@ -233,7 +231,7 @@ impl Cluster {
         pipeline: Pipeline,
         indexes: Vec<Option<usize>>,
     ) -> Result<(ConnectionAddr, Vec<(usize, Value)>)> {
-        let replies = self.link(&node).await?.send_packed_commands(&pipeline, 0, pipeline.len()).await;
+        let replies = self.connection(&node).await?.send_packed_commands(&pipeline, 0, pipeline.len()).await;
         let replies = replies.map_err(|error| Unavailable::at(&node, &error))?;
         Ok((node, indexes.into_iter().zip(replies).filter_map(|(index, reply)| Some((index?, reply))).collect()))
     }

@@ -3,7 +3,8 @@
 use super::advised::Advised;
 use super::cluster::{Cluster, Walk};
 use super::endpoint::Endpoint;
-use super::sentinel::Sentinels;
+use super::link::Link;
+use super::sentinel::{Sentinels, Successor};
 use super::server::Server;
 use super::unavailable::Unavailable;
 use anyhow::{Result, bail, ensure};
@@ -47,29 +48,27 @@ impl Connection {
     async fn through_sentinels(endpoint: &Endpoint, name: &str) -> Result<Connection> {
         let mut sentinels = Sentinels::new(endpoint, name);
         let (epoch, master) = sentinels.master().await?;
-        let (server, hello) = Server::dial(endpoint, &master).await?;
-        if hello.get("role").is_some_and(|role| role != "master") {
+        let link = Link::dial(endpoint, &master).await?;
+        if link.hello("role").is_some_and(|role| role != "master") {
             return Err(Unavailable::because(
                 format!("Redis at {master} is a replica, though the Sentinels name it as the master"),
                 "Wait for the failover",
             ));
         }
-        Ok(Connection::Server(Server { successor: sentinels.watch(epoch, master), ..server }))
+        Ok(Connection::Server(Server::new(link, sentinels.watch(epoch, master))))
     }
 
     async fn to(endpoint: &Endpoint, address: &ConnectionAddr, home: &'static str) -> Result<Connection> {
-        let (server, hello) = Server::dial(endpoint, address).await?;
-        match hello.get("mode").map(String::as_str) {
-            Some("cluster") => Ok(Connection::Cluster(Arc::new(
-                Cluster::new(endpoint, address.clone(), server.connection, home).await?,
-            ))),
+        let link = Link::dial(endpoint, address).await?;
+        match link.hello("mode") {
+            Some("cluster") => Ok(Connection::Cluster(Arc::new(Cluster::new(endpoint, link, home).await?))),
             Some("sentinel") => bail!(Advised::new(
                 format!("Redis at {address} is a Sentinel"),
                 format!("Write redis+sentinel://{endpoint}/NAME")
             )),
             _ => {
                 ensure!(endpoint.hosts().len() == 1, "--redis lists several hosts, but {address} is not in a Cluster");
-                Ok(Connection::Server(server))
+                Ok(Connection::Server(Server::new(link, Successor::default())))
             }
         }
     }
@@ -113,7 +112,7 @@ impl Connection {
             Connection::Server(server) => {
                 let reply = server.send(Pipeline::new().add_command(command(cursor))).await?.pop();
                 let (next, keys) = <(u64, _)>::from_redis_value(reply.unwrap_or(Value::Nil))
-                    .map_err(|error| Unavailable::at(&server.address, &error.into()))?;
+                    .map_err(|error| Unavailable::at(&server.link.address, &error.into()))?;
                 scan.cursor = (next != 0).then_some(next);
                 Ok(Some(keys))
             }

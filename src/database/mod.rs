@@ -15,6 +15,7 @@ mod dry_run;
 mod endpoint;
 mod health;
 mod journal;
+mod link;
 mod lock;
 mod loss;
 mod reader;

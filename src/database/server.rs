@@ -1,45 +1,39 @@
 //! A connection to one server.
 
 use super::command::{Found, Read};
-use super::endpoint::Endpoint;
+use super::link::Link;
 use super::sentinel::Successor;
 use super::unavailable::Unavailable;
 use anyhow::{Result, bail};
 use redis::aio::MultiplexedConnection;
-use redis::{ConnectionAddr, FromRedisValue, Pipeline, Value};
-use std::collections::HashMap;
+use redis::{Pipeline, Value};
 use std::sync::Arc;
 
 const MANY_STRINGS: usize = 256;
 
 #[derive(Clone)]
 pub(super) struct Server {
-    pub address: Arc<ConnectionAddr>,
-    pub connection: MultiplexedConnection,
-    pub successor: Successor,
+    pub link: Arc<Link>,
+    successor: Successor,
+    pinned: Option<MultiplexedConnection>,
 }
 
 impl Server {
-    /// Also returns what `HELLO` says, which every user may ask.
-    pub async fn dial(endpoint: &Endpoint, address: &ConnectionAddr) -> Result<(Server, HashMap<String, String>)> {
-        let mut connection = endpoint.dial(address).await?;
-        let hello: HashMap<String, Value> = match redis::cmd("HELLO").query_async(&mut connection).await {
-            // A proxy may not know it.
-            Err(error) if error.to_string().contains("unknown command") => HashMap::new(),
-            reply => reply.map_err(|error| endpoint.not_greeted(address, &error))?,
-        };
-        let hello = hello.into_iter().filter_map(|(field, value)| Some((field, String::from_redis_value(value).ok()?)));
-        Ok((
-            Server { address: Arc::new(address.clone()), connection, successor: Successor::default() },
-            hello.collect(),
-        ))
+    pub fn new(link: Link, successor: Successor) -> Server {
+        Server { link: Arc::new(link), successor, pinned: None }
     }
 
-    fn connection(&self) -> Result<MultiplexedConnection> {
-        match self.successor.get() {
-            None => Ok(self.connection.clone()),
-            Some(successor) => Err(Unavailable::because(
-                format!("Redis at {} is no longer the master: the Sentinels now name {successor}", self.address),
+    /// A clone that never connects again. That would drop a `WATCH`, and the commit would go unchecked.
+    pub async fn pin(&self) -> Result<Server> {
+        Ok(Server { pinned: Some(self.link.connection().await?), ..self.clone() })
+    }
+
+    async fn connection(&self) -> Result<MultiplexedConnection> {
+        match (self.successor.get(), &self.pinned) {
+            (None, Some(pinned)) => Ok(pinned.clone()),
+            (None, None) => self.link.connection().await,
+            (Some(successor), _) => Err(Unavailable::because(
+                format!("Redis at {} is no longer the master: the Sentinels now name {successor}", self.link.address),
                 "Its last writes may be lost, so a command that stops here has to be run again",
             )),
         }
@@ -51,13 +45,13 @@ impl Server {
         if commands.is_empty() {
             return Ok(Vec::new());
         }
-        let replies = self.connection()?.send_packed_commands(commands, 0, commands.len()).await;
-        let replies = replies.map_err(|error| Unavailable::at(&self.address, &error))?;
+        let replies = self.connection().await?.send_packed_commands(commands, 0, commands.len()).await;
+        let replies = replies.map_err(|error| Unavailable::at(&self.link.address, &error))?;
         for reply in &replies {
             if let Value::ServerError(error) = reply
                 && error.code() != "WRONGTYPE"
             {
-                return Err(Unavailable::at(&self.address, &error.clone().into()));
+                return Err(Unavailable::at(&self.link.address, &error.clone().into()));
             }
         }
         Ok(replies)
@@ -87,7 +81,7 @@ impl Server {
         let mut values = Vec::new();
         if !strings.is_empty() {
             let Some(Value::Array(found)) = replies.pop() else {
-                bail!("Redis at {} gave a reply that is not Redis's", self.address);
+                bail!("Redis at {} gave a reply that is not Redis's", self.link.address);
             };
             values.extend(found.into_iter().map(Found::of));
         }

@@ -10,7 +10,7 @@ use super::schema::Schema;
 use super::server::Server;
 use anyhow::Result;
 use redis::{Cmd, FromRedisValue, Pipeline, Value};
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 /// Writes that have been turned into commands.
 pub(super) struct Transaction {
@@ -35,7 +35,8 @@ impl Transaction {
 }
 
 pub(super) struct Transactions {
-    server: Server,
+    /// Pinned anew whenever a commit begins.
+    server: RefCell<Server>,
     schema: &'static Schema,
     /// What begins the watch. It goes with the first read, to save a round trip.
     unsent: Cell<Pipeline>,
@@ -46,12 +47,17 @@ pub(super) struct Transactions {
 impl Transactions {
     pub fn new(server: Server, schema: &'static Schema) -> Self {
         let (unsent, is_watching, has_lock) = Default::default();
-        Transactions { server, schema, unsent, is_watching, has_lock }
+        Transactions { server: server.into(), schema, unsent, is_watching, has_lock }
+    }
+
+    fn server(&self) -> Server {
+        self.server.borrow().clone()
     }
 
     pub async fn begin(&self, wait: Wait) -> Result<()> {
+        self.server.replace(self.server().pin().await?);
         if !self.has_lock.take() && wait == Wait::ForLock {
-            self.server.send(&lock::take(self.schema.lock)).await?;
+            self.server().send(&lock::take(self.schema.lock)).await?;
         }
         let mut commands = Pipeline::new();
         // A watch that is left over would fail the commit. An empty transaction ends it, and unlike
@@ -65,11 +71,11 @@ impl Transactions {
     }
 
     pub async fn fetch(&self, reads: &[&Read]) -> Result<Vec<Found>> {
-        self.server.fetch_after(self.unsent.take(), reads).await
+        self.server().fetch_after(self.unsent.take(), reads).await
     }
 
     pub async fn commit(&self, transaction: Transaction, next: Next, damage: &mut Vec<Damage>) -> Result<Outcome> {
-        self.server.send(&self.unsent.take()).await?;
+        self.server().send(&self.unsent.take()).await?;
         let (Transaction { mut commands, sets }, &Schema { lock, commits, .. }) = (transaction, self.schema);
         if sets.args_iter().len() > 1 {
             commands.add_command(sets);
@@ -84,7 +90,7 @@ impl Transactions {
             // show that nobody committed before the new one began.
             commands.cmd("DEL").arg(lock).cmd("WATCH").arg(commits).cmd("GET").arg(commits);
         }
-        let mut replies = self.server.send(&commands).await?.into_iter().skip(exec);
+        let mut replies = self.server().send(&commands).await?.into_iter().skip(exec);
         let [results, retaken, _, count_now] = [(); 4].map(|()| replies.next());
         self.is_watching.set(next == Next::GoOn);
         self.has_lock.set(retaken == Some(Value::Int(1)));

@@ -4,6 +4,7 @@ mod access;
 mod client;
 mod cluster;
 mod commands;
+mod idle;
 mod losses;
 mod node;
 mod sentinel;
