@@ -2,6 +2,10 @@
 
 use redis::{Arg, Cmd, Value};
 
+/// The most bytes to send as one value. Redis hangs up on more than its `proto-max-bulk-len`, which is
+/// at least twice this.
+pub const LONGEST_VALUE: usize = 512 << 10;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Read {
     Get(String),
@@ -102,6 +106,16 @@ impl Found {
         match self {
             Found::Missing => Some(Vec::new()),
             Found::Bytes(bytes) => Some(bytes),
+            _ => None,
+        }
+    }
+
+    /// A string's length, or that of the part which was read. `None` stands for a key of another type.
+    pub fn length(&self) -> Option<usize> {
+        match self {
+            Found::Missing => Some(0),
+            Found::Bytes(bytes) => Some(bytes.len()),
+            Found::Length(length) => Some(*length),
             _ => None,
         }
     }

@@ -8,7 +8,7 @@
 //! with the writes of the closing step. So those are never ahead of the others.
 
 use super::cluster::slot_of;
-use super::command::{Found, Read, Write, words};
+use super::command::{Found, LONGEST_VALUE, Read, Write, words};
 use super::damage::Damage;
 use super::endpoint::RESPONSE_TIMEOUT;
 use super::lock::{self, Wait};
@@ -25,8 +25,8 @@ use std::time::{Duration, Instant};
 use tokio::sync::OnceCell;
 
 /// Arguments: the new stamp, the one that it must follow or "", and commands, each after its length.
-/// It returns the stamp that it found, and the damaged keys. A script is not rolled back, so after any
-/// other refusal it notes how far it got.
+/// It returns the stamp that it found, and each damaged key with its error. A script is not rolled back,
+/// so after any other refusal it notes how far it got.
 const SCRIPT: &str = "
 local found = redis.call('HMGET', KEYS[1], 'stamp', ARGV[1])
 local result = {found[1] or '0'}
@@ -36,11 +36,13 @@ while at <= #ARGV do
   local last = at + ARGV[at]
   local reply = redis.pcall(unpack(ARGV, at + 1, last))
   if type(reply) == 'table' and reply.err then
-    if not (reply.err:find('WRONGTYPE') or reply.err:find('not an integer') or reply.err:find('overflow')) then
+    if not (reply.err:find('WRONGTYPE') or reply.err:find('not an integer') or reply.err:find('overflow')
+        or reply.err:find('maximum allowed size')) then
       if at > 3 then redis.call('HSET', KEYS[1], ARGV[1], at) end
       return reply
     end
     result[#result + 1] = ARGV[at + 2]
+    result[#result + 1] = reply.err
   end
   at = last + 1
 end
@@ -55,6 +57,7 @@ const READ_PAUSE: Duration = Duration::from_millis(1);
 
 pub(super) struct Journals {
     pub shards: Shards,
+    schema: &'static Schema,
     pub last_look: LastLook,
     script_name: OnceCell<String>,
 }
@@ -69,6 +72,9 @@ struct Journal {
     /// By slot.
     steps: [BTreeMap<u16, Vec<Words>>; STEPS as usize],
     closing: Vec<Words>,
+    /// How many keys it is stored in.
+    #[serde(skip)]
+    parts: usize,
 }
 
 impl Journal {
@@ -110,19 +116,16 @@ impl Opening {
 
 impl Journals {
     pub fn new(shards: Shards) -> Self {
-        Journals { shards, last_look: LastLook::default(), script_name: OnceCell::new() }
+        Journals { schema: shards.schema, shards, last_look: LastLook::default(), script_name: OnceCell::new() }
     }
 
     /// Waits for the lock, and finishes a journal that was left over.
     pub async fn begin(&self, wait: Wait, damage: &mut Vec<Damage>) -> Result<Opening> {
         if wait == Wait::ForLock {
-            self.shards.cluster.send(&lock::take(self.shards.schema.lock)).await?;
+            self.shards.cluster.send(&lock::take(self.schema.lock)).await?;
         }
         let mut commands = Pipeline::new();
-        commands
-            .add_command(read_stamp(self.shards.schema.begun))
-            .add_command(read_stamp(self.shards.schema.finished))
-            .cmd("TIME");
+        commands.add_command(read_stamp(self.schema.begun)).add_command(read_stamp(self.schema.finished)).cmd("TIME");
         let mut replies = self.shards.cluster.send(&commands).await?.into_iter();
         let (last, finished) = (stamp(replies.next())?, stamp(replies.next())?);
         if finished < last {
@@ -134,31 +137,51 @@ impl Journals {
     }
 
     pub async fn commit(&self, opening: Opening, writes: &[Write], damage: &mut Vec<Damage>) -> Result<bool> {
-        let journal = Journal::new(self.shards.schema, opening.number, writes);
+        let mut journal = Journal::new(self.schema, opening.number, writes);
         let last = if writes.is_empty() {
-            self.shards.stamp_of(self.shards.schema.begun).await?
+            self.shards.stamp_of(self.schema.begun).await?
         } else {
-            let store =
-                [words(&Write::Set(self.shards.schema.journal.into(), postcard::to_stdvec(&journal)?).command())];
-            let call = self.call(self.shards.schema.begun, journal.number, Some(opening.last), &store).await?;
+            let bytes = postcard::to_stdvec(&journal)?;
+            let set = |(part, bytes): (usize, &[u8])| Write::Set(self.part_key(journal.number, part), bytes.into());
+            let store: Vec<Words> =
+                bytes.chunks(LONGEST_VALUE).enumerate().map(|part| words(&set(part).command())).collect();
+            journal.parts = store.len();
+            let call = self.call(self.schema.begun, journal.number, Some(opening.last), &store).await?;
             self.run(Pipeline::new().add_command(call), damage).await?[0]
         };
         if last == opening.last && !writes.is_empty() {
             self.finish(journal, true, damage).await?;
         } else {
-            self.shards.cluster.send(lock::give(self.shards.schema.lock, &mut Pipeline::new())).await?;
+            self.shards.cluster.send(lock::give(self.schema.lock, &mut Pipeline::new())).await?;
         }
         Ok(last == opening.last)
     }
 
+    /// A journal may be longer than a string can be. Its later parts carry its number, so that no reader
+    /// joins them to the start of another.
+    fn part_key(&self, number: u64, part: usize) -> String {
+        let first = self.schema.journal;
+        if part == 0 { first.into() } else { format!("{first}:{number}:{part}") }
+    }
+
+    async fn read_part(&self, number: u64, part: usize) -> Result<Option<Vec<u8>>> {
+        let found = self.shards.read(&[&Read::Get(self.part_key(number, part))]).await?.pop();
+        Ok(if let Some(Found::Bytes(bytes)) = found { Some(bytes) } else { None })
+    }
+
     async fn finish_left_over(&self, damage: &mut Vec<Damage>) -> Result<()> {
-        match self.shards.read(&[&Read::Get(self.shards.schema.journal.into())]).await?.pop() {
-            Some(Found::Bytes(bytes)) => {
-                let journal =
-                    postcard::from_bytes(&bytes).map_err(|_| Damage::unreadable(self.shards.schema.journal))?;
-                self.finish(journal, false, damage).await
-            }
-            _ => Ok(()),
+        let Some(mut bytes) = self.read_part(0, 0).await? else { return Ok(()) };
+        let unreadable = || Damage::unreadable(self.schema.journal);
+        let (number, mut parts) = (postcard::from_bytes(&bytes).map_err(|_| unreadable())?, 1);
+        while let Some(more) = self.read_part(number, parts).await? {
+            bytes.extend(more);
+            parts += 1;
+        }
+        match postcard::from_bytes(&bytes) {
+            Ok(journal) => self.finish(Journal { parts, ..journal }, false, damage).await,
+            // Someone else has finished it meanwhile, and deleted its parts.
+            Err(_) if self.read_part(0, 0).await?.is_none_or(|first| !bytes.starts_with(&first)) => Ok(()),
+            Err(_) => Err(unreadable().into()),
         }
     }
 
@@ -168,21 +191,19 @@ impl Journals {
         for (step, stamp) in journal.steps.iter().zip(journal.number - (STEPS - 1)..) {
             let mut calls = Pipeline::with_capacity(step.len());
             for (slot, commands) in step {
-                calls.add_command(
-                    self.call(&stamp_key(self.shards.schema, *slot), stamp, Some(stamps[slot]), commands).await?,
-                );
+                calls
+                    .add_command(self.call(&stamp_key(self.schema, *slot), stamp, Some(stamps[slot]), commands).await?);
             }
             let found = self.run(&calls, damage).await?;
             calls.clear();
             for ((slot, commands), found) in step.iter().zip(found) {
                 if stamps.insert(*slot, stamp) != Some(found) && found < stamp {
-                    calls.add_command(self.call(&stamp_key(self.shards.schema, *slot), stamp, None, commands).await?);
+                    calls.add_command(self.call(&stamp_key(self.schema, *slot), stamp, None, commands).await?);
                 }
             }
             if !calls.is_empty() {
                 // A new stamp would hide the loss, so it is noted first.
-                let noted =
-                    self.shards.cluster.send(Pipeline::new().add_command(loss::note(self.shards.schema))).await?;
+                let noted = self.shards.cluster.send(Pipeline::new().add_command(loss::note(self.schema))).await?;
                 if noted != [Value::Int(0)] {
                     tracing::warn!("{}", loss::NEEDS_BOTH);
                 }
@@ -191,17 +212,18 @@ impl Journals {
         }
         for stamps in Vec::from_iter(stamps).chunks(ITEMS_PER_COMMAND) {
             let mut expect = redis::cmd("BITFIELD");
-            expect.arg(self.shards.schema.expected_stamps);
+            expect.arg(self.schema.expected_stamps);
             stamps.iter().for_each(|(slot, stamp)| _ = expect.arg("SET").arg("i64").arg(format!("#{slot}")).arg(stamp));
             journal.closing.push(words(&expect));
         }
-        journal.closing.push(words(redis::cmd("INCR").arg(self.shards.schema.commits)));
-        journal.closing.push(words(&Write::Delete(self.shards.schema.journal.into()).command()));
+        journal.closing.push(words(redis::cmd("INCR").arg(self.schema.commits)));
+        let parts = (0..journal.parts).map(|part| Write::Delete(self.part_key(journal.number, part)));
+        journal.closing.extend(parts.map(|delete| words(&delete.command())));
         let mut calls = Pipeline::new();
-        calls.add_command(self.call(self.shards.schema.finished, journal.number, None, &journal.closing).await?);
+        calls.add_command(self.call(self.schema.finished, journal.number, None, &journal.closing).await?);
         self.run(&calls, damage).await?;
         if has_lock {
-            self.shards.cluster.send(lock::give(self.shards.schema.lock, &mut Pipeline::new())).await?;
+            self.shards.cluster.send(lock::give(self.schema.lock, &mut Pipeline::new())).await?;
         }
         Ok(())
     }
@@ -229,7 +251,7 @@ impl Journals {
         let result = |reply: Value| {
             let result =
                 Vec::<String>::from_redis_value(reply).context("a stamp of the Cluster's journal is damaged")?;
-            damage.extend(result[1..].iter().map(|key| Damage::wrong_type(key)));
+            damage.extend(result[1..].as_chunks().0.iter().map(|[key, said]| Damage::refused(key, said)));
             Ok(result[0].parse()?)
         };
         self.shards.cluster.send_or_load(calls, Some(&load_script())).await?.into_iter().map(result).collect()
@@ -239,26 +261,24 @@ impl Journals {
     pub async fn fetch(&self, reads: &[Read]) -> Result<Vec<Found>> {
         let mut found = vec![Found::Missing; reads.len()];
         let (closing, mut open): (Vec<usize>, Vec<usize>) =
-            (0..reads.len()).partition(|&index| (self.shards.schema.step)(reads[index].key()) == Step::Closing);
+            (0..reads.len()).partition(|&index| (self.schema.step)(reads[index].key()) == Step::Closing);
         let (began, mut stuck) = (Instant::now(), None);
         loop {
             let is_untouched = closing.len() + open.len() == reads.len();
-            let finished = if open.is_empty() { 0 } else { self.shards.stamp_of(self.shards.schema.finished).await? };
+            let finished = if open.is_empty() { 0 } else { self.shards.stamp_of(self.schema.finished).await? };
             for indexes in [if is_untouched { &closing[..] } else { &[] }, &open] {
                 let values = self.shards.read(&Vec::from_iter(indexes.iter().map(|&index| &reads[index]))).await?;
                 indexes.iter().zip(values).for_each(|(&index, value)| found[index] = value);
             }
-            if open.is_empty() || self.shards.stamp_of(self.shards.schema.begun).await? == finished {
+            if open.is_empty() || self.shards.stamp_of(self.schema.begun).await? == finished {
                 return Ok(found);
             }
-            let slots: Vec<u16> = open
-                .iter()
-                .map(|&index| slot_of((self.shards.schema.on_cluster)(reads[index].key()).as_bytes()))
-                .collect();
+            let slots: Vec<u16> =
+                open.iter().map(|&index| slot_of((self.schema.on_cluster)(reads[index].key()).as_bytes())).collect();
             let stamps = self.shards.stamps(&slots).await?;
             // A stamp beyond every journal is from one that was lost, and waiting will not end it.
-            let changing = finished + 1..=self.shards.stamp_of(self.shards.schema.begun).await?;
-            let family = |index: &usize| (self.shards.schema.family)(reads[*index].key());
+            let changing = finished + 1..=self.shards.stamp_of(self.schema.begun).await?;
+            let family = |index: &usize| (self.schema.family)(reads[*index].key());
             let changed = open.iter().zip(stamps).filter(|(_, stamp)| changing.contains(stamp));
             let changed: HashSet<&str> = changed.map(|(index, _)| family(index)).collect();
             open.retain(|index| changed.contains(family(index)));

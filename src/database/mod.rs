@@ -28,7 +28,7 @@ mod transaction;
 mod unavailable;
 
 pub use advised::Advised;
-pub use command::{Found, Read, Write};
+pub use command::{Found, LONGEST_VALUE, Read, Write};
 pub use connection::KeyScan;
 pub use damage::Damage;
 pub use endpoint::{Endpoint, KnownMasters};

@@ -97,8 +97,8 @@ impl Transactions {
         let Some(Value::Array(results)) = results else { return Ok(Outcome::Overtaken) };
         // EXEC goes on past a command that fails, and leaves its key as it is.
         for (command, result) in commands.cmd_iter().skip(1).zip(&results) {
-            if let Value::ServerError(_) = result {
-                damage.push(Damage::wrong_type(&String::from_utf8_lossy(&words(command)[1])));
+            if let Value::ServerError(error) = result {
+                damage.push(Damage::refused(&String::from_utf8_lossy(&words(command)[1]), &error.to_string()));
             }
         }
         let count = |reply: Option<&Value>| Option::<i64>::from_redis_value_ref(reply?).ok();

@@ -1,16 +1,13 @@
 //! Edits to strings that hold one record a line. Many addresses share a circuit's list, so a turn
 //! gathers its edits and writes each list once.
 
-use crate::database::{Damage, Found, Read, Write};
+use super::keys;
+use super::list_edit::ListEdit;
+use super::long_history::{LONG, LongHistory};
+use crate::database::{Damage, Found, Read, Session, Write};
+use anyhow::Result;
 use hashbrown::HashTable;
 use std::hash::BuildHasher;
-
-#[derive(Default)]
-pub(super) struct ListEdit {
-    /// Records joined by newlines.
-    pub added: Vec<u8>,
-    pub removed: Vec<Vec<u8>>,
-}
 
 /// In the order in which they were begun, so that a dry run prints the same thing twice.
 #[derive(Default)]
@@ -31,48 +28,44 @@ impl ListEdits {
         &mut self.edits[index].1
     }
 
-    /// A history can be long, so adding to it needs only to know whether it is empty.
+    /// Adding to a list needs only to know whether it is empty. Of a long one, no more is read than shows that.
     pub fn reads(&self) -> Vec<Read> {
         let read = |(key, edit): &(String, ListEdit)| match edit.removed.is_empty() {
             true => Read::Length(key.clone()),
+            false if key.starts_with(keys::CIRCUIT_HISTORY) => Read::Start(key.clone(), LONG),
             false => Read::Get(key.clone()),
         };
         self.edits.iter().map(read).collect()
     }
 
     /// `found` is what those reads found.
-    pub fn into_writes(self, found: Vec<Found>, damage: &mut Vec<Damage>) -> Vec<Write> {
-        let mut writes = Vec::with_capacity(self.edits.len());
+    pub async fn into_writes(
+        self,
+        found: Vec<Found>,
+        session: &Session,
+        damage: &mut Vec<Damage>,
+    ) -> Result<Vec<Write>> {
+        let (mut writes, mut long) = (Vec::with_capacity(self.edits.len()), Vec::new());
         for ((key, mut edit), found) in self.edits.into_iter().zip(found) {
-            match found {
-                Found::WrongType => damage.push(Damage::wrong_type(&key)),
-                Found::Length(1..) => {
+            let is_long = found.length().is_some_and(|length| length + edit.added.len() >= LONG);
+            match (found, key.strip_prefix(keys::CIRCUIT_HISTORY)) {
+                (Found::WrongType, _) => damage.push(Damage::wrong_type(&key)),
+                (_, Some(circuit)) if is_long => long.push((circuit.to_owned(), edit)),
+                (Found::Length(1..), _) => {
                     edit.added.insert(0, b'\n');
                     writes.push(Write::Append(key, edit.added));
                 }
-                Found::Bytes(list) => match edit.applied_to(&list) {
+                (Found::Bytes(list), _) => match edit.applied_to(&list) {
                     edited if edited == list => {}
                     edited => writes.push(Write::replace(key, edited)),
                 },
                 _ => writes.push(Write::replace(key, edit.added)),
             }
         }
-        writes
-    }
-}
-
-impl ListEdit {
-    fn applied_to(mut self, list: &[u8]) -> Vec<u8> {
-        self.removed.sort_unstable();
-        let mut taken = vec![false; self.removed.len()];
-        let mut records: Vec<&[u8]> = list.split(|&byte| byte == b'\n').collect();
-        records.retain(|&record| {
-            let from = self.removed.partition_point(|other| other[..] < *record);
-            let mut twins = (from..taken.len()).take_while(|&index| self.removed[index] == record);
-            twins.find(|&index| !taken[index]).map(|index| taken[index] = true).is_none()
-        });
-        records.extend(self.added.split(|&byte| byte == b'\n'));
-        records.retain(|record| !record.is_empty());
-        records.join(&b'\n')
+        for history in LongHistory::fetch(session, long).await? {
+            let is_due = history.has_long_queue();
+            writes.extend(if is_due { history.rewrite(session, damage).await? } else { history.append() });
+        }
+        Ok(writes)
     }
 }

@@ -5,8 +5,8 @@
 //! when the reply shows that no other writer has come between. Otherwise the work in hand is done again.
 
 use super::address::Depth;
+use super::filing::{MOST_QUEUED, Queues};
 use super::load::{Fetched, Loaded};
-use super::macs::{MOST_QUEUED, Queues};
 use super::turn::Turn;
 use super::writer::Writer;
 use crate::database::{Next, Outcome, Wait};

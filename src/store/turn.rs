@@ -7,7 +7,7 @@ use anyhow::Result;
 use futures_util::future::join;
 
 pub struct Turn<'a> {
-    session: &'a Session,
+    pub(super) session: &'a Session,
     /// Reads that go with the next fetch, and what they found, to save round trips.
     wanted: Vec<Read>,
     early: Vec<(Read, Found)>,
@@ -79,7 +79,7 @@ impl<'a> Turn<'a> {
         };
         let (found, ()) = join(self.session.fetch(&Vec::from_iter(&reads)), meanwhile).await;
         let mut notes = Notes { damage: self.damage, queued_macs: macs.bytes() };
-        commit.extend(lists.into_writes(found?, &mut notes.damage));
+        commit.extend(lists.into_writes(found?, self.session, &mut notes.damage).await?);
         commit.extend(macs.into_writes().chain(self.writes));
         Ok((commit, notes))
     }

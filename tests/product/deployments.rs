@@ -9,4 +9,5 @@ mod losses;
 mod node;
 mod sentinel;
 mod shards;
+mod shared_circuit;
 mod tls;
