@@ -23,6 +23,8 @@ enum Task {
     /// The queue of this bucket, from that bucket on.
     Macs(usize),
     Removals(String),
+    /// Only looks for damage, in this queue of MACs and its buckets.
+    Check(usize),
 }
 
 /// What is left to file.
@@ -32,6 +34,10 @@ impl Filing {
     pub async fn begin(writer: &mut Writer, queues: Queues) -> Result<Filing> {
         let bytes = if matches!(queues, Queues::Long) { LONG_QUEUE } else { 0 };
         writer.notes.queued_macs = 0;
+        // Filing changes no answer, so a dry run would only fill its memory. It tells what would be in the way.
+        if writer.is_dry_run() {
+            return Ok(Filing((0..QUEUES).filter(|_| matches!(queues, Queues::All)).map(Task::Check).collect()));
+        }
         let reads: Vec<Read> = (0..QUEUES).map(|queue| Read::Length(keys::of_mac_queue(queue))).collect();
         let turn = writer.take_turn(async |turn| Ok((turn.fetch(&reads).await?, turn.circuits_with_removals().await?)));
         let (lengths, circuits) = turn.await?;
@@ -45,6 +51,9 @@ impl Filing {
             Some(&Task::Macs(first)) => writer.take_turn(async |turn| turn.file_queue(first).await).await?,
             Some(Task::Removals(circuit)) => {
                 writer.take_turn(async |turn| turn.apply_removals(circuit).await.map(|()| None)).await?
+            }
+            Some(&Task::Check(queue)) => {
+                writer.take_turn(async |turn| turn.check_queue(queue).await.map(|()| None)).await?
             }
             None => None,
         };

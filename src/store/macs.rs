@@ -2,7 +2,7 @@
 
 use super::coverage::Covered;
 use super::keys;
-use super::mac_entries::{Pair, QUEUES, bucket_of, by_bucket, held, held_in, packed, read_buckets, unpack};
+use super::mac_entries::{BUCKETS, Pair, QUEUES, bucket_of, by_bucket, held, held_in, packed, read_buckets, unpack};
 use super::reader::Store;
 use super::turn::Turn;
 use crate::database::{Found, Read, Write};
@@ -17,6 +17,14 @@ impl Turn<'_> {
     /// Makes sure that a question about the MAC finds the address.
     pub(super) fn index_mac(&mut self, pair: Pair) {
         self.changes.macs.note((pair, true));
+    }
+
+    /// Reports the damaged keys among a queue and its buckets.
+    pub(super) async fn check_queue(&mut self, queue: usize) -> Result<()> {
+        let reads = read_buckets(&(queue..BUCKETS).step_by(QUEUES).collect());
+        let (_, damage) = held_in(&reads, self.fetch(&reads).await?, |_| false);
+        damage.into_iter().for_each(|damage| self.report(damage));
+        Ok(())
     }
 
     /// Files the queue of the bucket `first`, from that bucket on. Returns the next, if it stopped short.
