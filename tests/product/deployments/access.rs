@@ -111,7 +111,7 @@ fn doctor_tells_the_cause_from_the_advice() {
         (Client::of(newer.url()).with("PASSWORD_FILE", newer.path("no. 1")), "no. 1: No such file", "Check --redis"),
     ] {
         let report = client.run("doctor --format json").json();
-        let last = report["findings"].as_array().unwrap().last().unwrap();
+        let last = report.as_array().unwrap().last().unwrap();
         let [finding, advised] = ["finding", "advice"].map(|field| last[field].as_str().unwrap());
         assert!(finding.contains(cause) && !finding.contains(advice) && advised.starts_with(advice), "{last}");
     }

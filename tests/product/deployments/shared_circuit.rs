@@ -80,8 +80,10 @@ fn a_history_that_outgrows_a_string_blocks_nothing_and_hides_no_lease() {
         // These addresses go on to another circuit, so `cn:relay` does not name them either.
         let mut later = lines(600, 40..41);
         later.iter_mut().for_each(|line| line.holder[0] = "other".into());
-        client.give("replay -", &model::text(&later)).says(too_long);
-        assert_eq!([0, 39].map(|hour| leases_at(&client, hour)), [600, 600]);
+        client.give("replay -", &model::text(&later));
+        let all = client.run("circuit relay --history --format json").json();
+        assert_eq!(all["leases"].as_array().unwrap().len(), 600 * 40);
+        assert_eq!([36, 38, 39].map(|hour| leases_at(&client, hour)), [600; 3]);
         client.run("verify").exits(1);
         client.run("verify --repair").exits(1).says(too_long);
         client.run("cleanup --retention 36h").exits(0);

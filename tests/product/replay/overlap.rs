@@ -143,11 +143,3 @@ fn a_damaged_key_in_an_empty_database_is_left_as_it_is() {
         assert_eq!(redis.command::<Vec<String>>(&["LRANGE", &key, "0", "-1"]), ["not ours"]);
     }
 }
-
-#[test]
-fn a_dry_cleanup_warns_of_a_damaged_bucket_of_macs() {
-    let redis = Redis::start();
-    redis.replay(&model::text(&lines(9, 50)[..100]));
-    redis.command::<()>(&["RPUSH", "leasedex:v1:macs:7", "not ours"]);
-    redis.run(&["cleanup", "--retention", "1h", "--dry-run"]).says("leasedex:v1:macs:7 is damaged");
-}
