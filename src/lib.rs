@@ -2,9 +2,11 @@
 //!
 //! Data flows one way, and each module is a stage:
 //!
-//! - [`input`] and [`follow`] turn files into lines, and [`syslog`] parses them.
-//! - [`lease`] is the rule, with no I/O and no clock.
-//! - [`index`] folds lines into leases, for [`replay`] and the [`daemon`].
+//! - [`input`] and [`follow`] turn files into lines, and [`syslog`] reads their headers.
+//! - [`source`] turns lines into events.
+//! - [`lease`] derives leases from events, and [`coverage`] holes from the seconds in which a source logged.
+//!   Neither has I/O or a clock.
+//! - [`index`] folds events into what is stored, for [`replay`] and the [`daemon`].
 //! - [`store`] has the keys, on top of [`database`], which talks to Redis.
 //! - [`query`] answers questions, for [`cli`], [`http`] and, a table at a time, [`lookup`].
 //!
@@ -17,6 +19,7 @@
 
 pub mod checks;
 pub mod cli;
+pub mod coverage;
 pub mod daemon;
 pub mod database;
 pub mod follow;
@@ -28,6 +31,7 @@ pub mod lookup;
 pub mod query;
 pub mod replay;
 pub mod shown;
+pub mod source;
 pub mod sql;
 pub mod store;
 pub mod syslog;

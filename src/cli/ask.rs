@@ -94,7 +94,12 @@ fn in_words(Question { subject, when }: &Question, answer: &Answer, zone: &TimeZ
     let when = when.described(zone) + &if has_time { format!(" ({})", time::zone_name(zone)) } else { String::new() };
     if let Some(finding) = &answer.finding {
         let warning = finding.warning().map_or(String::new(), |warning| format!("\nWarning: {warning}"));
-        return format!("{}: {}{warning}", finding.verdict.name(), finding.sentence(&subject.to_string(), &when));
+        let details: String = finding.details(zone).iter().map(|(label, text)| format!("\n{label}: {text}")).collect();
+        return format!(
+            "{}: {}{warning}{details}",
+            finding.verdict.name(),
+            finding.sentence(&subject.to_string(), &when)
+        );
     }
     let count = match answer.leases.len() {
         0 => "No lease".into(),

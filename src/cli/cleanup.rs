@@ -4,7 +4,7 @@ use super::Exit;
 use super::output::{self, Format};
 use super::settings::{Global, Keeping};
 use crate::time;
-use crate::upkeep::{ADDRESSES_AT_ONCE, Cleaned, Cleaner};
+use crate::upkeep::{ADDRESSES_AT_ONCE, Cleaned, Cleaner, CleanupOptions};
 use anyhow::{Result, ensure};
 
 #[derive(clap::Args)]
@@ -12,13 +12,16 @@ pub struct Args {
     /// Say what would go, and remove nothing
     #[arg(long)]
     dry_run: bool,
+    /// Count back from the newest line even where the logs jump to it by over a day, as they do with a wrong clock
+    #[arg(long)]
+    yes: bool,
     #[command(flatten)]
     keeping: Keeping,
 }
 
 pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let mut writer = global.quiet_writer(args.dry_run).await?;
-    let mut cleaner = Cleaner::new(args.keeping.options());
+    let mut cleaner = Cleaner::new(CleanupOptions { believes_jumps: args.yes, ..args.keeping.options() });
     cleaner.clean_counters_and_feed(&mut writer).await?;
     let cutoff = cleaner.begin_pass(&mut writer).await?;
     while cleaner.has_steps() {

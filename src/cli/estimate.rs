@@ -6,7 +6,7 @@ use super::settings::{Global, Keeping, Wanting, Year};
 use crate::checks::estimate::{Estimate, Sample, Workload};
 use crate::checks::size;
 use crate::replay;
-use crate::time::DAY;
+use crate::time::{DAY, Time, typed};
 use anyhow::{Context, Result, ensure};
 use clap::value_parser;
 use std::path::PathBuf;
@@ -22,6 +22,9 @@ pub struct Args {
     /// How many new leases an address gets in a day, renewals not counted, as in 0.5
     #[arg(long, value_name = "N", requires = "addresses", value_parser = churn)]
     churn: Option<f64>,
+    /// The usual lease time. Each renewal is kept, and clients renew at half of it
+    #[arg(long, value_name = "LENGTH", default_value = "1h", value_parser = typed::length, conflicts_with = "samples")]
+    lease_time: Time,
     /// The usual length of a circuit, with three for each space
     #[arg(long, value_name = "BYTES", default_value_t = 10, conflicts_with = "samples")]
     circuit_length: u8,
@@ -43,7 +46,8 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let workload = match args.addresses.zip(args.churn) {
         Some((addresses, churn)) => {
             ensure!(keeping.retention.is_some(), "say how long leases are kept, as in --retention 365d");
-            Workload::of_numbers(addresses, churn, args.circuit_length.into())
+            let lease_time = args.lease_time.clamp(2, u32::MAX.into()) as u32;
+            Workload::of_numbers(addresses, churn, lease_time, args.circuit_length.into())
         }
         None => sample(&args, global)?,
     };
@@ -75,8 +79,9 @@ fn sample(args: &Args, global: &Global) -> Result<Workload> {
     ensure!(archives.len() == args.samples.len(), "not every sample could be read");
     let mut sample = Sample::default();
     for archive in archives {
-        let (name, dater) = (archive.name.clone(), archive.survey.dater(&zone));
-        let read = archive.open(&Default::default()).and_then(|text| sample.read(text, dater, &args.wanting.wanted()));
+        let (name, progress) = (archive.name.clone(), archive.progress(&zone));
+        let read =
+            archive.open(&Default::default()).and_then(|text| sample.read(text, progress, &args.wanting.wanted()));
         read.with_context(|| format!("cannot read {name}"))?;
     }
     if sample.rejected > 0 {

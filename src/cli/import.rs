@@ -51,7 +51,8 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let export = Export::read(&name, file, &args.reading.options(), &args.no_circuit.no_circuit)
         .context("nothing was written")?;
     let dates = export.span;
-    let options = ImportOptions { covers, retention: args.keeping.retention, feed: args.feed };
+    let counters = args.keeping.counting.settings();
+    let options = ImportOptions { counters, covers, retention: args.keeping.retention, feed: args.feed };
     let done = sql::import(export, &mut global.writer(args.dry_run).await?, options).await;
     let done = done.context("the import did not finish, and can safely be run again")?;
 

@@ -2,14 +2,17 @@
 //! and can also stand in the settings file under its long name.
 
 use super::output::Format;
+use crate::coverage::{self, Pools};
 use crate::index::{self, Feed};
 use crate::query;
+use crate::source::Wanted;
 use crate::store::{CounterSettings, Endpoint, KnownMasters, Store, Writer};
 use crate::time::{Time, typed};
 use crate::upkeep::CleanupOptions;
 use anyhow::{Context, Result, ensure};
 use clap::builder::BoolishValueParser;
 use clap::{Args, value_parser};
+use ipnet::IpNet;
 use jiff::tz::TimeZone;
 use std::path::PathBuf;
 
@@ -38,6 +41,9 @@ pub struct Global {
     /// The same for the Sentinels, if they have a password of their own
     #[arg(long, global = true, env = "LEASEDEX_REDIS_SENTINEL_PASSWORD_FILE", value_name = "FILE")]
     redis_sentinel_password_file: Option<PathBuf>,
+    /// The ACL user for the Sentinels, if they have one of their own
+    #[arg(long, global = true, env = "LEASEDEX_REDIS_SENTINEL_USER", value_name = "USER")]
+    redis_sentinel_user: Option<String>,
     /// The CA that signed Redis's TLS certificate, in PEM form [default: the system's CAs]
     #[arg(long, global = true, env = "LEASEDEX_REDIS_CA_FILE", value_name = "FILE")]
     redis_ca_file: Option<PathBuf>,
@@ -63,7 +69,7 @@ impl Global {
         ensure!(certificate.is_some() || key.is_none(), "--redis-key-file needs --redis-cert-file");
         Endpoint::new(self.redis.as_deref().unwrap_or(DEFAULT_REDIS), self.redis_password_file.as_deref())?
             .with_known_masters(&self.known_masters)
-            .with_sentinel_password(self.redis_sentinel_password_file.as_deref())?
+            .with_sentinel_login(self.redis_sentinel_user.as_deref(), self.redis_sentinel_password_file.as_deref())?
             .with_certificates(self.redis_ca_file.as_deref(), certificate.zip(key.or(certificate)))
     }
 
@@ -145,9 +151,9 @@ pub struct Wanting {
 }
 
 impl Wanting {
-    pub fn wanted(&self) -> index::Wanted {
+    pub fn wanted(&self) -> Wanted {
         let programs = self.program.iter().filter(|name| !name.is_empty()).cloned().collect();
-        index::Wanted { programs, no_circuit: self.no_circuit.no_circuit.clone() }
+        Wanted { programs, no_circuit: self.no_circuit.no_circuit.clone() }
     }
 }
 
@@ -156,11 +162,21 @@ pub struct Answering {
     /// Call a verdict ambiguous if another circuit held the address this near the time
     #[arg(long, env = "LEASEDEX_TOLERANCE", value_name = "LENGTH", default_value = "0", value_parser = typed::length)]
     tolerance: Time,
+    /// Subnets that the same servers hand out, where those are wider than a /24 or a /40
+    #[arg(long, env = "LEASEDEX_POOLS", value_name = "SUBNET", value_delimiter = ',', value_parser = pool)]
+    pools: Vec<IpNet>,
+}
+
+fn pool(text: &str) -> Result<IpNet> {
+    let pool = text.trim().parse::<IpNet>().context("write a subnet, such as 198.51.96.0/20")?.trunc();
+    let widest = coverage::pool_of(pool.addr()).prefix_len() - Pools::MOST_BITS;
+    ensure!(pool.prefix_len() >= widest, "a pool may be no wider than a /{widest}");
+    Ok(pool)
 }
 
 impl Answering {
     pub fn options(&self, silence: &Silence, limit: usize) -> query::Options {
-        query::Options { tolerance: self.tolerance, silence: silence.silence, limit }
+        query::Options { pools: Pools(self.pools.clone()), tolerance: self.tolerance, silence: silence.silence, limit }
     }
 }
 
@@ -216,7 +232,8 @@ pub struct Keeping {
 
 impl Keeping {
     pub fn options(&self) -> CleanupOptions {
-        CleanupOptions { retention: self.retention, counters: self.counting.settings(), feed_keep: self.feed_keep }
+        let counters = self.counting.settings();
+        CleanupOptions { retention: self.retention, counters, feed_keep: self.feed_keep, believes_jumps: false }
     }
 }
 

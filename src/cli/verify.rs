@@ -41,7 +41,7 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
 
 async fn against_file(path: &Path, args: &Args, global: &Global) -> Result<Exit> {
     let (mut span, store) = (args.within.span(global)?, global.store().await?);
-    if let Some(kept) = store.covered().await?.kept_from().filter(|&kept| kept > span.from) {
+    if let Some(kept) = store.state().await?.kept_from.filter(|&kept| kept > span.from) {
         let from = time::local(kept, &global.zone()?);
         ensure!(kept <= span.to, "that span is past retention: Redis has the leases from {from} on");
         output::remark(format_args!("Comparing from {from} on, as earlier leases are past retention"));

@@ -20,6 +20,8 @@ pub struct Reading {
     pub intervals: (Time, Time),
     /// The last second in which its host logged, and it had no event.
     pub heartbeat: Option<Time>,
+    /// Whether it has more than was carried over.
+    pub is_new: bool,
     /// The newest second that had been read when it was last carried over.
     second: Option<Time>,
 }
@@ -35,6 +37,17 @@ impl Reading {
             [.., before, last] if is_needless(before, last, time, silence) => last.time = time,
             _ => self.ticks.push(Tick::with_lines(time, 0)),
         }
+    }
+
+    /// Takes in what was found of the same source's other lines.
+    pub fn append(&mut self, mut other: Reading) {
+        self.ticks.append(&mut other.ticks);
+        // Where servers take turns, every line leaves a tick, and many share a second.
+        if self.ticks.capacity() - self.ticks.len() < self.ticks.capacity() / 8 {
+            merge(&mut self.ticks, Tick::add);
+        }
+        self.losses.append(&mut other.losses);
+        self.intervals = (self.intervals.0 + other.intervals.0, self.intervals.1 + other.intervals.1);
     }
 
     /// The seconds that it says something of.
@@ -66,7 +79,7 @@ impl Reading {
         merge(&mut self.ticks, Tick::add);
         // And the rest of a second would seem to fill a loss within it.
         self.losses.retain(|(span, _)| newest.is_some_and(|newest| span.to >= newest));
-        (self.read, self.intervals) = Default::default();
+        (self.read, self.intervals, self.is_new) = Default::default();
     }
 }
 
@@ -105,9 +118,12 @@ impl Timeline {
         }
         self.add(new.into_iter().chain(rests));
         for &(span, reaches_back) in &reading.losses {
-            let earlier = &self.0[..self.0.partition_point(|tick| tick.time < span.to)];
+            let earlier = &self.0[..self.0.partition_point(|tick| tick.time < span.from.max(span.to))];
             let last = earlier.iter().rfind(|tick| tick.lines > 0).filter(|_| reaches_back);
-            self.lose(Span { from: last.map_or(span.from, |last| span.from.min(last.time + 1)), ..span });
+            let from = last.map_or(span.from, |last| span.from.min(last.time + 1));
+            if from <= span.to {
+                self.lose(Span { from, ..span });
+            }
         }
         self.thin(silence);
     }
@@ -158,7 +174,8 @@ impl Timeline {
     fn thin(&mut self, silence: Time) {
         let mut kept: Vec<Tick> = Vec::with_capacity(self.0.len());
         for tick in self.0.drain(..).filter(|tick| *tick != Tick::at(tick.time)) {
-            if matches!(&kept[..], [.., before, last] if tick.is_alive && is_needless(before, last, tick.time, silence)) {
+            if matches!(&kept[..], [.., before, last] if tick.is_alive && is_needless(before, last, tick.time, silence))
+            {
                 kept.pop();
             }
             kept.push(tick);

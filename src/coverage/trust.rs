@@ -55,7 +55,8 @@ impl Trust {
             let matters = |time| own == Some(id) || pool.depends_on(id, time);
             let mut vouched = pool.served_by(id, span);
             vouched.remove(Span { to: source.span.map_or(Span::ALL.to, |span| span.from - 1), ..Span::ALL });
-            let reaching = holes[holes.partition_point(|&(_, reach)| reach < span.from)..].iter().map(|&(hole, _)| hole);
+            let reaching =
+                holes[holes.partition_point(|&(_, reach)| reach < span.from)..].iter().map(|&(hole, _)| hole);
             for hole in reaching.take_while(|hole| hole.span.from <= span.to).filter(|hole| hole.span.overlaps(span)) {
                 vouched.remove(hole.span);
                 if hole.cause != Cause::Away && matters(hole.span.from) {

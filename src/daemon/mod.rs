@@ -1,6 +1,6 @@
 //! `run`: the loop that follows logs, indexes them and cleans up, through any fault of Redis.
 //!
-//! Each commit stores the positions and a fresh token. While Redis still has the last token, it has
+//! Each commit stores the positions and a fresh commit id. While Redis still has the last id, it has
 //! all the lines before those positions. Where it does not, the daemon goes back to the positions
 //! that Redis does have.
 
@@ -37,7 +37,7 @@ const SLOWEST_RETRY: Duration = Duration::from_secs(1);
 /// A window that has been read, until it is known to be committed.
 struct Pending {
     positions: Vec<(String, String)>,
-    token: String,
+    commit_id: String,
 }
 
 pub struct Daemon {
@@ -46,10 +46,10 @@ pub struct Daemon {
     window: Window,
     pending: Option<Pending>,
     key: PositionKey,
-    /// The field for this daemon's token.
+    /// The field for this daemon's commit id.
     guard: Option<String>,
-    /// The token of the last commit, once the follower stands at the stored positions.
-    token: Option<String>,
+    /// The id of the last commit, once the follower stands at the stored positions.
+    commit_id: Option<String>,
     cleaner: Cleaner,
     clean_counters: Every,
     clean_leases: Every,
@@ -73,7 +73,7 @@ impl Daemon {
             options,
             pending: None,
             key: PositionKey::of_machine(&gethostname::gethostname().to_string_lossy()),
-            token: None,
+            commit_id: None,
             cleaner: Cleaner::new(cleanup),
             clean_counters: Every(CLEAN_COUNTERS, None),
             clean_leases: Every(CLEAN_LEASES, None),
@@ -92,7 +92,7 @@ impl Daemon {
                 _ = self.stop.wait_for(|&stop| stop), if self.pending.is_none() => break Ok(()),
             };
             has_connected |= connected.is_ok();
-            let error = match async { self.work(Indexer::new(connected?, false)).await }.await {
+            let error = match async { self.work(Indexer::new(connected?)).await }.await {
                 Ok(()) => break Ok(()),
                 Err(error) => error,
             };
@@ -122,14 +122,14 @@ impl Daemon {
             health.refuse_eviction()?;
             self.service.check_persistence(&health);
             if store.warn_of_loss().await? && self.guard.is_some() {
-                (self.token, self.pending) = (None, None);
+                (self.commit_id, self.pending) = (None, None);
             }
         }
         let (mut settle, mut check) = (Every(SETTLE_COUNTS, None), Every(CHECK_POSITION, None));
         // A fault may have come between a commit and the settling of its counts.
         let mut has_counts = live_store.is_some();
         loop {
-            if self.token.is_none() {
+            if self.commit_id.is_none() {
                 self.restore(&indexer.writer).await?;
             }
             let filled = if self.pending.is_some() { Filled::Full } else { self.read()? };
@@ -138,11 +138,11 @@ impl Daemon {
                 self.commit(&mut indexer).await?;
             } else if let (Some(store), Some(guard)) = (live_store, &self.guard)
                 && check.is_due()
-                && self.token != Some(store.position(&self.key, guard).await?)
+                && self.commit_id != Some(store.position(&self.key, guard).await?)
             {
                 self.go_back();
             }
-            let is_last = (filled == Filled::Ended || self.is_stopping()) && self.token.is_some();
+            let is_last = (filled == Filled::Ended || self.is_stopping()) && self.commit_id.is_some();
             if has_counts && (is_last || settle.is_due()) {
                 indexer.settle(&self.options.counters).await?;
                 has_counts = false;
@@ -150,9 +150,9 @@ impl Daemon {
             self.service.working(&self.follower, std::mem::take(&mut indexer.totals), &self.window.totals);
             if is_last {
                 return Ok(());
-            } else if self.token.is_none() && live_store.is_some() {
+            } else if self.commit_id.is_none() && live_store.is_some() {
                 // Another database may have taken its place, so all is checked afresh.
-                indexer.writer = indexer.writer.reopen().await?;
+                indexer = indexer.reopen().await?;
             } else if filled == Filled::CaughtUp {
                 if let Some(store) = live_store {
                     self.clean(&mut indexer.writer, store).await?;
@@ -171,14 +171,10 @@ impl Daemon {
         self.window = Window::new(self.options.clone(), Limits::DAEMON);
         if let Some(store) = writer.store() {
             positions = store.positions(&self.key).await?;
-            self.window.carry_on_from(&store.covered().await.unwrap_or_default());
-            if store.loss_warning().await?.is_some() {
-                self.window.break_off();
-            }
         }
         self.follower.restore(&positions);
-        let token = positions.own.into_iter().find(|(field, _)| Some(field) == self.guard.as_ref());
-        self.token = Some(token.map(|(_, token)| token).unwrap_or_default());
+        let commit_id = positions.own.into_iter().find(|(field, _)| Some(field) == self.guard.as_ref());
+        self.commit_id = Some(commit_id.map(|(_, commit_id)| commit_id).unwrap_or_default());
         Ok(())
     }
 
@@ -186,20 +182,20 @@ impl Daemon {
         let filled = self.follower.fill(&mut self.window)?;
         let positions = self.follower.take_positions()?;
         if !self.window.is_empty() || !positions.is_empty() {
-            self.pending = Some(Pending { positions, token: format!("{:016x}", getrandom::u64()?) });
+            self.pending = Some(Pending { positions, commit_id: format!("{:016x}", getrandom::u64()?) });
         }
         Ok(filled)
     }
 
     async fn commit(&mut self, indexer: &mut Indexer) -> Result<()> {
-        let (Some(Pending { positions, token: next }), Some(expected)) = (&self.pending, &self.token) else {
+        let (Some(Pending { positions, commit_id: next }), Some(expected)) = (&self.pending, &self.commit_id) else {
             return Ok(());
         };
         let checkpoint =
             self.guard.as_ref().map(|guard| Checkpoint { key: &self.key, guard, expected, next, positions });
         match indexer.commit(&self.window, checkpoint.as_ref()).await? {
             Committed::Yes => {
-                self.token = self.pending.take().map(|pending| pending.token);
+                self.commit_id = self.pending.take().map(|pending| pending.commit_id);
                 self.window.clear();
             }
             Committed::PositionMoved => self.go_back(),
@@ -212,7 +208,7 @@ impl Daemon {
             "Redis does not have the last commit: it came back with older data, or a second daemon follows \
              the same logs. Reading on from the position that it has"
         );
-        (self.token, self.pending) = (None, None);
+        (self.commit_id, self.pending) = (None, None);
     }
 
     /// One small step of upkeep.

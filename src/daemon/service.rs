@@ -52,6 +52,7 @@ impl Service {
     /// After each round. `indexed` is since the last.
     pub fn working(&mut self, follower: &Follower, indexed: Totals, read: &ReadTotals) {
         let lines = self.status.lines_indexed.fetch_add(indexed.indexed, Relaxed) + indexed.indexed;
+        self.status.conflicts.fetch_add(indexed.conflicts.max(0) as u64, Relaxed);
         self.status.lines_rejected.store(read.rejected, Relaxed);
         if self.fault.take().is_some() {
             tracing::info!("Redis is back. Catching up from the logs");

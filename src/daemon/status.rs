@@ -8,6 +8,7 @@ pub struct Status {
     pub unread_bytes: AtomicU64,
     pub lines_indexed: AtomicU64,
     pub lines_rejected: AtomicU64,
+    pub conflicts: AtomicU64,
     /// How many times lines were found to be gone.
     pub gaps: AtomicU64,
 }

@@ -4,6 +4,7 @@
 //! takes only one slot in a pipeline.
 
 use super::endpoint::{Endpoint, RESPONSE_TIMEOUT};
+use super::link::Link;
 use super::unavailable::Unavailable;
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
@@ -64,7 +65,7 @@ pub struct Walk {
 pub struct Cluster {
     endpoint: Endpoint,
     layout: Mutex<Arc<Layout>>,
-    nodes: Mutex<Vec<(ConnectionAddr, MultiplexedConnection)>>,
+    nodes: Mutex<Vec<Arc<Link>>>,
     /// A command without a key goes to the node that has this one, so that one clock stamps everything.
     home: &'static str,
 }
@@ -73,13 +74,9 @@ pub struct Cluster {
 type Errand = (usize, Option<ConnectionAddr>);
 
 impl Cluster {
-    pub(super) async fn new(
-        endpoint: &Endpoint,
-        seed: ConnectionAddr,
-        link: MultiplexedConnection,
-        home: &'static str,
-    ) -> Result<Self> {
-        let nodes = Mutex::new(vec![(seed.clone(), link)]);
+    pub(super) async fn new(endpoint: &Endpoint, link: Link, home: &'static str) -> Result<Self> {
+        let seed = link.address.clone();
+        let nodes = Mutex::new(vec![Arc::new(link)]);
         let cluster = Cluster { endpoint: endpoint.clone(), layout: Mutex::default(), nodes, home };
         cluster.learn_layout(&seed).await?;
         Ok(cluster)
@@ -100,7 +97,7 @@ impl Cluster {
         let mut ranges: Vec<_> = ranges.iter().filter_map(range).collect();
         if ranges.is_empty() {
             let advice = "Set it up with `redis-cli --cluster create`";
-            return Err(Unavailable::because(format!("Redis at {from} is in a Cluster without slots. {advice}")));
+            return Err(Unavailable::because(format!("Redis at {from} is in a Cluster without slots"), advice));
         }
         ranges.sort_by_key(|&(first, ..)| first);
         let layout = Arc::new(Layout(ranges));
@@ -109,9 +106,10 @@ impl Cluster {
         let mut current = self.layout.lock().await;
         // Its successor may lack writes, and whoever connects again looks for that.
         if let Some(gone) = current.masters().iter().find(|master| !masters.contains(master)) {
-            return Err(Unavailable::because(format!(
-                "Redis at {gone} is no longer a master of the Cluster. A command that stops here has to be run again"
-            )));
+            return Err(Unavailable::because(
+                format!("Redis at {gone} is no longer a master of the Cluster"),
+                "A command that stops here has to be run again",
+            ));
         }
         *current = layout;
         Ok(())
@@ -128,17 +126,18 @@ impl Cluster {
         }
     }
 
-    async fn link(&self, node: &ConnectionAddr) -> Result<MultiplexedConnection> {
-        if let Some((_, link)) = self.nodes.lock().await.iter().find(|(known, _)| known == node) {
-            return Ok(link.clone());
+    async fn connection(&self, node: &ConnectionAddr) -> Result<MultiplexedConnection> {
+        let known = self.nodes.lock().await.iter().find(|link| link.address == *node).cloned();
+        if let Some(link) = known {
+            return link.connection().await;
         }
-        let link = self.endpoint.dial(node).await?;
-        self.nodes.lock().await.push((node.clone(), link.clone()));
-        Ok(link)
+        let link = Arc::new(Link::dial(&self.endpoint, node).await?);
+        self.nodes.lock().await.push(link.clone());
+        link.connection().await
     }
 
     pub async fn query<T: FromRedisValue>(&self, node: &ConnectionAddr, command: &Cmd) -> Result<T> {
-        command.query_async(&mut self.link(node).await?).await.map_err(|error| Unavailable::at(node, &error))
+        command.query_async(&mut self.connection(node).await?).await.map_err(|error| Unavailable::at(node, &error))
     }
 
     /// As on one server, but commands for different nodes run in no order. A command is sent
@@ -232,7 +231,7 @@ impl Cluster {
         pipeline: Pipeline,
         indexes: Vec<Option<usize>>,
     ) -> Result<(ConnectionAddr, Vec<(usize, Value)>)> {
-        let replies = self.link(&node).await?.send_packed_commands(&pipeline, 0, pipeline.len()).await;
+        let replies = self.connection(&node).await?.send_packed_commands(&pipeline, 0, pipeline.len()).await;
         let replies = replies.map_err(|error| Unavailable::at(&node, &error))?;
         Ok((node, indexes.into_iter().zip(replies).filter_map(|(index, reply)| Some((index?, reply))).collect()))
     }
@@ -250,11 +249,10 @@ impl Cluster {
             walk.restarts += 1;
             if walk.restarts > WALK_RESTARTS {
                 *walk = Walk::default();
-                return Err(Unavailable::because(format!(
-                    "Redis at {} is moving slots, so its keys cannot all be listed. \
-                     Wait, or end the move with `redis-cli --cluster fix`",
-                    self.endpoint
-                )));
+                return Err(Unavailable::because(
+                    format!("Redis at {} is moving slots, so its keys cannot all be listed", self.endpoint),
+                    "Wait, or end the move with `redis-cli --cluster fix`",
+                ));
             }
             match slots {
                 Some(_) => walk.left = self.layout().await.masters(),

@@ -54,7 +54,9 @@ impl DryRun {
     /// New members can be sorted in among the old ones only by the scores of those.
     fn base_read(&self, read: &Read) -> Read {
         match read {
-            Read::SortedSet(key) | Read::Range(key, ..) if self.overlay.borrow().sorted_sets.contains_key(key) => Read::Scores(key.clone()),
+            Read::SortedSet(key) | Read::Range(key, ..) if self.overlay.borrow().sorted_sets.contains_key(key) => {
+                Read::Scores(key.clone())
+            }
             _ => read.clone(),
         }
     }

@@ -15,6 +15,7 @@ mod dry_run;
 mod endpoint;
 mod health;
 mod journal;
+mod link;
 mod lock;
 mod loss;
 mod reader;
@@ -27,7 +28,7 @@ mod transaction;
 mod unavailable;
 
 pub use advised::Advised;
-pub use command::{Found, Read, Write};
+pub use command::{Found, LONGEST_VALUE, Read, Write};
 pub use connection::KeyScan;
 pub use damage::Damage;
 pub use endpoint::{Endpoint, KnownMasters};

@@ -1,35 +1,40 @@
 //! What to say when Redis cannot be reached or will not serve.
 
+use super::advised::Advised;
 use redis::{ErrorKind, RedisError};
 use std::fmt;
 
 /// Redis could not be reached or would not serve. Waiting may help, unlike with other errors.
 #[derive(Debug)]
 pub struct Unavailable {
-    message: String,
+    pub advised: Advised,
     /// It was reached, and one side did not accept the other's password or certificate.
     pub is_login: bool,
 }
 
 impl Unavailable {
-    pub(super) fn because(message: String) -> anyhow::Error {
-        Unavailable { message, is_login: false }.into()
+    pub(super) fn because(cause: impl Into<String>, advice: &str) -> anyhow::Error {
+        Unavailable { advised: Advised::new(cause, advice), is_login: false }.into()
     }
 
-    pub(super) fn at(place: impl fmt::Display, error: &RedisError) -> anyhow::Error {
+    pub(super) fn at(server: impl fmt::Display, error: &RedisError) -> anyhow::Error {
         let said = error.to_string();
-        let refuses_login = error.kind() == ErrorKind::AuthenticationFailed;
+        // A server that is full gives this as its reply to the first command, which may be the login.
+        let is_full = said.contains("max number of clients");
+        let refuses_login = !is_full && error.kind() == ErrorKind::AuthenticationFailed;
         let is_certificate = error.code().is_none()
             && ["Certificate", "certificate", "UnknownCA", "DecryptError"].iter().any(|word| said.contains(word));
         let is_unusable = error.kind() == ErrorKind::InvalidClientConfig && said.contains("TLS parameters");
         let (what, advice) = match error.code() {
+            _ if is_full => ("has too many clients", "Close some, or raise its maxclients"),
             _ if is_unusable => (
                 "cannot be shown the client certificate",
                 "Give one of X.509 version 3 in --redis-cert-file, and that certificate's own key in --redis-key-file",
             ),
             _ if refuses_login => (
                 "refused the login",
-                "Check the user and password in --redis, --redis-password-file or --redis-sentinel-password-file",
+                "Check the user and password in --redis and --redis-password-file, \
+                 or in --redis-sentinel-user and --redis-sentinel-password-file",
             ),
             _ if is_certificate && said.contains("alert") => {
                 ("wants a client certificate that it trusts", "Give --redis-cert-file and --redis-key-file")
@@ -60,15 +65,15 @@ impl Unavailable {
             }
             None => ("cannot be reached", "Check that it is running, and that --redis names it (rediss:// for TLS)"),
         };
-        let message = format!("Redis at {place} {what} ({}). {advice}", said.trim_end_matches('.'));
+        let advised = Advised::new(format!("Redis at {server} {what} ({})", said.trim_end_matches('.')), advice);
         let is_login = refuses_login || is_certificate || is_unusable || error.code() == Some("NOAUTH");
-        Unavailable { message, is_login }.into()
+        Unavailable { advised, is_login }.into()
     }
 }
 
 impl fmt::Display for Unavailable {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&self.message)
+        self.advised.fmt(out)
     }
 }
 

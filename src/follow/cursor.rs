@@ -3,8 +3,9 @@
 use super::Options;
 use super::family::{self, FileId, Member, file_id};
 use super::tracked::{FileAt, Fingerprint, Likeness, Tracked};
-use crate::index::{Gap, Pause, Reader, Window};
+use crate::index::Window;
 use crate::input::{self, Anchor};
+use crate::source::{Pause, Progress, Reader};
 use crate::syslog::{Dater, Dating};
 use crate::time::Time;
 use anyhow::{Context, Result, bail};
@@ -30,7 +31,9 @@ pub struct Mark {
     /// Set where it is packed, and was reported as damaged.
     pub is_broken: bool,
     pub dating: Dating,
-    pub read_since: Option<Time>,
+    /// Whether this file or one before it has had events.
+    #[serde(default)]
+    pub has_events: bool,
     /// Until its first line is read: the time of the last line before a gap that it follows.
     pub gap_after: Option<Time>,
     /// Set where the offset is inside a line that is too long.
@@ -84,9 +87,9 @@ impl Cursor {
 
         let mut dater = Dater::new(options.zone.clone(), Anchor::of_stream(options.year).hint());
         dater.state = mark.dating;
-        let mut reader = Reader::new(tracked, input::shown_name(&member.path), dater);
-        (reader.place.number, reader.place.read_since, reader.lines.skipping) =
-            (mark.line, mark.read_since, mark.skipping);
+        let mut reader = Reader::new(tracked, Progress::new(&member.log, dater).followed());
+        (reader.progress.name, reader.progress.number) = (input::shown_name(&member.path), mark.line);
+        (reader.progress.senders.has_events, reader.lines.skipping) = (mark.has_events, mark.skipping);
         let target = member.is_live.then(|| family::link_target(&member.path)).flatten();
         let cursor = Cursor {
             reader,
@@ -107,15 +110,15 @@ impl Cursor {
     }
 
     pub fn mark(&self) -> Mark {
-        let Reader { lines, place, .. } = &self.reader;
+        let Reader { lines, progress, .. } = &self.reader;
         Mark {
             offset: self.offset(),
-            line: place.number,
+            line: progress.number,
             print: lines.source.fingerprint(),
             is_broken: self.is_broken,
-            dating: place.dater.state,
-            read_since: place.read_since,
-            gap_after: place.gap.as_ref().filter(|_| place.read_since.is_none()).map(|gap| gap.after),
+            dating: progress.dater.state,
+            has_events: progress.senders.has_events,
+            gap_after: progress.senders.lost_from.map(|from| from - 1),
             skipping: lines.skipping,
             original: self.original,
             target: self.target.clone(),
@@ -134,8 +137,8 @@ impl Cursor {
     /// Notes that lines are gone between the one at `time` and this file's first.
     pub fn follow_gap(&mut self, time: Option<Time>) {
         self.follows_gap = true;
-        if self.offset() == 0 && self.reader.place.gap.is_none() {
-            self.reader.place.gap = time.map(Gap::after);
+        if self.offset() == 0 && self.reader.progress.senders.lost_from.is_none() {
+            self.reader.progress.senders.lost_from = time.map(|time| time + 1);
         }
     }
 
@@ -184,34 +187,34 @@ impl Cursor {
 
     /// Before the first stamp is read, settles its year, and carries on from the file before.
     pub fn prepare(&mut self, before: Option<&Mark>, options: &Options) -> Result<()> {
-        let (size, place) = (self.metadata.len(), &mut self.reader.place);
-        if place.dater.state.year.is_some() || (place.number > 0 && size > SURVEYED_AGAIN) {
+        let (size, progress) = (self.metadata.len(), &mut self.reader.progress);
+        if progress.dater.state.year.is_some() || (progress.number > 0 && size > SURVEYED_AGAIN) {
             return Ok(());
         }
         let earlier = before.map(|mark| mark.dating).unwrap_or_default();
-        place.dater.state = Dating { year: None, ..earlier };
-        place.read_since = before.filter(|_| !self.follows_gap).and_then(|mark| mark.read_since);
+        progress.dater.state = Dating { year: None, ..earlier };
+        progress.senders.has_events |= before.is_some_and(|mark| mark.has_events);
         // --year names the year in which the log began, which may have turned since.
         if options.year.is_some() && earlier.year.is_some() {
-            place.dater.state.year = earlier.year;
+            progress.dater.state.year = earlier.year;
             return Ok(());
         }
         let anchor = Anchor::of_file(options.year, &self.path, &self.metadata, &options.zone);
         let open = || Ok(FileAt(self.reader.lines.source.file.clone(), 0));
         let survey = input::survey(open, size, anchor, &options.zone);
-        let survey = survey.with_context(|| format!("cannot read {}", place.name))?;
+        let survey = survey.with_context(|| format!("cannot read {}", progress.name))?;
         if earlier.previous.is_none() {
-            survey.warn_of_repeated_hour(&place.name);
-            place.dater = survey.dater(&options.zone);
+            survey.warn_of_repeated_hour(&progress.name);
+            progress.dater = survey.dater(&options.zone);
         }
         let year = survey.year;
-        place.dater.hint = year.hint;
+        progress.dater.hint = year.hint;
         match year.doubt {
-            Some(_) if earlier.year.is_some() => place.dater.state.year = earlier.year,
+            Some(_) if earlier.year.is_some() => progress.dater.state.year = earlier.year,
             Some(doubt) if options.is_dry_run => {
-                tracing::warn!("{}: {doubt}. A real run would need --year", place.name)
+                tracing::warn!("{}: {doubt}. A real run would need --year", progress.name)
             }
-            Some(doubt) => bail!("{}: {doubt}. Give the year of its first line with --year", place.name),
+            Some(doubt) => bail!("{}: {doubt}. Give the year of its first line with --year", progress.name),
             None => {}
         }
         Ok(())

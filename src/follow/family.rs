@@ -19,6 +19,8 @@ pub fn file_id(metadata: &Metadata) -> FileId {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Member {
     pub path: PathBuf,
+    /// The log that it is or was rotated from.
+    pub log: PathBuf,
     pub id: FileId,
     pub is_live: bool,
 }
@@ -52,8 +54,12 @@ pub fn in_other_folders<'a>(path: &Path, open: impl Iterator<Item = &'a File>) -
 /// The rotated files of the log at `path` that were modified at or after `since`, oldest first, and
 /// then the live one. `targets` are files that it has been a symlink to, or its name in an `olddir`.
 pub fn members(path: &Path, targets: &[PathBuf], since: Time) -> Vec<Member> {
-    let live =
-        fs::metadata(path).ok().map(|metadata| Member { path: path.into(), id: file_id(&metadata), is_live: true });
+    let live = fs::metadata(path).ok().map(|metadata| Member {
+        path: path.into(),
+        log: path.into(),
+        id: file_id(&metadata),
+        is_live: true,
+    });
     let mut rotated = Vec::new();
     for base in [path.to_owned()].into_iter().chain(targets.iter().map(|target| rotated_from(target))) {
         let folder = fs::read_dir(base.parent().unwrap_or(Path::new("/"))).into_iter().flatten().flatten();
@@ -62,10 +68,11 @@ pub fn members(path: &Path, targets: &[PathBuf], since: Time) -> Vec<Member> {
             // A packed file beside its plain twin is still being written.
             let plain = unpacked_name(sibling);
             let is_unfinished = plain != sibling && plain != base_text && names.iter().any(|name| name == plain);
-            let path = base.with_file_name(sibling);
+            let (log, path) = (path.into(), base.with_file_name(sibling));
             let metadata = fs::metadata(&path).ok().filter(|metadata| metadata.is_file() && metadata.mtime() >= since);
             rotated.extend(metadata.filter(|_| !is_unfinished).map(|metadata| Member {
                 path,
+                log,
                 id: file_id(&metadata),
                 is_live: false,
             }));

@@ -3,7 +3,8 @@
 use super::log::{Log, Position};
 use super::search::Search;
 use super::{Filled, Options, family};
-use crate::index::{Pause, Window, next_in_time};
+use crate::index::Window;
+use crate::source::{Pause, next_in_time};
 use crate::store::Positions;
 use crate::time::Time;
 use anyhow::{Context, Result};

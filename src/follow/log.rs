@@ -7,8 +7,9 @@ use super::search::Search;
 use super::skipped::Scene;
 use super::tracked;
 use super::zone_check::ZoneCheck;
-use crate::index::{Pause, Window};
+use crate::index::Window;
 use crate::input::{Next, shown_name};
+use crate::source::Pause;
 use crate::syslog;
 use crate::time::Time;
 use anyhow::Result;
@@ -120,14 +121,14 @@ impl Log {
         Ok(!is_held && (can_retire || self.cursors.iter().any(|cursor| !cursor.at_end)))
     }
 
-    /// Reads its files, oldest first, as [`crate::index::Reader::pump`] reads one.
+    /// Reads its files, oldest first, as [`crate::source::Reader::pump`] reads one.
     pub fn pump(&mut self, window: &mut Window, until: Time, options: &Options) -> Result<Pause> {
         self.retire(window);
         while let Some(index) = self.cursors.iter().position(|cursor| !cursor.at_end) {
             let (earlier, later) = self.cursors.split_at_mut(index);
             let cursor = &mut later[0];
             for empty in earlier.iter_mut().filter(|earlier| earlier.offset() == 0) {
-                empty.reader.place.gap.take().into_iter().for_each(|gap| cursor.follow_gap(Some(gap.after)));
+                empty.reader.progress.senders.lost_from.take().inspect(|from| cursor.follow_gap(Some(from - 1)));
             }
             let mut before = earlier.iter_mut().rfind(|cursor| cursor.has_content());
             let met = match &mut before {
@@ -142,7 +143,7 @@ impl Log {
                 Ok(pause) => return Ok(pause),
                 Err(error) if tracked::is_truncation(&error) => self.close(),
                 Err(error) if cursor.is_plain() => {
-                    let problem = format!("cannot read {}: {error}. Trying again", cursor.reader.place.name);
+                    let problem = format!("cannot read {}: {error}. Trying again", cursor.reader.progress.name);
                     self.say_once(problem);
                     break;
                 }
@@ -162,7 +163,7 @@ impl Log {
         let cursor = &mut self.cursors[index];
         cursor.at_end = true;
         if !std::mem::replace(&mut cursor.is_broken, true) {
-            let (name, line) = (&cursor.reader.place.name, cursor.reader.place.number);
+            let (name, line) = (&cursor.reader.progress.name, cursor.reader.progress.number);
             if Some(cursor.id) == self.live && error.kind() == io::ErrorKind::UnexpectedEof {
                 tracing::warn!("{name} breaks off after line {line}. If more is written to it, that will be read");
             } else {
@@ -283,7 +284,7 @@ fn meet(before: &mut Cursor, after: &mut Cursor, window: &mut Window) -> io::Res
         {
             before.reader.finish_with(end, window);
             after.reader.lines.consume();
-            after.reader.place.number += 1;
+            after.reader.progress.number += 1;
         }
         _ if before.original.is_none() || before.reader.rest_is_whole() => _ = before.reader.finish(window, Time::MAX),
         // Its writer may yet finish it.

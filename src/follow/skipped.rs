@@ -70,7 +70,7 @@ impl Scene<'_> {
             if self.search.index_of(id).is_some() || self.open.iter().any(|cursor| cursor.id == id) {
                 return None;
             }
-            let member = family::Member { path: path.clone(), id, is_live: false };
+            let member = family::Member { path: path.clone(), log: self.path.into(), id, is_live: false };
             let (_, likeness) = Cursor::open(&member, self.marks, self.options).ok()?;
             let mut start = Vec::new();
             // What a damaged file gives before its fault is enough.

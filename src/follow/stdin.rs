@@ -2,8 +2,9 @@
 
 use super::zone_check::ZoneCheck;
 use super::{Filled, Options};
-use crate::index::{Pause, Reader, Window};
+use crate::index::Window;
 use crate::input::{Anchor, ReadAhead};
+use crate::source::{Pause, Progress, Reader};
 use crate::syslog::Dater;
 use crate::time::{self, Time};
 use anyhow::{Context, Result};
@@ -26,7 +27,10 @@ pub struct Stdin {
 impl Stdin {
     pub fn new(options: Options) -> Self {
         let dater = Dater::new(options.zone.clone(), Anchor::of_stream(options.year).hint());
-        let (pipe, reader) = (ReadAhead::new(io::stdin(), false), Reader::new(VecDeque::new(), NAME.into(), dater));
+        let (pipe, reader) = (
+            ReadAhead::new(io::stdin(), false),
+            Reader::new(VecDeque::new(), Progress::new("-".as_ref(), dater).followed()),
+        );
         Stdin { pipe, reader, arrived: time::now(), zone_check: ZoneCheck::later(), options }
     }
 
@@ -41,7 +45,7 @@ impl Stdin {
         if is_live && self.zone_check.holds(queue.make_contiguous(), self.arrived, NAME, &self.options.zone)? {
             return Ok(Filled::CaughtUp);
         }
-        self.reader.place.dater.hint = Anchor::of_stream(self.options.year).hint();
+        self.reader.progress.dater.hint = Anchor::of_stream(self.options.year).hint();
         Ok(match self.reader.pump(window, Time::MAX)? {
             Pause::End if self.pipe.has_ended() => {
                 self.reader.finish(window, Time::MAX);

@@ -41,7 +41,7 @@ impl App {
     pub fn new(options: Options) -> Self {
         let answering = query::Options { limit: limits::LEASES, ..options.answering };
         App {
-            database: Database::new(options.endpoint, answering),
+            database: Database::new(options.endpoint, answering.clone()),
             auditor: Auditor::new(options.audit_log),
             tokens: options.tokens,
             zone: options.zone,

@@ -20,10 +20,10 @@ impl Database {
         let link = Arc::new(Link { endpoint, last: Mutex::new(None) });
         let shared = link.clone();
         let addresses = Gatherer::new(move |questions: Vec<(IpAddr, When)>| {
-            let link = shared.clone();
+            let (link, options) = (shared.clone(), options.clone());
             async move {
-                let questions = &questions;
-                let ask = |store| async move { query::ask_about_addresses(&store, questions, &options).await };
+                let (questions, options) = (&questions, &options);
+                let ask = |store| async move { query::ask_about_addresses(&store, questions, options).await };
                 match link.read(ask).await {
                     Ok(answers) => answers.into_iter().map(|answer| Ok(answer.map_err(anyhow::Error::new)?)).collect(),
                     Err(failure) => vec![Err(failure); questions.len()],

@@ -127,7 +127,7 @@ async fn answer(
     let when =
         When::parse(at.as_deref(), from.as_deref(), to.as_deref(), history, &tz).map_err(Failure::bad_request)?;
     app.auditor.record(asker, case.as_deref(), [Asked { kind, value: subject.to_string(), when, tolerance }]).await?;
-    let answer = ask(app, &Question { subject, when }, &query::Options { tolerance, ..app.answering }).await?;
+    let answer = ask(app, &Question { subject, when }, &query::Options { tolerance, ..app.answering.clone() }).await?;
     match format {
         Format::Json => Ok(Json(answer).into_response()),
         Format::Csv => Ok(as_csv(&answer)?),

@@ -92,7 +92,7 @@ pub async fn lookup(State(app): State<Arc<App>>, asker: Asker, request: Request)
         status => Failure::new(status, rejection.body_text()),
     })?;
     let answered = app.database.read(|store| {
-        let (file, reading, answering, permit) = (file.clone(), reading.clone(), app.answering, permit.clone());
+        let (file, reading, answering, permit) = (file.clone(), reading.clone(), app.answering.clone(), permit.clone());
         // On its own thread, or seconds of work would hold up single questions. A thread cannot be cancelled,
         // so it holds the permit: otherwise clients that hang up could start any number of them.
         let work = tokio::task::spawn_blocking(move || {

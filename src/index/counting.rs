@@ -1,82 +1,127 @@
-//! Adding up a window's counts in memory, as coarsely as the kept samples allow.
+//! Adding up counts in memory, as coarsely as the kept samples allow.
 
-use super::fold::Outcome;
-use super::window::Window;
+use crate::lease::{Moment, Observer, Outcome, SourceId, Step};
 use crate::store::{CounterSettings, Counts, Tally};
-use crate::time::Time;
+use crate::time::{Span, Time};
 use hashbrown::HashMap;
 
-/// A cell is a host and a stretch of time that no kept sample divides.
-pub(super) struct Cells {
-    newest: Option<Time>,
-    /// Cell 0 takes what no sample keeps.
-    pub of_tick: Vec<u32>,
-    /// Host and start.
-    places: Vec<(u32, Time)>,
+/// What has been committed. A late line can take back what an earlier one was counted as.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Totals {
+    pub indexed: u64,
+    pub known: u64,
+    /// Lines of an address with a damaged key.
+    pub skipped: u64,
+    pub started: i64,
+    pub ended: i64,
+    pub conflicts: i64,
+    pub damaged_keys: u64,
 }
 
-/// The counts of one turn, by cell.
-pub(super) struct CellCounts(Vec<Counts>);
+impl Totals {
+    pub(super) fn add(&mut self, other: Totals) {
+        self.indexed += other.indexed;
+        self.known += other.known;
+        self.skipped += other.skipped;
+        self.started += other.started;
+        self.ended += other.ended;
+        self.conflicts += other.conflicts;
+    }
+}
+
+/// A span, cut into stretches that no kept sample divides.
+pub struct Cells {
+    newest: Option<Time>,
+    starts: Vec<Time>,
+    end: Time,
+    is_off: bool,
+}
 
 impl Cells {
-    pub fn new(window: &Window) -> Self {
-        let newest = window.newest();
+    /// Most of what is counted should lie in `span`. `newest` is the newest line.
+    pub fn new(settings: &CounterSettings, span: Span, newest: Option<Time>) -> Self {
         let reference = CounterSettings::reference(newest);
-        let mut places = vec![(0, 0)];
-        let mut cells = HashMap::new();
-        let mut cell = |place| {
-            *cells.entry(place).or_insert_with(|| {
-                places.push(place);
-                places.len() as u32 - 1
-            })
-        };
-        let of_tick = window.ticks.iter().map(|tick| {
-            let (_, host) = window.origins[tick.origin as usize];
-            window.options.counters.coarsen(tick.time, reference).map_or(0, |start| cell((host, start)))
-        });
-        Cells { newest, of_tick: of_tick.collect(), places }
-    }
-
-    pub fn counts(&self) -> CellCounts {
-        CellCounts(vec![Counts::default(); self.places.len()])
-    }
-
-    /// With the window's rejections if `with_rejected`.
-    pub fn tally(&self, counts: &CellCounts, window: &Window, with_rejected: bool) -> Tally {
-        let used = self.places.iter().zip(&counts.0).skip(1).filter(|(_, counts)| **counts != Counts::default());
-        let mut used: Vec<_> = used.collect();
-        used.sort_by_key(|((host, _), _)| *host);
-        let of_host = |cells: &[(&(u32, Time), &Counts)]| {
-            let name = window.hosts[cells[0].0.0 as usize].name.clone();
-            (name, cells.iter().map(|&(&(_, start), &counts)| (start, counts)).collect())
-        };
-        let mut tally =
-            Tally { newest: self.newest, hosts: used.chunk_by(|a, b| a.0.0 == b.0.0).map(of_host).collect() };
-        if with_rejected && !window.rejected.is_empty() {
-            let cells = window.rejected.iter().map(|&(time, count)| (time, [0, 0, 0, 0, 0, 0, count]));
-            tally.hosts.push((String::new(), cells.collect()));
-        }
-        tally
+        let span = Span { from: span.from.max(0), to: span.to.min(reference) };
+        Cells { newest, starts: settings.cells(span, reference), end: span.to, is_off: settings.samples == 0 }
     }
 }
 
-impl CellCounts {
-    /// Counts a line in each of `cells`.
+/// The counts of one turn.
+pub struct Counter<'a> {
+    cells: &'a Cells,
+    /// For each source, by cell.
+    within: Vec<(SourceId, Vec<Counts>)>,
+    outside: HashMap<(SourceId, Time), Counts>,
+    /// The indexes of the source and cell that were counted in last, which the next count mostly shares.
+    last: (usize, usize),
+    pub totals: Totals,
+}
+
+impl<'a> Counter<'a> {
+    pub fn new(cells: &'a Cells) -> Self {
+        Counter { cells, within: Vec::new(), outside: HashMap::new(), last: (0, 0), totals: Totals::default() }
+    }
+
     #[inline]
-    pub fn count(&mut self, cells: impl Iterator<Item = u32>, outcome: Outcome) {
-        let Outcome { is_new, started, renewed, released, handover, conflict, .. } = outcome;
-        let counts_as = [is_new, started, renewed, released, handover, conflict].map(u32::from);
-        let mut add = |(cell, lines): (u32, u32)| {
-            self.0[cell as usize].iter_mut().zip(counts_as).for_each(|(count, each)| *count += each * lines);
+    fn counts(&mut self, source: SourceId, time: Time) -> &mut Counts {
+        let (starts, (row, cell)) = (&self.cells.starts, &mut self.last);
+        if !(starts[0]..=self.cells.end).contains(&time) {
+            return self.outside.entry((source, time)).or_default();
+        }
+        let holds = |cell: usize| {
+            starts.get(cell).is_some_and(|&start| start <= time) && starts.get(cell + 1).is_none_or(|&next| time < next)
         };
-        // Lines in a row mostly share a cell.
-        let last = cells.fold((0, 0), |(last, lines), cell| {
-            if cell == last {
-                return (cell, lines + 1);
+        if !holds(*cell) {
+            *cell = if holds(*cell + 1) { *cell + 1 } else { starts.partition_point(|&start| start <= time) - 1 };
+        }
+        if self.within.get(*row).is_none_or(|(last, _)| *last != source) {
+            *row = self.within.iter().position(|(other, _)| *other == source).unwrap_or_else(|| {
+                self.within.push((source, vec![Counts::default(); starts.len()]));
+                self.within.len() - 1
+            });
+        }
+        &mut self.within[*row].1[*cell]
+    }
+
+    /// The lines of a source that `name` does not know count for no host.
+    pub fn tally<'b>(&self, name: impl Fn(SourceId) -> Option<&'b str>) -> Tally {
+        let mut sources: HashMap<SourceId, Vec<(Time, Counts)>> = HashMap::new();
+        let is_used = |(_, counts): &(Time, Counts)| *counts != Counts::default() && !self.cells.is_off;
+        for (source, counts) in &self.within {
+            let cells = self.cells.starts.iter().copied().zip(counts.iter().copied());
+            sources.insert(*source, cells.filter(is_used).collect());
+        }
+        for (&(source, time), &counts) in &self.outside {
+            sources.entry(source).or_default().extend(Some((time, counts)).filter(is_used));
+        }
+        let named = sources.into_iter().map(|(source, cells)| (name(source).unwrap_or_default().to_owned(), cells));
+        let mut hosts = Vec::from_iter(named.filter(|(_, cells)| !cells.is_empty()));
+        // So that a dry run prints the same thing twice.
+        hosts.iter_mut().for_each(|(_, cells)| cells.sort_unstable());
+        hosts.sort_unstable();
+        Tally { newest: self.cells.newest, hosts }
+    }
+}
+
+impl Observer for Counter<'_> {
+    #[inline]
+    fn count(&mut self, moment: Moment, Outcome { step, ends, is_conflict }: Outcome, sign: i32) {
+        let mut lines = moment.said().filter(|said| said.action.duration().is_some());
+        let Some(first) = lines.next() else { return };
+        lines.for_each(|other| self.counts(other.source, moment.time())[0] += sign);
+        let [lines, started, renewed, released, handovers, conflicts, _] = self.counts(first.source, moment.time());
+        *lines += sign;
+        match step {
+            Step::Renew => return *renewed += sign,
+            Step::Release { .. } => *released += sign,
+            Step::Insert { cut } => {
+                (*started, *handovers) = (*started + sign, *handovers + sign * i32::from(cut));
+                *conflicts += sign * i32::from(is_conflict);
+                self.totals.started += i64::from(sign);
             }
-            add((last, lines));
-            (cell, 1)
-        });
-        add(last);
+            Step::Ignore => {}
+        }
+        self.totals.ended += i64::from(sign) * i64::from(ends);
+        self.totals.conflicts += i64::from(sign) * i64::from(is_conflict);
     }
 }

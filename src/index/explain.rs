@@ -1,38 +1,65 @@
 //! `--explain`: what fetch latest found for a line, and which step followed.
 
-use crate::lease::{Added, Holder, Lease, Line, Step, text};
-use crate::time::utc;
+use crate::lease::{Event, Holder, Lease, Ledger, Outcome, Step, text};
+use crate::time::{Time, utc};
 use std::io::{self, Write};
 use std::net::IpAddr;
 
-pub(super) fn line(address: IpAddr, line: &Line, fetched: Option<&Lease>, added: Added) -> String {
-    let found = fetched.map_or("nothing".into(), |lease| {
-        format!("{} from {} to {}", holder(&lease.holder), utc(lease.start), utc(lease.stop))
-    });
-    let (now, due) = (utc(line.time), utc(line.due()));
-    let step = match added {
-        Added::Known => "already indexed: no change".into(),
-        Added::InOrder(step) | Added::Longer(step) => match step {
-            Step::Update { early: true } => format!("update: released, stop = {now}"),
-            Step::Update { .. } if line.duration == 0 => "update: a release that cuts nothing short".into(),
-            Step::Update { .. } => format!("update: stop = {due}"),
-            Step::Insert { .. } if fetched.is_none() => format!("insert a lease to {due}"),
-            Step::Insert { cut: true } => format!("expire latest, cut to {now}; insert a lease to {due}"),
-            Step::Insert { cut: false } => format!("expire latest, which had run out; insert a lease to {due}"),
-            Step::Ignore => "a release by one who holds nothing: no change".into(),
-        },
-        Added::Late { conflict: true } => "late, and in conflict: split the lease that it falls in".into(),
-        Added::Late { .. } | Added::LateLonger => "late: derive the history again with this line in its place".into(),
-    };
-    format!("{now} {address} {} for {} s | fetch latest: {found} | {step}", holder(line.holder), line.duration)
+/// An explanation for each of the `lines` that took an address from `before` to `after`. One that could not be
+/// read has none.
+pub(super) fn lines(address: IpAddr, before: &Ledger, after: &Ledger, lines: &[Event]) -> Vec<Option<String>> {
+    let (mut derivation, mut texts) = (after.start.clone(), vec![None; lines.len()]);
+    let newest = before.events.last().map_or(Time::MIN, |event| event.time);
+    for moment in after.moments() {
+        let (time, fetched) = (moment.time(), derivation.leases.last().cloned());
+        let (outcome, first) = (derivation.take(moment), lines.partition_point(|line| line.time < time));
+        let earlier = &before.events[before.events.partition_point(|event| event.time < time)..];
+        let earlier = earlier.iter().take_while(|event| event.time == time);
+        let mut known = Vec::from_iter(earlier.map(|event| &before.statements[event.statement]));
+        for index in (first..lines.len()).take_while(|&index| lines[index].time == time) {
+            let said = &after.statements[lines[index].statement];
+            let Some((outcome, duration)) = outcome.zip(said.action.duration()) else { continue };
+            if said.holder != *moment.holder() {
+                continue;
+            }
+            let step = match outcome {
+                _ if known.contains(&said) => "already indexed: no change".into(),
+                _ if moment.duration() > Some(duration) => "one with a longer line of this second: no change".into(),
+                Outcome { step, .. } if time < newest => format!("late: {}", describe(step, time, duration, &fetched)),
+                Outcome { step, .. } => describe(step, time, duration, &fetched),
+            };
+            let found = fetched.as_ref().map_or("nothing".into(), |lease| {
+                format!("{} from {} to {}", holder(&lease.holder), utc(lease.start), utc(lease.stop))
+            });
+            let conflict = if outcome.is_conflict && !known.contains(&said) { ", in conflict" } else { "" };
+            let (now, holder) = (utc(time), holder(&said.holder));
+            texts[index] =
+                Some(format!("{now} {address} {holder} for {duration} s | fetch latest: {found} | {step}{conflict}"));
+            known.push(said);
+        }
+    }
+    texts
 }
 
-/// Prints a window's explanations, each given with its tick, in the order of their lines.
+fn describe(step: Step, time: Time, duration: u32, fetched: &Option<Lease>) -> String {
+    let (now, due) = (utc(time), utc(time + Time::from(duration)));
+    match step {
+        Step::Release { early: true } => format!("update: released, stop = {now}"),
+        Step::Release { .. } => "update: a release that cuts nothing short".into(),
+        Step::Renew => format!("update: stop = {due}"),
+        Step::Insert { .. } if fetched.is_none() => format!("insert a lease to {due}"),
+        Step::Insert { cut: true } => format!("expire latest, cut to {now}; insert a lease to {due}"),
+        Step::Insert { cut: false } => format!("expire latest, which had run out; insert a lease to {due}"),
+        Step::Ignore => "a release by one who holds nothing: no change".into(),
+    }
+}
+
+/// Prints a window's explanations, each given with its origin, in the order of their lines.
 pub(super) fn print(mut explanations: Vec<(u32, String)>, labels: &[String]) {
     explanations.sort_unstable();
     let mut stderr = io::BufWriter::new(io::stderr());
     // A reader who has seen enough does not stop the indexing.
-    let _ = explanations.iter().try_for_each(|(tick, text)| writeln!(stderr, "{}: {text}", labels[*tick as usize]));
+    let _ = explanations.iter().try_for_each(|(origin, text)| writeln!(stderr, "{}: {text}", labels[*origin as usize]));
 }
 
 fn holder(holder: &Holder) -> String {

@@ -1,18 +1,12 @@
-//! The events of the feed.
+//! The changes to leases that the feed tells of.
 
-use crate::lease::Lease;
+use super::options::Feed;
+use crate::lease::{Lease, Step};
 use crate::shown::{ShownLease, Utc};
 use crate::store::Turn;
 use crate::time::Time;
 use serde::Serialize;
 use std::net::IpAddr;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Feed {
-    Off,
-    Changes,
-    WithRenewals,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -26,7 +20,7 @@ pub(super) enum Kind {
 }
 
 #[derive(Clone, Debug)]
-pub struct Event {
+pub struct Change {
     pub(super) kind: Kind,
     pub(super) time: Time,
     pub(super) lease: Lease,
@@ -42,7 +36,7 @@ struct Json {
     withdrawn: bool,
 }
 
-impl Event {
+impl Change {
     pub fn publish(&self, address: IpAddr, turn: &mut Turn) -> serde_json::Result<()> {
         let event = match self.kind {
             Kind::Started => "started",
@@ -60,11 +54,26 @@ impl Event {
     }
 }
 
-/// The events that take a consumer from one history of an address to another, after news from `time`.
+impl Change {
+    /// What a line in time order did, after which the address has `leases`.
+    pub(super) fn of_step(step: Step, time: Time, leases: &[Lease], feed: Feed) -> impl Iterator<Item = Change> {
+        let kinds: &[Kind] = match step {
+            Step::Insert { cut: true } => &[Kind::Replaced, Kind::Started],
+            Step::Insert { cut: false } => &[Kind::Started],
+            Step::Release { early: true } => &[Kind::Released],
+            Step::Renew if feed == Feed::WithRenewals => &[Kind::Renewed],
+            Step::Renew | Step::Release { .. } | Step::Ignore => &[],
+        };
+        let leases = &leases[leases.len() - kinds.len()..];
+        kinds.iter().zip(leases).map(move |(&kind, lease)| Change { kind, time, lease: lease.clone() })
+    }
+}
+
+/// The changes that take a consumer from one history of an address to another, after news from `time`.
 ///
 /// A consumer knows a lease by its address and start. So a lease whose start moved is withdrawn,
 /// and sent again as corrected.
-pub fn changes(before: &[Lease], after: &[Lease], time: Time) -> Vec<Event> {
+pub fn changes(before: &[Lease], after: &[Lease], time: Time) -> Vec<Change> {
     let gone: Vec<&Lease> = Lease::lacking(before, after).collect();
     let fresh: Vec<&Lease> = Lease::lacking(after, before).collect();
     let kin = |lease: &Lease, others: &[&Lease], is_kin: &dyn Fn(&Lease) -> bool| {
@@ -72,12 +81,12 @@ pub fn changes(before: &[Lease], after: &[Lease], time: Time) -> Vec<Event> {
         let mut around = others[from..].iter().take_while(|other| other.start <= lease.stop);
         around.any(|other| other.holder == lease.holder && is_kin(other))
     };
-    let event = |kind, time, lease: &Lease| Event { kind, time, lease: lease.clone() };
+    let change = |kind, time, lease: &Lease| Change { kind, time, lease: lease.clone() };
     let withdrawn = gone.iter().filter(|old| !kin(old, &fresh, &|new| new.start == old.start));
-    let mut events: Vec<Event> = withdrawn.map(|old| event(Kind::Withdrawn, time, old)).collect();
-    events.extend(fresh.iter().map(|new| match kin(new, &gone, &|_| true) {
-        true => event(Kind::Corrected, time, new),
-        false => event(Kind::Started, new.start, new),
+    let mut changes: Vec<Change> = withdrawn.map(|old| change(Kind::Withdrawn, time, old)).collect();
+    changes.extend(fresh.iter().map(|new| match kin(new, &gone, &|_| true) {
+        true => change(Kind::Corrected, time, new),
+        false => change(Kind::Started, new.start, new),
     }));
-    events
+    changes
 }

@@ -3,78 +3,94 @@
 //! Each turn is whole in itself, and lines that are indexed twice change nothing. So after any
 //! failure the window can simply be committed again, or read again.
 
+use super::closing::{self, Remembered};
+use super::counting::Totals;
 use super::explain;
-use super::fold::Outcome;
-use super::grants::Part;
-use super::job::{Job, Turned};
+use super::job::{Checkpoint, Committed, Done, Job};
+use super::messages::Part;
 use super::window::Window;
-use crate::store::{CounterSettings, PositionKey, Queues, Turn, Writer};
+use crate::store::{CounterSettings, Queues, Turn, Writer};
 use anyhow::Result;
 use std::cell::Cell;
-
-/// What has been committed.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Totals {
-    pub indexed: u64,
-    pub known: u64,
-    /// Lines of an address with a damaged key.
-    pub skipped: u64,
-    pub started: u64,
-    pub ended: u64,
-    pub conflicts: u64,
-    pub damaged_keys: u64,
-}
-
-/// A daemon's positions, to be stored with a window's last turn.
-pub struct Checkpoint<'a> {
-    pub key: &'a PositionKey,
-    /// The field that names this daemon's last commit, what it must hold, and what it will.
-    pub guard: &'a str,
-    pub expected: &'a str,
-    pub next: &'a str,
-    /// Field and value.
-    pub positions: &'a [(String, String)],
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Committed {
-    Yes,
-    /// Redis does not have the daemon's last commit, so nothing more was written.
-    PositionMoved,
-}
 
 pub struct Indexer {
     pub writer: Writer,
     pub totals: Totals,
-    /// Whether a window's lines are put in time order. A daemon takes them as they came, so that its
-    /// result does not depend on where its windows happen to end.
-    by_time: bool,
+    remembered: Remembered,
 }
 
 impl Indexer {
-    pub fn new(writer: Writer, by_time: bool) -> Self {
-        Indexer { writer, totals: Totals::default(), by_time }
+    pub fn new(writer: Writer) -> Self {
+        Indexer { writer, totals: Totals::default(), remembered: Remembered::default() }
     }
 
+    /// With a `checkpoint`, each turn first makes sure that Redis has all that came before this window.
     pub async fn commit(&mut self, window: &Window, checkpoint: Option<&Checkpoint<'_>>) -> Result<Committed> {
-        let (job, (parts, last)) = (Job::new(window, self.by_time, checkpoint), window.parts());
-        let (mut explanations, stopped) = (Vec::new(), Cell::new(None));
-        let mut done = |turned| match turned {
-            Turned::Made(totals, mut explained) => {
-                self.totals.add(totals);
-                explanations.append(&mut explained);
-            }
-            Turned::Stopped(committed) => stopped.set(Some(committed)),
+        let mut remembered = std::mem::take(&mut self.remembered);
+        let prefetch = |turn: &mut Turn| _ = checkpoint.inspect(|it| turn.prefetch_position(it.key, it.guard));
+        let stops = async |turn: &mut Turn<'_>| match checkpoint {
+            Some(checkpoint) => checkpoint.stops(turn).await,
+            None => Ok(None),
         };
-        let work = async |part: &Part, loaded, turn: &mut Turn<'_>| job.work(part, loaded, false, turn).await;
-        let parts = parts.into_iter().take_while(|_| stopped.get().is_none());
-        self.writer.take_turns(parts, |part| job.addresses_of(part), work, &mut done).await?;
+        let (job, mut all, stopped) = (Job::new(window), Done::default(), Cell::new(None));
+        let work = async |part: &Part, loaded, turn: &mut Turn<'_>| match stops(turn).await? {
+            Some(committed) => Ok(Err(committed)),
+            None => job.work(part, loaded, turn).await.map(Ok),
+        };
+        let mut note = |turned: Result<Done, Committed>| match turned {
+            Ok(Done { totals, findings, mut explanations }) => {
+                self.totals.add(totals);
+                all.findings.add(findings);
+                all.explanations.append(&mut explanations);
+            }
+            Err(committed) => stopped.set(Some(committed)),
+        };
+        match &Vec::from_iter(window.messages.parts())[..] {
+            // A few live lines. Their turn reads the position in the same round trip as the addresses.
+            [only] => note(
+                self.writer
+                    .take_turn(async |turn| {
+                        prefetch(turn);
+                        let (addresses, depth) = job.addresses_of(only);
+                        work(only, turn.load(&addresses, depth).await?, turn).await
+                    })
+                    .await?,
+            ),
+            parts => {
+                let parts = parts.iter().take_while(|_| stopped.get().is_none());
+                let work = async |part: &&Part, loaded, turn: &mut Turn<'_>| work(part, loaded, turn).await;
+                self.writer.take_turns(parts, |part| job.addresses_of(part), work, note).await?;
+            }
+        }
+        explain::print(all.explanations, &window.labels);
+
+        let steps = remembered.steps(window, all.findings);
+        for (index, step) in steps.iter().enumerate().take_while(|_| stopped.get().is_none()) {
+            let store = async |turn: &mut Turn| {
+                prefetch(turn);
+                turn.prefetch_state();
+                step.store(window.options.silence, turn).await?;
+                if let Some(committed) = stops(turn).await? {
+                    turn.discard();
+                    return Ok(Some(committed));
+                } else if index + 1 == steps.len() {
+                    closing::finish(window, turn).await?;
+                    checkpoint.inspect(|checkpoint| checkpoint.store(turn));
+                }
+                Ok(None)
+            };
+            stopped.set(self.writer.take_turn(store).await?);
+        }
         if stopped.get().is_none() {
-            done(self.writer.take_turn(async |turn| job.last_work(&last, turn).await).await?);
+            self.remembered = remembered;
         }
         self.report_damage();
-        explain::print(explanations, &window.labels);
         Ok(stopped.get().unwrap_or(Committed::Yes))
+    }
+
+    /// For when Redis may have lost what was stored.
+    pub async fn reopen(self) -> Result<Indexer> {
+        Ok(Indexer::new(self.writer.reopen().await?))
     }
 
     /// Moves what has been counted into the counters.
@@ -94,25 +110,5 @@ impl Indexer {
 
     fn report_damage(&mut self) {
         self.totals.damaged_keys += self.writer.report_damage();
-    }
-}
-
-impl Totals {
-    #[inline]
-    pub(super) fn count(&mut self, outcome: Outcome, lines: u64) {
-        self.indexed += lines * u64::from(outcome.is_new);
-        self.known += lines * u64::from(!outcome.is_new);
-        self.started += lines * u64::from(outcome.started);
-        self.ended += lines * u64::from(outcome.ended);
-        self.conflicts += lines * u64::from(outcome.conflict);
-    }
-
-    fn add(&mut self, other: Totals) {
-        self.indexed += other.indexed;
-        self.known += other.known;
-        self.skipped += other.skipped;
-        self.started += other.started;
-        self.ended += other.ended;
-        self.conflicts += other.conflicts;
     }
 }

@@ -1,97 +1,168 @@
-//! The turns of a window's commit: each folds the lines of some addresses into their keys.
+//! The turns of a window's commit: each folds the events of some addresses into their keys.
 
-use super::counting::Cells;
-use super::draft::Draft;
-use super::grants::Part;
-use super::group::Group;
+use super::counting::{Cells, Counter, Totals};
+use super::explain;
+use super::findings::Findings;
+use super::fold::{Folded, NeedsHistory, fold};
+use super::group::{Group, LineId};
+use super::messages::Part;
 use super::window::Window;
-use super::{Checkpoint, Committed, Totals};
-use crate::store::{Depth, Loaded, Turn};
+use crate::lease::{Event, Ledger, SourceId, Statement};
+use crate::store::{Depth, Loaded, PositionKey, Turn};
+use crate::time::Span;
 use anyhow::Result;
+use hashbrown::HashMap;
 use std::cell::{Cell, RefCell};
 use std::net::IpAddr;
 use std::rc::Rc;
 
+/// An address's lines mostly take turns among so few messages and sources.
+const RECENT: usize = 4;
+
+/// A daemon's positions, to be stored with a window's last turn.
+pub struct Checkpoint<'a> {
+    pub key: &'a PositionKey,
+    /// The field that names this daemon's last commit, what it must hold, and what it will.
+    pub guard: &'a str,
+    pub expected: &'a str,
+    pub next: &'a str,
+    /// Field and value.
+    pub positions: &'a [(String, String)],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Committed {
+    Yes,
+    /// Redis does not have the daemon's last commit, so nothing more was written.
+    PositionMoved,
+}
+
+impl Checkpoint<'_> {
+    /// How the commit ends, if this turn must write nothing.
+    pub(super) async fn stops(&self, turn: &mut Turn<'_>) -> Result<Option<Committed>> {
+        Ok(match turn.position(self.key, self.guard).await? {
+            stored if stored == self.expected => None,
+            // The reply to the last turn can be lost after it was made.
+            stored if stored == self.next => Some(Committed::Yes),
+            _ => Some(Committed::PositionMoved),
+        })
+    }
+
+    pub(super) fn store(&self, turn: &mut Turn) {
+        self.positions.iter().for_each(|(field, value)| turn.set_position(self.key, field, value));
+        turn.set_position(self.key, self.guard, self.next);
+    }
+}
+
+/// What a turn has done.
+#[derive(Default)]
+pub(super) struct Done {
+    pub totals: Totals,
+    pub findings: Findings,
+    /// The origin and text of each.
+    pub explanations: Vec<(u32, String)>,
+}
+
 pub(super) struct Job<'a> {
     window: &'a Window,
     cells: Cells,
-    by_time: bool,
-    checkpoint: Option<&'a Checkpoint<'a>>,
+    names: HashMap<SourceId, &'a str>,
     /// Where tips were too little for the last turn, they will be for the next.
     depth: Cell<Depth>,
     /// The group that was unpacked last, and its number. It may take several turns.
-    unpacked: RefCell<Option<(usize, Rc<Group<'a>>)>>,
-}
-
-pub(super) enum Turned {
-    /// With the tick and text of each explanation.
-    Made(Totals, Vec<(u32, String)>),
-    /// The daemon's position is not the expected one, so nothing was written.
-    Stopped(Committed),
+    unpacked: RefCell<Option<(usize, Rc<Group>)>>,
 }
 
 impl<'a> Job<'a> {
-    pub fn new(window: &'a Window, by_time: bool, checkpoint: Option<&'a Checkpoint<'a>>) -> Self {
-        let (cells, by_time) = (Cells::new(window), by_time && !window.is_in_time_order());
-        Job { window, cells, by_time, checkpoint, depth: Depth::Tip.into(), unpacked: None.into() }
+    pub fn new(window: &'a Window) -> Self {
+        let span = window.span();
+        let cells = Cells::new(&window.options.counters, span.unwrap_or(Span::at(0)), span.map(|span| span.to));
+        let names = window.active_sources().map(|source| (source.id, &*source.name)).collect();
+        Job { window, cells, names, depth: Depth::Tip.into(), unpacked: None.into() }
     }
 
     pub fn addresses_of(&self, part: &Part) -> (Vec<IpAddr>, Depth) {
-        (self.window.grants.addresses(part.group)[part.places.clone()].to_vec(), self.depth.get())
+        (self.window.messages.addresses(part.group)[part.indexes.clone()].to_vec(), self.depth.get())
     }
 
-    pub async fn last_work(&self, part: &Part, turn: &mut Turn<'_>) -> Result<Turned> {
-        if let Some(checkpoint) = self.checkpoint {
-            turn.prefetch_position(checkpoint.key, checkpoint.guard);
-        }
-        turn.prefetch_covered();
-        let (addresses, depth) = self.addresses_of(part);
-        let loaded = turn.load(&addresses, depth).await?;
-        self.work(part, loaded, true, turn).await
-    }
-
-    pub async fn work(&self, part: &Part, loaded: Vec<Loaded>, is_last: bool, turn: &mut Turn<'_>) -> Result<Turned> {
-        let addresses = self.window.grants.addresses(part.group);
-        if let Some(checkpoint) = self.checkpoint {
-            match turn.position(checkpoint.key, checkpoint.guard).await? {
-                stored if stored == checkpoint.expected => {}
-                // The reply to the last turn can be lost after it was made.
-                stored if stored == checkpoint.next => return Ok(Turned::Stopped(Committed::Yes)),
-                _ => return Ok(Turned::Stopped(Committed::PositionMoved)),
+    pub async fn work(&self, part: &Part, loaded: Vec<Loaded>, turn: &mut Turn<'_>) -> Result<Done> {
+        let (group, mut counter, mut done) = (self.group(part.group), Counter::new(&self.cells), Done::default());
+        let mut open = Vec::from_iter(part.indexes.clone().zip(loaded));
+        // An address without any keys is read in fewer commands as a whole.
+        let is_deep = |(index, loaded): &&(usize, Loaded)| {
+            let first = self.window.origins[group.lines[*index][0].origin as usize].time;
+            loaded.as_ref().is_ok_and(|stored| stored.ledger.events.first().is_none_or(|event| event.time > first))
+        };
+        self.depth.set(if open.iter().filter(is_deep).count() * 2 > open.len() { Depth::Whole } else { Depth::Tip });
+        while !open.is_empty() {
+            let mut lacking = Vec::new();
+            for (index, loaded) in open {
+                if self.take(&group, index, loaded, &mut counter, &mut done, turn)?.is_err() {
+                    lacking.push(index);
+                }
             }
+            let addresses = Vec::from_iter(lacking.iter().map(|&at| self.window.messages.addresses(part.group)[at]));
+            open = lacking.into_iter().zip(turn.load(&addresses, Depth::Whole).await?).collect();
         }
-        let group = self.group(part.group);
-        let mut draft = Draft::new(&self.window.options, &group, &self.cells);
-        let lacking = draft.fold(part.places.clone().zip(loaded), turn)?;
-        self.depth.set(if draft.deep * 2 > part.places.len() { Depth::Whole } else { Depth::Tip });
-        let wanted: Vec<IpAddr> = lacking.iter().map(|&place| addresses[place]).collect();
-        draft.fold(lacking.into_iter().zip(turn.load(&wanted, Depth::Whole).await?), turn)?;
-        turn.tally(&self.cells.tally(&draft.counts, self.window, is_last));
-        if is_last {
-            self.close(turn).await?;
-        }
-        Ok(Turned::Made(draft.totals, draft.explanations))
+        turn.tally(&counter.tally(|source| self.names.get(&source).copied()));
+        Ok(Done { totals: counter.totals, ..done })
     }
 
-    fn group(&self, number: usize) -> Rc<Group<'a>> {
+    fn take(
+        &self,
+        group: &Group,
+        index: usize,
+        loaded: Loaded,
+        counter: &mut Counter,
+        done: &mut Done,
+        turn: &mut Turn,
+    ) -> Result<Result<(), NeedsHistory>> {
+        let (lines, Window { options, origins, sources, .. }) = (&group.lines[index], self.window);
+        let Ok(mut stored) = loaded.map_err(|damage| turn.report(damage)) else {
+            counter.totals.skipped += lines.len() as u64;
+            for origin in lines.iter().map(|line| origins[line.origin as usize]) {
+                done.findings.lose(sources[origin.source as usize].id, origin.time);
+            }
+            return Ok(Ok(()));
+        };
+        let mut ledger = stored.ledger.clone();
+        let events = self.events(group, lines, &mut ledger);
+        let Ok(Folded { before, leases, changes }) = fold(&mut stored, ledger, &events, counter, options.feed) else {
+            return Ok(Err(NeedsHistory));
+        };
+        done.findings.take(stored.address, &stored.ledger, &events);
+        if options.explain {
+            let texts = lines.iter().zip(explain::lines(stored.address, &before, &stored.ledger, &events));
+            done.explanations.extend(texts.filter_map(|(line, text)| Some((line.origin, text?))));
+        }
+        changes.iter().try_for_each(|change| change.publish(stored.address, turn))?;
+        leases.inspect(|leases| turn.save(&stored, leases));
+        Ok(Ok(()))
+    }
+
+    /// Puts their statements into `ledger`.
+    fn events(&self, group: &Group, lines: &[LineId], ledger: &mut Ledger) -> Vec<Event> {
+        let mut recent = [((u32::MAX, 0), 0); RECENT];
+        let event = |line: &LineId| {
+            let origin = self.window.origins[line.origin as usize];
+            let key = (line.message, origin.source);
+            if let Some(&(_, statement)) = recent.iter().find(|(other, _)| *other == key) {
+                return Event { time: origin.time, statement };
+            }
+            let (holder, action) = group.messages[line.message as usize].clone();
+            let source = self.window.sources[origin.source as usize].id;
+            let event = ledger.event(origin.time, Statement { holder, source, action });
+            recent.rotate_right(1);
+            recent[0] = (key, event.statement);
+            event
+        };
+        lines.iter().map(event).collect()
+    }
+
+    fn group(&self, number: usize) -> Rc<Group> {
         let last = self.unpacked.take().filter(|last| last.0 == number);
-        let group = last.map_or_else(|| Rc::new(self.window.group(number, self.by_time)), |last| last.1);
+        let group = last.map_or_else(|| Rc::new(self.window.group(number)), |last| last.1);
         self.unpacked.replace(Some((number, group.clone())));
         group
-    }
-
-    /// Coverage and positions go last, so that they are never ahead of the leases.
-    async fn close(&self, turn: &mut Turn<'_>) -> Result<()> {
-        let covered = turn.covered().await?;
-        let heard = self.window.hosts.iter().filter(|host| host.covered.end().is_some());
-        let heard = heard.map(|host| (&*host.name, &host.covered, &host.gaps[..], host.tick.is_some()));
-        turn.cover(&covered, heard, self.window.options.silence);
-        if let Some(checkpoint) = self.checkpoint {
-            for (field, value) in checkpoint.positions {
-                turn.set_position(checkpoint.key, field, value);
-            }
-            turn.set_position(checkpoint.key, checkpoint.guard, checkpoint.next);
-        }
-        Ok(())
     }
 }

@@ -107,8 +107,10 @@ impl Derivation {
                 // Two rows that only touch stay two leases.
                 Action::Row(Row { stop, as_of }) => (time + 1, stop, as_of, None),
                 // What moved on to a release must not open the lease again.
-                Action::Unlisted(Unlisted { stop, has_first, .. }) if has_first || moment.duration() != Some(0) => {
-                    (time, stop, None, has_first.then_some(time))
+                Action::Unlisted(Unlisted { last, stop, has_first, .. })
+                    if has_first || moment.duration() != Some(0) =>
+                {
+                    (time, stop, Some(last), has_first.then_some(time))
                 }
                 _ => continue,
             };

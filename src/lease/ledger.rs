@@ -36,6 +36,12 @@ impl Ledger {
         self.events.iter().map(|event| (event.time, &self.statements[event.statement]))
     }
 
+    /// The source of the last event up to `time`.
+    pub fn source_at(&self, time: Time) -> Option<SourceId> {
+        let last = self.events[..self.events.partition_point(|event| event.time <= time)].last()?;
+        Some(self.statements[last.statement].source)
+    }
+
     /// In order of start.
     pub fn leases(&self) -> Vec<Lease> {
         let mut derivation = self.start.clone();
@@ -92,6 +98,20 @@ impl Ledger {
         };
         let events: Vec<Event> = rows.iter().map(event).collect();
         self.add(&events);
+    }
+
+    /// Notes that a table which was taken `as_of` then still had those of `rows` that are here already.
+    pub fn confirm(&mut self, rows: &[Lease], as_of: Time) {
+        for index in 0..self.events.len() {
+            let (start, said) = (self.events[index].time, &self.statements[self.events[index].statement]);
+            let Action::Row(Row { stop, as_of: Some(_) }) = said.action else { continue };
+            let mut same_start =
+                rows[rows.partition_point(|row| row.start < start)..].iter().take_while(|row| row.start == start);
+            if same_start.any(|row| row.stop == stop && row.holder == said.holder) {
+                let action = Action::Row(Row { stop, as_of: Some(as_of).filter(|&as_of| as_of < stop) });
+                self.events[index] = self.event(start, Statement { action, ..said.clone() });
+            }
+        }
     }
 
     /// Takes out the lines within `span`, or the rows that start there, of the sources that are `wanted`.

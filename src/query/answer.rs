@@ -1,7 +1,8 @@
-//! An answer, as JSON and as a sentence.
+//! An answer, as JSON has it.
 
 use super::When;
-use crate::lease::MISSING;
+use crate::coverage::{Cause, Doubt, Trust};
+use crate::lease::text;
 use crate::shown::{ShownLease, Utc};
 use crate::time::{self, Span};
 use serde::Serialize;
@@ -12,9 +13,9 @@ use utoipa::ToSchema;
 pub enum Verdict {
     /// One circuit held the address.
     Held,
-    /// One circuit's lease reaches the time, but the logs have a hole between its last line and then.
+    /// One circuit's lease reaches the time, but the reason says why another may have held it.
     Unconfirmed,
-    /// More than one circuit held it within the tolerance of the time.
+    /// More than one circuit held it within the tolerance of the time, or may have.
     Ambiguous,
     /// Nobody held it, and the logs cover the time.
     Free,
@@ -26,10 +27,61 @@ pub enum Verdict {
 #[serde(rename_all = "kebab-case")]
 pub enum Reason {
     NeverSeen,
+    /// The logs have a hole at the time, or between it and the holder's last line.
     Hole,
     /// A lease that began in a hole could reach this time without a line to show for it.
     AfterHole,
     PastRetention,
+    Future,
+    /// A line that names the address could not be read.
+    UnreadableLine,
+    /// The next line is a release by a party that has no lease there.
+    UnknownRelease,
+    /// The address changed hands within the tolerance of the time.
+    Handover,
+    /// Two parties' lines contradict each other.
+    Contested,
+    /// The holder's last grant shares its second with a release.
+    SameSecondRelease,
+    /// No line since a hole names the circuit.
+    CircuitNotSeen,
+    /// Only an imported row reaches the time, and its table was taken before.
+    PastImport,
+    /// The source's stamps lay a zone's distance from the clock.
+    WrongClock,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Basis {
+    /// The holder has a line on both sides of the time, within one lease.
+    BetweenLines,
+    /// Only its last line's duration vouches for the time.
+    LeaseTime,
+    /// A table or another indexer says so.
+    Imported,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum HoleCause {
+    NoLogs,
+    /// The source was silent for too long.
+    Silence,
+    /// Lines are known to be lost, or were forgotten.
+    Loss,
+    Retention,
+    Clock,
+}
+
+/// A hole, with whose it is and why.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub struct HoleFound {
+    #[serde(flatten)]
+    pub hole: Hole,
+    /// Null where no source covers the time.
+    pub source: Option<String>,
+    pub cause: HoleCause,
 }
 
 /// What is known of one address at one time. Other answers lack all these fields.
@@ -37,7 +89,7 @@ pub enum Reason {
 pub struct Finding {
     #[schema(required = false)]
     pub verdict: Verdict,
-    /// Why the verdict is `no-data`.
+    /// Why the verdict is neither `held` nor `free`.
     pub reason: Option<Reason>,
     /// Whether another circuit held the address within five minutes, plus the tolerance, of the time.
     #[schema(required = false)]
@@ -45,6 +97,17 @@ pub struct Finding {
     /// The circuits that held it or may have. A MAC stands for a lease without one.
     #[schema(required = false)]
     pub candidates: Vec<String>,
+    /// What `held` rests on.
+    pub basis: Option<Basis>,
+    /// The holder's last line up to the time, and its next one in the same lease.
+    pub line_before: Option<Utc>,
+    pub line_after: Option<Utc>,
+    /// The hole that the reason is about.
+    pub hole: Option<HoleFound>,
+    /// The time of the line that the reason is about.
+    pub doubtful_line: Option<Utc>,
+    /// What to do next, where there is a reason.
+    pub advice: Option<&'static str>,
 }
 
 /// A stretch of time that the logs do not cover. A null end is open.
@@ -78,9 +141,28 @@ pub struct Answer {
 }
 
 impl Hole {
-    pub(super) fn all(holes: &[Span]) -> Vec<Hole> {
+    pub fn of(span: Span) -> Hole {
         let end = |time, open| (time != open).then_some(Utc(time));
-        holes.iter().map(|hole| Hole { from: end(hole.from, Span::ALL.from), to: end(hole.to, Span::ALL.to) }).collect()
+        Hole { from: end(span.from, Span::ALL.from), to: end(span.to, Span::ALL.to) }
+    }
+}
+
+impl HoleCause {
+    pub fn of(cause: Cause) -> HoleCause {
+        match cause {
+            Cause::NoLogs | Cause::Away => HoleCause::NoLogs,
+            Cause::Silence | Cause::Pause(_) => HoleCause::Silence,
+            Cause::Loss => HoleCause::Loss,
+            Cause::Retention => HoleCause::Retention,
+            Cause::Clock => HoleCause::Clock,
+        }
+    }
+}
+
+impl HoleFound {
+    pub(super) fn new(Doubt { hole, source }: Doubt, trust: &Trust) -> HoleFound {
+        let source = source.and_then(|source| trust.name(source)).map(|name| text::shown(name).into_owned());
+        HoleFound { hole: Hole::of(hole.span), source, cause: HoleCause::of(hole.cause) }
     }
 }
 
@@ -100,8 +182,8 @@ impl Answer {
         }
     }
 
-    pub(super) fn set_holes(&mut self, holes: &[Span]) {
-        self.holes = Hole::all(holes);
+    pub(super) fn set_holes(&mut self, holes: Vec<Hole>) {
+        self.holes = holes;
         // An open span always reaches past the logs. That is news only if they end before now in a span
         // "from then on", or begin after the whole of a span "up to then".
         self.may_be_incomplete = self.holes.iter().any(|hole| match (hole.from, hole.to) {
@@ -126,40 +208,5 @@ impl Verdict {
             Verdict::Free => "free",
             Verdict::NoData => "no-data",
         }
-    }
-}
-
-impl Finding {
-    /// The verdict for a person. `when` is "at" and a time.
-    pub fn sentence(&self, address: &str, when: &str) -> String {
-        let named = |party| if party == MISSING { "A holder without circuit or MAC" } else { party };
-        let who = self.candidates.iter().map(String::as_str).map(named).collect::<Vec<_>>().join(" and ");
-        match (self.verdict, self.reason) {
-            (Verdict::Held, _) => format!("{who} held {address} {when}."),
-            (Verdict::Unconfirmed, _) => format!(
-                "{who} had a lease on {address} {when}, but the logs have a hole between its last line and then, \
-                 so another may have taken over."
-            ),
-            (Verdict::Ambiguous, _) => format!("More than one held {address} {when} or close to it: {who}."),
-            (Verdict::Free, _) => format!("Nobody held {address} {when}, and the logs cover that time."),
-            (Verdict::NoData, reason) => {
-                let why = match reason {
-                    Some(Reason::Hole) => "the logs do not cover that time",
-                    Some(Reason::AfterHole) => {
-                        "a lease that began in a hole in the logs shortly before could reach that time"
-                    }
-                    Some(Reason::PastRetention) => "leases that old have been removed",
-                    Some(Reason::NeverSeen) | None => "this address has no lease on record at any time",
-                };
-                format!("It is not known who held {address} {when}: {why}.")
-            }
-        }
-    }
-
-    pub fn warning(&self) -> Option<&'static str> {
-        (self.near_handover && self.verdict != Verdict::Ambiguous).then_some(
-            "This address changed hands close to that time. \
-             Check the clock and zone of whoever gave you the time.",
-        )
     }
 }

@@ -1,94 +1,115 @@
-//! One address's leases with the runs behind them.
+//! One address's leases, and what was known of it after each of its events.
 
-use crate::lease::{Holder, Lease, Run, derive};
-use crate::store::Stored;
+use super::contest::{self, Contest};
+use crate::lease::{Action, Event, Lease, Ledger, Moment, Outcome, SourceId, Step};
 use crate::time::{Span, Time};
 use std::net::IpAddr;
 use std::ops::Range;
 
+/// A moment, and the state that it left.
+#[derive(Clone)]
+pub(super) struct Entry {
+    pub time: Time,
+    events: Range<usize>,
+    pub outcome: Option<Outcome>,
+    /// How many leases there were.
+    pub leases: usize,
+    /// The sender of the latest line.
+    pub source: Option<SourceId>,
+    /// The last line of the latest lease that named its circuit.
+    pub circuit_seen: Time,
+    /// An unreadable line that no line of a holder has followed.
+    pub unreadable: Option<Time>,
+    /// Up to when a row vouches for the address, and up to when unlisted renewals do.
+    pub claimed: Time,
+    pub unlisted: Time,
+}
+
+impl Entry {
+    /// Whether it has a line of the latest lease's holder.
+    pub fn is_own(&self) -> bool {
+        self.outcome.is_some_and(|outcome| outcome.step != Step::Ignore)
+    }
+}
+
 pub(super) struct History {
     pub address: IpAddr,
-    /// As the public keys have them, with `last_seen` from the runs.
+    pub ledger: Ledger,
+    /// In order, and none overlaps another by more than a second.
     pub leases: Vec<Lease>,
-    /// In order of `first`.
-    pub runs: Vec<Run>,
-    /// For each run, the holder that it spoke for.
-    holders: Vec<Holder>,
-    /// The longest duration of any line.
-    pub lease_time: Time,
-    lease_bounds: Bounds,
-    run_bounds: Bounds,
+    pub entries: Vec<Entry>,
+    /// In order of start, each with the latest end so far.
+    contests: Vec<(Contest, Time)>,
 }
 
 impl History {
-    pub fn of(stored: Stored) -> History {
-        let address = stored.address;
-        let (mut leases, runs) = stored.into_leases_and_runs();
-        let derived = derive(&runs);
-        for lease in &mut leases {
-            let from = derived.leases.partition_point(|other| other.start < lease.start);
-            let mut same_start = derived.leases[from..].iter().take_while(|other| other.start == lease.start);
-            lease.last_seen = same_start.find(|other| other.same_record(lease)).and_then(|twin| twin.last_seen);
+    pub fn of(address: IpAddr, ledger: Ledger) -> History {
+        let (mut derivation, mut finder) = (ledger.start.clone(), contest::Finder::new(&ledger));
+        let mut entries: Vec<Entry> = Vec::with_capacity(ledger.events.len());
+        let (circuit_seen, claimed, unlisted) = (Time::MIN, Time::MIN, Time::MIN);
+        let mut entry = Entry {
+            time: 0,
+            events: 0..0,
+            outcome: None,
+            leases: 0,
+            source: None,
+            circuit_seen,
+            unreadable: None,
+            claimed,
+            unlisted,
+        };
+        for moment in ledger.moments() {
+            let time = moment.time();
+            (entry.time, entry.events) = (time, entry.events.end..entry.events.end + moment.events.len());
+            (entry.outcome, entry.leases) = (finder.take(&mut derivation, moment), derivation.leases.len());
+            entry.unreadable.take_if(|&mut unreadable| {
+                unreadable < time && entry.outcome.is_some_and(|it| it.step != Step::Ignore)
+            });
+            for said in moment.said() {
+                entry.source = Some(said.source).filter(|&source| source != SourceId::IMPORT).or(entry.source);
+                match said.action {
+                    Action::Unreadable => entry.unreadable = Some(time),
+                    Action::Unlisted(lines) => entry.unlisted = entry.unlisted.max(lines.last),
+                    _ => {}
+                }
+            }
+            let vouched = derivation.claims.iter().map(|claim| claim.as_of.map_or(claim.stop, |it| it.min(claim.stop)));
+            entry.claimed = vouched.max().unwrap_or(Time::MIN);
+            entry.unlisted = entry.unlisted.min(entry.claimed.max(time));
+            if moment.holder().circuit().is_some() && (entry.is_own() || entry.claimed >= time) {
+                entry.circuit_seen = time.max(entry.claimed);
+            }
+            entries.push(entry.clone());
         }
-        History {
-            address,
-            lease_time: runs.iter().map(|run| Time::from(run.longest)).max().unwrap_or(0),
-            lease_bounds: Bounds::of(leases.iter().map(Lease::span)),
-            run_bounds: Bounds::of(runs.iter().map(extent)),
-            leases,
-            runs,
-            holders: derived.holders,
-        }
+        let leases = derivation.finish();
+        let contests = finder.finish(&leases).into_iter().scan(Time::MIN, |reach, contest| {
+            *reach = contest.span.to.max(*reach);
+            Some((contest, *reach))
+        });
+        History { address, contests: contests.collect(), ledger, leases, entries }
     }
 
-    pub fn within(&self, span: Span) -> impl Iterator<Item = &Lease> {
-        self.leases[self.lease_bounds.around(span)].iter().filter(move |lease| lease.span().overlaps(span))
+    /// The indexes of the leases that reach into `span`.
+    pub fn within(&self, span: Span) -> Range<usize> {
+        let end = self.leases.partition_point(|lease| lease.start <= span.to);
+        self.leases[..end].partition_point(|lease| lease.stop < span.from)..end
     }
 
-    /// Each run that reaches into `span`, with the holder that it spoke for.
-    pub fn claims(&self, span: Span) -> impl Iterator<Item = (&Run, &Holder)> {
-        let claims = self.run_bounds.around(span).map(|index| (&self.runs[index], &self.holders[index]));
-        claims.filter(move |(run, _)| extent(run).overlaps(span))
-    }
-}
-
-fn extent(run: &Run) -> Span {
-    Span { from: run.first, to: run.due.max(run.last) }
-}
-
-/// Spares each of many questions a walk through a long history. For each place in a list of spans,
-/// it has the earliest start from there on, and the latest end up to there.
-struct Bounds(Vec<Span>);
-
-impl Bounds {
-    fn of(spans: impl Iterator<Item = Span>) -> Bounds {
-        let mut bounds: Vec<Span> = spans.collect();
-        (1..bounds.len()).for_each(|place| bounds[place].to = bounds[place].to.max(bounds[place - 1].to));
-        (1..bounds.len())
-            .rev()
-            .for_each(|place| bounds[place - 1].from = bounds[place - 1].from.min(bounds[place].from));
-        Bounds(bounds)
+    pub fn contests(&self, span: Span) -> impl Iterator<Item = &Contest> {
+        let later = self.contests[self.contests.partition_point(|&(_, reach)| reach < span.from)..].iter();
+        later
+            .map(|(contest, _)| contest)
+            .take_while(move |it| it.span.from <= span.to)
+            .filter(move |it| it.span.overlaps(span))
     }
 
-    /// No span outside these places overlaps `span`.
-    fn around(&self, span: Span) -> Range<usize> {
-        let end = self.0.partition_point(|bound| bound.from <= span.to);
-        self.0[..end].partition_point(|bound| bound.to < span.from)..end
+    /// Those up to and with `time`, and those after it.
+    pub fn split_at(&self, time: Time) -> (&[Entry], &[Entry]) {
+        self.entries.split_at(self.entries.partition_point(|entry| entry.time <= time))
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn bounds_hide_no_span_in_any_order() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        let mut random = || Span::at(rng.i64(0..60)).widened(rng.i64(0..5));
-        for count in (0..500).map(|round| round % 9) {
-            let (spans, asked) = (Vec::from_iter((0..count).map(|_| random())), random());
-            let overlapping = |spans: &[Span]| spans.iter().filter(|span| span.overlaps(asked)).count();
-            assert_eq!(overlapping(&spans[Bounds::of(spans.iter().copied()).around(asked)]), overlapping(&spans));
-        }
+    pub fn moment(&self, entry: &Entry) -> Moment<'_> {
+        let events: &[Event] = &self.ledger.events[entry.events.clone()];
+        Moment { events, statements: &self.ledger.statements }
     }
 }

@@ -1,5 +1,6 @@
 //! What can be asked, and reading it as people paste it.
 
+use crate::coverage::Pools;
 use crate::lease::{MAX_VALUE, Mac, text};
 use crate::shown::Utc;
 use crate::time::{self, Span, Time, typed};
@@ -15,8 +16,9 @@ pub struct Question {
     pub when: When,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
+    pub pools: Pools,
     /// Another holder this near the time makes a verdict ambiguous.
     pub tolerance: Time,
     /// A longer time without a line is a hole.

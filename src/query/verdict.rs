@@ -1,178 +1,138 @@
-//! Verdicts: what the leases and the holes in the logs say together about one address at one time.
+//! Verdicts. `held` and `free` are claims that stand only where none of a list of doubts applies.
 
-use super::answer::{Finding, Reason, Verdict};
-use super::history::History;
-use crate::lease::{Coverage, Holder, HostId, Lease, Run, Source, text};
-use crate::store::Covered;
-use crate::time::{self, MINUTE, Span, Time};
-use hashbrown::HashMap;
+use super::answer::{Basis, Finding, HoleFound, Reason, Verdict};
+use super::case::{Case, Holding};
+use crate::coverage::{Cause, Doubt, Pool, Trust};
+use crate::lease::{Holder, text};
+use crate::shown::Utc;
+use crate::time::{Span, Time};
 
-/// A hole begins this long after the last line, which leaves time for the next to arrive.
-const GRACE: Time = MINUTE;
-const NEAR_HANDOVER: Time = 5 * MINUTE;
+/// A time this far ahead of the clock may only be that of another clock.
+const SKEW: Time = 2;
 
-/// When the logs can be trusted to be complete.
-pub(super) struct Trust<'a> {
-    covered: &'a Covered,
-    silence: Time,
+/// Why a claim may be wrong, with the hole or the line that shows it.
+type Objection = (Reason, Option<Doubt>, Option<Time>);
+
+/// The logs around one address at one time.
+struct Logs<'a> {
+    case: &'a Case,
+    pool: &'a Pool,
+    trust: &'a Trust,
     now: Time,
-    /// The last line of any host. One from a clock that runs ahead does not count.
-    last_line: Option<Time>,
-    of_hosts: HashMap<Option<HostId>, Coverage>,
 }
 
-impl<'a> Trust<'a> {
-    pub fn new(covered: &'a Covered, silence: Time) -> Self {
-        let now = time::now();
-        Trust { covered, silence, now, last_line: last_line(&covered.logs(), now), of_hosts: HashMap::new() }
-    }
-
-    pub fn of_all(&self) -> Coverage {
-        self.with_grace_and_imports(self.covered.logs())
-    }
-
-    pub fn of_host(&self, name: &str) -> Coverage {
-        self.with_grace_and_imports(self.covered.host(name))
-    }
-
-    /// Adds to `holes` those within `span` of the servers behind `runs`, each for as long as it was the latest.
-    pub fn add_holes(&mut self, runs: &[Run], span: Span, holes: &mut Coverage) {
-        if let Some(kept) = self.covered.kept_from().filter(|&kept| span.from < kept) {
-            holes.add(Span { to: span.to.min(kept - 1), ..span }, 0);
+pub(super) fn judge(case: &Case, pool: &Pool, trust: &Trust, now: Time) -> Finding {
+    let logs = Logs { case, pool, trust, now };
+    let (verdict, objection) = match &case.holding {
+        _ if case.parties.len() > 1 => (
+            Verdict::Ambiguous,
+            Some((if case.is_contested { Reason::Contested } else { Reason::Handover }, None, None)),
+        ),
+        Some(holding) => {
+            logs.against_held(holding).map_or((Verdict::Held, None), |it| (Verdict::Unconfirmed, Some(it)))
         }
-        let inside = runs.iter().map(|run| run.resumed).filter(|&time| time > span.from && time <= span.to);
-        let mut starts: Vec<Time> = inside.chain([span.from, span.to + 1]).collect();
-        starts.sort_unstable();
-        starts.dedup();
-        for mut stretch in starts.windows(2).map(|pair| Span { from: pair[0], to: pair[1] - 1 }) {
-            // A run has no hole, even where its last server began to log long after its first line.
-            stretch.from = logged_before(runs, stretch.to).map_or(stretch.from, |run| stretch.from.max(run.last + 1));
-            self.of_address(runs, stretch.to).holes(stretch).into_iter().for_each(|hole| _ = holes.add(hole, 0));
-        }
-    }
-
-    /// What the address's server covers: the host that sent its last line before `time`, or else its
-    /// first. So another server's lines do not vouch for it, and a quiet standby takes nothing away.
-    fn of_address(&mut self, runs: &[Run], time: Time) -> &Coverage {
-        let first = || runs.iter().find(|run| run.source != Source::Import);
-        let host = logged_before(runs, time).or_else(first).map(|run| run.host);
-        if !self.of_hosts.contains_key(&host) {
-            let logs = host.map_or_else(|| self.covered.logs(), |host| self.covered.host_by_id(host));
-            self.of_hosts.insert(host, self.with_grace_and_imports(logs));
-        }
-        &self.of_hosts[&host]
-    }
-
-    fn with_grace_and_imports(&self, mut logs: Coverage) -> Coverage {
-        if let Some((own, any)) = last_line(&logs, self.now).zip(self.last_line) {
-            // While others log on, a host has not fallen silent until that much time has passed.
-            let until = if any - own <= self.silence { any.max(own) } else { own };
-            logs.add(Span { from: own, to: until + GRACE - 1 }, 0);
-        }
-        logs.add_all(&self.covered.imports(), 0);
-        logs
-    }
-}
-
-/// The latest run that has a line up to `time`.
-fn logged_before(runs: &[Run], time: Time) -> Option<&Run> {
-    let begun = &runs[..runs.partition_point(|run| run.first <= time)];
-    begun.iter().rfind(|run| run.resumed <= time && run.source != Source::Import)
-}
-
-fn last_line(logs: &Coverage, now: Time) -> Option<Time> {
-    logs.spans().iter().rfind(|span| span.from <= now).map(|span| span.to)
-}
-
-/// The finding, and the leases that it rests on.
-pub(super) fn judge<'a>(
-    history: &'a History,
-    time: Time,
-    tolerance: Time,
-    trust: &mut Trust,
-) -> (Finding, Vec<&'a Lease>) {
-    let around = Span::at(time).widened(tolerance);
-    let rivals = parties(history, around);
-    let mut leases: Vec<&Lease> = history.within(Span::at(time)).collect();
-    let (verdict, reason, named) = if rivals.len() > 1 {
-        leases = with_displaced(history, around);
-        (Verdict::Ambiguous, None, rivals)
-    } else if leases.is_empty() {
-        let reason = why_unknown(history, time, trust);
-        (if reason.is_some() { Verdict::NoData } else { Verdict::Free }, reason, Vec::new())
-    } else {
-        let is_sure = leases.iter().any(|lease| is_confirmed(history, lease, time, trust));
-        (if is_sure { Verdict::Held } else { Verdict::Unconfirmed }, None, rivals)
+        None => logs.against_free().map_or((Verdict::Free, None), |it| (Verdict::NoData, Some(it))),
     };
-    let near_handover = parties(history, Span::at(time).widened(NEAR_HANDOVER + tolerance)).len() > named.len().min(1);
-    let candidates = named.into_iter().map(|party| text::shown(party).into_owned()).collect();
-    (Finding { verdict, reason, near_handover, candidates }, leases)
+    let holding = case.holding.as_ref().filter(|_| verdict != Verdict::Ambiguous);
+    let named = if verdict == Verdict::Ambiguous || holding.is_some() { &case.parties[..] } else { &[] };
+    Finding {
+        verdict,
+        reason: objection.map(|(reason, ..)| reason),
+        near_handover: case.near_handover,
+        candidates: named.iter().map(|party| text::shown(name(party)).into_owned()).collect(),
+        basis: holding.filter(|_| verdict == Verdict::Held).map(|holding| logs.basis(holding)),
+        line_before: holding.and_then(|holding| holding.before).map(Utc),
+        line_after: holding.and_then(|holding| holding.after).map(Utc),
+        hole: objection.and_then(|(_, doubt, _)| doubt).map(|doubt| HoleFound::new(doubt, trust)),
+        doubtful_line: objection.and_then(|(.., line)| line).map(Utc),
+        advice: objection.map(|(reason, doubt, _)| reason.advice(doubt.map(|doubt| doubt.hole.cause))),
+    }
 }
 
 /// Who is answerable for a lease: its circuit or, without one, its MAC.
-fn party(holder: &Holder) -> &str {
+fn name(holder: &Holder) -> &str {
     holder.circuit().unwrap_or_else(|| holder.fields()[3])
 }
 
-/// Those who held the address within `span`, by a lease or by lines on both sides of another's.
-fn parties(history: &History, span: Span) -> Vec<&str> {
-    let mut parties = Vec::new();
-    for holder in
-        history.within(span).map(|lease| &lease.holder).chain(spanning(history, span).map(|(_, holder)| holder))
-    {
-        if !parties.contains(&party(holder)) {
-            parties.push(party(holder));
+impl Logs<'_> {
+    /// The first that applies.
+    fn against_held(&self, holding: &Holding) -> Option<Objection> {
+        let time = self.case.time;
+        let clock = self.holes(holding.before.unwrap_or(time)).into_iter().find(|it| it.hole.cause == Cause::Clock);
+        let by_lines = || {
+            let Some(before) = holding.before else { return Some((Reason::PastImport, None, None)) };
+            let is_safe = holding.is_punctual || before == time;
+            let doubts = [
+                when(holding.may_be_released, (Reason::SameSecondRelease, None, Some(before))),
+                self.hole(before + 1, Reason::Hole).filter(|_| !is_safe),
+                holding.circuit_seen.and_then(|seen| self.hole(seen + 1, Reason::CircuitNotSeen)),
+            ];
+            doubts.into_iter().flatten().next()
+        };
+        let doubts = [
+            self.future(),
+            clock.filter(|_| holding.before.is_some()).map(|doubt| (Reason::WrongClock, Some(doubt), None)),
+            self.odd_line(),
+            if holding.is_imported { None } else { by_lines() },
+        ];
+        doubts.into_iter().flatten().next()
+    }
+
+    fn against_free(&self) -> Option<Objection> {
+        let Case { time, has_leases, is_contested, .. } = *self.case;
+        // A table that has every lease of its span has those that began in an earlier hole too.
+        let tables = self.pool.imports.spans().iter().rev().find(|table| table.from <= time);
+        let since = (time - self.pool.lease_time(time)).max(tables.map_or(Time::MIN, |table| table.to.min(time)));
+        let now = self.hole(time, Reason::Hole);
+        let is_past = now.is_some_and(|(_, doubt, _)| doubt.is_some_and(|it| it.hole.cause == Cause::Retention));
+        let doubts = [
+            self.future(),
+            now.filter(|_| is_past).map(|(_, doubt, _)| (Reason::PastRetention, doubt, None)),
+            self.odd_line(),
+            when(!has_leases, (Reason::NeverSeen, None, None)),
+            when(is_contested, (Reason::Contested, None, None)),
+            now,
+            self.hole(since, Reason::AfterHole),
+        ];
+        doubts.into_iter().flatten().next()
+    }
+
+    fn basis(&self, holding: &Holding) -> Basis {
+        let is_whole = |before: Time| holding.is_punctual || self.holes(before + 1).is_empty();
+        match holding.before {
+            _ if holding.is_unlisted => Basis::BetweenLines,
+            Some(before) if holding.is_imported && !is_whole(before) => Basis::Imported,
+            Some(before) if holding.after.is_some() || before == self.case.time => Basis::BetweenLines,
+            Some(_) => Basis::LeaseTime,
+            None => Basis::Imported,
         }
     }
-    parties
+
+    fn future(&self) -> Option<Objection> {
+        when(self.case.time > self.now + SKEW, (Reason::Future, None, None))
+    }
+
+    /// A line that shows some other holder, of whom nothing more is known.
+    fn odd_line(&self) -> Option<Objection> {
+        let Case { time, unreadable, unknown_release, .. } = *self.case;
+        let may_run = |&line: &Time| self.pool.lease_time(time) == 0 || time - line <= self.pool.lease_time(time);
+        let unreadable = unreadable.filter(may_run).map(|line| (Reason::UnreadableLine, None, Some(line)));
+        unreadable.or(unknown_release.map(|line| (Reason::UnknownRelease, None, Some(line))))
+    }
+
+    /// The holes from then up to the time.
+    fn holes(&self, from: Time) -> Vec<Doubt> {
+        let span = Span { from, to: self.case.time };
+        if span.from > span.to { Vec::new() } else { self.trust.doubts(self.pool, self.case.source, span) }
+    }
+
+    /// The most telling of them.
+    fn hole(&self, from: Time, reason: Reason) -> Option<Objection> {
+        let doubt = self.holes(from).into_iter().max_by_key(|doubt| (doubt.hole.cause, doubt.hole.span))?;
+        Some((if doubt.hole.cause == Cause::Clock { Reason::WrongClock } else { reason }, Some(doubt), None))
+    }
 }
 
-fn spanning(history: &History, span: Span) -> impl Iterator<Item = (&Run, &Holder)> {
-    history
-        .claims(span)
-        .filter(move |(run, _)| run.first < run.last && span.overlaps(Span { from: run.first, to: run.last }))
-}
-
-/// The leases within `span`, and for each holder that a late line displaced there, its lease before that.
-fn with_displaced(history: &History, span: Span) -> Vec<&Lease> {
-    let mut leases: Vec<&Lease> = history.within(span).collect();
-    for (run, holder) in spanning(history, span) {
-        if !leases.iter().any(|lease| lease.holder == *holder) {
-            leases.extend(
-                history.within(Span { from: run.first, to: span.to }).filter(|lease| lease.holder == *holder).last(),
-            );
-        }
-    }
-    leases
-}
-
-/// Whether the logs have no hole between the lease's last line up to `time`, and `time`.
-fn is_confirmed(history: &History, lease: &Lease, time: Time, trust: &mut Trust) -> bool {
-    let mut confirmed = None;
-    for (run, _) in
-        history.claims(Span { from: lease.start, to: time }).filter(|(_, holder)| holder.matches(&lease.holder))
-    {
-        if run.source == Source::Import && (run.first..=run.due).contains(&time) {
-            return true;
-        }
-        confirmed = confirmed.max(run.confirmed_until(time));
-    }
-    confirmed.is_none_or(|last| {
-        last == time || trust.of_address(&history.runs, time).covers(Span { from: last + 1, to: time })
-    })
-}
-
-/// Why the lack of a lease at `time` proves nothing, if it does not.
-fn why_unknown(history: &History, time: Time, trust: &mut Trust) -> Option<Reason> {
-    if trust.covered.kept_from().is_some_and(|kept| time < kept) {
-        return Some(Reason::PastRetention);
-    } else if history.leases.is_empty() {
-        return Some(Reason::NeverSeen);
-    }
-    let coverage = trust.of_address(&history.runs, time);
-    if !coverage.covers(Span::at(time)) {
-        Some(Reason::Hole)
-    } else {
-        (!coverage.covers(Span { from: time - history.lease_time, to: time })).then_some(Reason::AfterHole)
-    }
+fn when(applies: bool, objection: Objection) -> Option<Objection> {
+    applies.then_some(objection)
 }

@@ -1,6 +1,7 @@
 //! The files of a replay, each looked at before anything is written.
 
 use crate::input::{self, Anchor, Counted, Failing, ReadAhead, Survey, Text};
+use crate::source::Progress;
 use crate::time::{DAY, Time};
 use jiff::tz::TimeZone;
 use std::fs::File;
@@ -14,7 +15,7 @@ const HALF_A_YEAR: Time = 183 * DAY;
 
 enum Content {
     /// Opened when its turn comes, so that a year of files needs no more descriptors than a day.
-    Path(PathBuf),
+    Path,
     /// A stream that had to be read twice, and the error that ended it.
     Spooled(File, Option<io::Error>),
     /// A stream, unpacked.
@@ -23,6 +24,7 @@ enum Content {
 
 pub struct Archive {
     pub name: String,
+    path: PathBuf,
     /// Unknown for a stream.
     pub size: Option<u64>,
     pub survey: Survey,
@@ -66,14 +68,20 @@ impl Archive {
         } else if metadata.is_file() && path != "-" {
             let anchor = Anchor::of_file(year, path, &metadata, zone);
             let survey = input::survey(|| File::open(path), metadata.len(), anchor, zone)?;
-            return Ok(Archive { name, size: Some(metadata.len()), survey, content: Content::Path(path.into()) });
+            return Ok(Archive { name, path: path.into(), size: Some(metadata.len()), survey, content: Content::Path });
         }
         let anchor = Anchor::of_stream(year);
         let mut rest = input::unpack(file)?.bytes;
         let (start, failure, found) = input::sample(&mut rest, anchor, zone);
         let mut whole = Cursor::new(start).chain(Failing(failure)).chain(rest);
         if let Some(survey) = found {
-            return Ok(Archive { name, size: None, survey, content: Content::Stream(Box::new(whole)) });
+            return Ok(Archive {
+                name,
+                path: path.into(),
+                size: None,
+                survey,
+                content: Content::Stream(Box::new(whole)),
+            });
         }
         // Only later lines can settle the year, or the pass of the hour that repeats.
         let (spool, failure) = spooled(&mut whole).map_err(|error| {
@@ -83,18 +91,23 @@ impl Archive {
         })?;
         let size = spool.metadata()?.len();
         let survey = input::survey(|| rewound(&spool), size, anchor, zone)?;
-        Ok(Archive { name, size: Some(size), survey, content: Content::Spooled(spool, failure) })
+        Ok(Archive { name, path: path.into(), size: Some(size), survey, content: Content::Spooled(spool, failure) })
     }
 
-    /// Its text. The bytes taken from its file are added to `progress`.
-    pub fn open(self, progress: &Arc<AtomicU64>) -> io::Result<Box<dyn Read + Send>> {
+    /// For a reader at its start.
+    pub fn progress(&self, zone: &TimeZone) -> Progress {
+        Progress::new(&self.path, self.survey.dater(zone))
+    }
+
+    /// Its text. The bytes taken from its file are added to `bytes_read`.
+    pub fn open(self, bytes_read: &Arc<AtomicU64>) -> io::Result<Box<dyn Read + Send>> {
         let Text { bytes, is_plain } = match self.content {
-            Content::Path(path) => input::unpack(Counted(File::open(path)?, progress.clone()))?,
+            Content::Path => input::unpack(Counted(File::open(self.path)?, bytes_read.clone()))?,
             Content::Spooled(file, failure) => {
-                let text = input::unpack(Counted(rewound(&file)?, progress.clone()))?;
+                let text = input::unpack(Counted(rewound(&file)?, bytes_read.clone()))?;
                 Text { bytes: Box::new(text.bytes.chain(Failing(failure))), ..text }
             }
-            Content::Stream(text) => Text { bytes: Box::new(Counted(text, progress.clone())), is_plain: false },
+            Content::Stream(text) => Text { bytes: Box::new(Counted(text, bytes_read.clone())), is_plain: false },
         };
         Ok(if is_plain { bytes } else { Box::new(ReadAhead::new(bytes, true)) })
     }

@@ -1,8 +1,9 @@
 //! Reading many archives as one log in time order, with only those open that overlap.
 
 use super::Archive;
-use crate::index::{ArchiveReader, Limits, Pause, Sieve, Window, next_in_time};
-use crate::time::{Span, Time};
+use crate::index::{Limits, Window};
+use crate::source::{ArchiveReader, Pause, Sink, next_in_time};
+use crate::time::Time;
 use jiff::tz::TimeZone;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -17,27 +18,16 @@ struct Open {
 pub(super) struct Merge {
     waiting: VecDeque<Archive>,
     open: Vec<Open>,
-    /// For the files that ended last: from when their log was read without a break, and to when.
-    ended: Vec<Span>,
-    sieve: Sieve,
     zone: TimeZone,
-    progress: Arc<AtomicU64>,
+    bytes_read: Arc<AtomicU64>,
     /// How many files could not be read to their end.
     pub failed: usize,
 }
 
 impl Merge {
     /// `archives` are in the order in which they start.
-    pub fn new(archives: Vec<Archive>, zone: TimeZone, progress: Arc<AtomicU64>) -> Self {
-        Merge {
-            waiting: archives.into(),
-            open: Vec::new(),
-            ended: Vec::new(),
-            sieve: Sieve::default(),
-            zone,
-            progress,
-            failed: 0,
-        }
+    pub fn new(archives: Vec<Archive>, zone: TimeZone, bytes_read: Arc<AtomicU64>) -> Self {
+        Merge { waiting: archives.into(), open: Vec::new(), zone, bytes_read, failed: 0 }
     }
 
     /// Reads until the window is full or the files end, and says whether more is left.
@@ -53,21 +43,14 @@ impl Merge {
             };
             match open.reader.pump(window, until) {
                 Ok(Pause::Before(time)) => open.head = time,
-                Ok(Pause::Full) => {
-                    self.sieve.clear();
-                    return true;
-                }
-                Ok(Pause::End) => {
-                    let place = self.open.remove(index).reader.place;
-                    self.ended
-                        .extend(place.read_since.zip(place.dater.state.previous).map(|(from, to)| Span { from, to }));
-                }
+                Ok(Pause::Full) => return true,
+                Ok(Pause::End) => _ = self.open.remove(index),
                 Err(error) => {
-                    let place = &open.reader.place;
+                    let progress = &open.reader.progress;
                     tracing::error!(
                         "cannot read {} past line {}: {error}. It may be cut or damaged; the lines before are indexed",
-                        place.name,
-                        place.number
+                        progress.name,
+                        progress.number
                     );
                     self.failed += 1;
                 }
@@ -78,15 +61,12 @@ impl Merge {
     fn open_next(&mut self, window: &Window) {
         let Some(archive) = self.waiting.pop_front() else { return };
         let (name, head) = (archive.name.clone(), archive.survey.first.unwrap_or(Time::MIN));
-        let dater = archive.survey.dater(&self.zone);
-        match archive.open(&self.progress) {
+        let progress = archive.progress(&self.zone);
+        match archive.open(&self.bytes_read) {
             Ok(text) => {
                 // Where many files overlap, each is read seldom, and their buffers add up.
                 let blocks_ahead = if self.open.len() < 4 { 3 } else { 1 };
-                let mut reader = ArchiveReader::new(text, name, dater, window, &self.sieve, blocks_ahead);
-                // Files that meet within a second are one log.
-                self.ended.retain(|span| span.to + 1 >= head);
-                reader.place.read_since = self.ended.iter().map(|span| span.from).min().filter(|&since| since <= head);
+                let reader = ArchiveReader::new(text, progress, window.wanted(), blocks_ahead);
                 self.open.push(Open { reader, head });
             }
             Err(error) => {

@@ -27,7 +27,7 @@ pub async fn replay(
     let mut merge = Merge::new(archives, zone.clone(), progress);
     let mut window = Window::new(options.clone(), Limits::replay(0));
     let mends_loss = writer.awaits_replay().await?;
-    let mut indexer = Indexer::new(writer, true);
+    let mut indexer = Indexer::new(writer);
     let mut more = true;
     while more {
         more = merge.fill(&mut window);
@@ -49,7 +49,7 @@ pub async fn replay(
     }
     if let Some(store) = indexer.writer.store() {
         store.warn_of_loss().await?;
-        summary.newest_stored = store.covered().await.ok().and_then(|covered| covered.newest());
+        summary.newest_stored = store.state().await.ok().and_then(|state| state.calendar.newest());
     }
     (summary.read, summary.indexed, summary.failed_files) = (window.totals, indexer.totals, merge.failed);
     Ok(summary)

@@ -47,6 +47,7 @@ impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let (ReadTotals { read, passed_over, rejected, span, by_hour }, totals) = (&self.read, &self.indexed);
         let Totals { indexed, known, skipped, started, ended, conflicts, .. } = totals;
+        let [started, ended] = [started, ended].map(|&count| count.max(0));
         write!(out, "Lines:  {read} read, {indexed} indexed, {known} already known, {passed_over} passed over, ")?;
         write!(out, "{rejected} rejected")?;
         if *skipped > 0 {

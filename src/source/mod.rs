@@ -18,4 +18,5 @@ pub use fingerprint::Fingerprint;
 pub use inspect::{Seen, inspect};
 pub use progress::{Pause, Progress, next_in_time};
 pub use reader::Reader;
+pub use senders::Senders;
 pub use sink::{Logged, Message, Sign, Sink, Stamped, Wanted};

@@ -118,7 +118,7 @@ impl Progress {
             reject(sink, why, body.line);
             match dhcpuser::address(text) {
                 Some(address) => sink.unreadable(address),
-                None => sink.sign(source, time, Sign::Lost(Span::at(time))),
+                None => sink.sign(time, Sign::Lost(Span::at(time))),
             }
         }
         match stretch.oddity {

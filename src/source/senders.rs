@@ -32,7 +32,7 @@ pub struct Senders {
 }
 
 impl Senders {
-    /// Notes a line of `source`, before its events are given.
+    /// Notes a line of `source`, after its events are given.
     pub(super) fn hear(&mut self, source: &[u8], time: Time, is_event: bool, sink: &mut impl Sink) {
         if let Some(from) = self.lost_from.take().filter(|&from| from <= time + 1) {
             self.lose(Span { from: from.min(time), to: (time - 1).max(from.min(time)) });
@@ -46,13 +46,13 @@ impl Senders {
             return;
         }
         for time in sender.waiting.drain(..) {
-            sink.sign(source, time, Sign::Alive { since: time, has_event: false });
+            sink.sign(time, Sign::Alive { since: time, has_event: false });
         }
-        sink.sign(source, time, Sign::Alive { since, has_event: is_event });
+        sink.sign(time, Sign::Alive { since, has_event: is_event });
         let untold = &self.losses[std::mem::replace(&mut sender.told, self.losses.len())..];
         // After a longer silence, a host has a hole there in any case.
         for &loss in untold.iter().rev().take_while(|loss| time - loss.to <= DAY) {
-            sink.sign(source, time, Sign::Lost(loss));
+            sink.sign(time, Sign::Lost(loss));
         }
     }
 
@@ -64,7 +64,7 @@ impl Senders {
             Notice::Dropping => {
                 sender.dropping_since = Some(time);
                 self.lose(Span::at(time));
-                return sink.sign(source, time, Sign::Lost(Span::at(time)));
+                return sink.sign(time, Sign::Lost(Span::at(time)));
             }
             Notice::Dropped { is_local, period } => {
                 let from = sender.dropping_since.take().unwrap_or(time - period).min(time);
@@ -74,7 +74,7 @@ impl Senders {
                 Some(from)
             }
         };
-        sink.sign(source, time, Sign::Dropped(from));
+        sink.sign(time, Sign::Dropped(from));
     }
 
     /// Notes that lines of any host are lost.

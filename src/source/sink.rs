@@ -85,7 +85,8 @@ pub trait Sink {
     /// A line that cannot be read has named this address.
     fn unreadable(&mut self, _address: IpAddr) {}
 
-    fn sign(&mut self, _source: &[u8], _time: Time, _sign: Sign) {}
+    /// Of the source that was named last.
+    fn sign(&mut self, _time: Time, _sign: Sign) {}
 
     /// `time` is that of the last readable stamp.
     fn reject(&mut self, time: Time, why: Rejection, label: impl FnOnce() -> String);

@@ -2,8 +2,8 @@
 
 use super::NAMED;
 use super::by_address::AddressRows;
-use crate::index;
-use crate::lease::{Lease, Ledger, Run, Source, text};
+use crate::index::{self, Cells, Counter};
+use crate::lease::{self, Action, Lease, Ledger, text};
 use crate::store::{Loaded, Stored, Turn};
 use crate::time::{self, Time};
 use anyhow::Result;
@@ -18,55 +18,66 @@ pub(super) struct Adopted {
     pub named_conflicts: Vec<String>,
 }
 
-pub(super) fn adopt(group: &AddressRows, loaded: Vec<Loaded>, turn: &mut Turn<'_>, feed: bool) -> Result<Adopted> {
-    let mut adopted = Adopted::default();
+/// What all the turns of an import have in common.
+pub(super) struct Adopting {
+    pub cells: Cells,
+    /// When the table was taken, and whether its user said so.
+    pub as_of: (Time, bool),
+    pub feed: bool,
+}
+
+pub(super) fn adopt(group: &AddressRows, loaded: Vec<Loaded>, turn: &mut Turn<'_>, how: &Adopting) -> Result<Adopted> {
+    let (mut adopted, mut counter) = (Adopted::default(), Counter::new(&how.cells));
     for ((_, rows), loaded) in group.iter().zip(loaded) {
         match loaded {
-            Ok(stored) => adopted.take(rows, stored, turn, feed)?,
+            Ok(stored) => adopted.take(rows, stored, turn, &mut counter, how)?,
             Err(damage) => {
                 turn.report(damage);
                 adopted.skipped += rows.len() as u64;
             }
         }
     }
+    // A line that started a lease may now only renew a row.
+    turn.tally(&counter.tally(|_| None));
     Ok(adopted)
 }
 
 impl Adopted {
-    fn take(&mut self, rows: &[Lease], mut stored: Stored, turn: &mut Turn<'_>, feed: bool) -> Result<()> {
-        let (address, before) = (stored.address, imported_rows(&mut stored.ledger));
-        let (fresh, count) = unknown(rows, stored.stored_leases(), &before);
+    fn take(
+        &mut self,
+        rows: &[Lease],
+        mut stored: Stored,
+        turn: &mut Turn<'_>,
+        counter: &mut Counter,
+        &Adopting { as_of: (as_of, is_stated), feed, .. }: &Adopting,
+    ) -> Result<()> {
+        let (address, before) = (stored.address, stored.ledger.clone());
+        let imported = Vec::from_iter(before.rows());
+        let (fresh, count) = unknown(rows, stored.stored_leases(), &imported);
         self.imported += count as u64;
         self.known += (rows.len() - count) as u64;
-        if count > 0 {
-            stored.ledger.adopt(&fresh);
-            stored.ledger.rederive();
+        stored.ledger.adopt(&fresh, Some(as_of));
+        if is_stated {
+            stored.ledger.confirm(rows, as_of);
         }
-        if count > 0 && !before.is_empty() {
-            self.replaced += Lease::lacking(&before, &imported_rows(&mut stored.ledger)).count() as u64;
-        }
-        for (earlier, later) in conflicts(&mut stored.ledger, rows) {
+        self.replaced += Lease::lacking(&imported, &Vec::from_iter(stored.ledger.rows())).count() as u64;
+        for (earlier, later) in conflicts(&stored.ledger, rows) {
             self.conflicts += 1;
             if self.conflicts <= NAMED {
                 let [earlier, later] = [earlier, later].map(described);
                 self.named_conflicts.push(format!("conflict on {address}: {earlier} overlaps {later}"));
             }
         }
-        if count > 0 {
+        if lease::first_difference(&before, &stored.ledger).is_some() {
+            let leases = lease::compare(&before, &stored.ledger, counter).after;
             if feed {
-                let events = index::changes(stored.stored_leases(), stored.ledger.leases(), time::now());
-                events.iter().try_for_each(|event| event.publish(address, turn))?;
+                let changes = index::changes(stored.stored_leases(), &leases, time::now());
+                changes.iter().try_for_each(|change| change.publish(address, turn))?;
             }
-            turn.save(stored);
+            turn.save(&stored, &leases);
         }
         Ok(())
     }
-}
-
-/// The rows that were imported, as they were then.
-fn imported_rows(ledger: &mut Ledger) -> Vec<Lease> {
-    let row = |run: &Run| Lease { holder: run.holder.clone(), start: run.first, stop: run.due, last_seen: None };
-    ledger.runs().iter().filter(|run| run.source == Source::Import).map(row).collect()
 }
 
 /// The rows to adopt, and how many of them are new. A row that is stored as a lease already stays
@@ -105,31 +116,44 @@ fn is_stored_in_parts(row: &Lease, stored: &[Lease]) -> bool {
         && parts.iter().any(|part| part.holder == row.holder)
 }
 
-/// The runs that begin inside another holder's, where one of the two is among `rows`.
-fn conflicts<'a>(ledger: &'a mut Ledger, rows: &[Lease]) -> Vec<(&'a Run, &'a Run)> {
-    let is_row =
-        |run: &Run| run.source == Source::Import && rows.binary_search_by_key(&run.first, |row| row.start).is_ok();
-    let (mut conflicts, mut furthest) = (Vec::new(), None::<&Run>);
-    for run in ledger.runs() {
-        if let Some(around) = furthest.filter(|around| run.first < around.last && (is_row(run) || is_row(around)))
-            && !run.holder.matches(&around.holder)
-            && !around.holder.matches(&run.holder)
-            && !is_overwritten(around, run)
+/// A row, or a lease as the lines alone give it, and the time up to which its holder is known to have had the address.
+#[derive(Clone)]
+struct Holding {
+    lease: Lease,
+    is_row: bool,
+    last: Time,
+}
+
+/// The holdings that begin inside another holder's, where one of the two is among `rows`.
+fn conflicts(ledger: &Ledger, rows: &[Lease]) -> Vec<(Holding, Holding)> {
+    let mut lines = ledger.clone();
+    lines.events.retain(|event| !matches!(ledger.statements[event.statement].action, Action::Row(_)));
+    let mut all = Vec::from_iter(ledger.rows().map(|lease| Holding { last: lease.stop, lease, is_row: true }));
+    // The latest row is only known to have begun: a handover may yet cut it.
+    all.last_mut().into_iter().for_each(|latest| latest.last = latest.lease.start);
+    let logged = |lease: Lease| Holding { last: lease.last_seen.unwrap_or(lease.start), lease, is_row: false };
+    all.extend(lines.leases().into_iter().map(logged));
+    all.sort_by_key(|holding| holding.lease.start);
+
+    let is_new = |it: &Holding| it.is_row && rows.binary_search_by_key(&it.lease.start, |row| row.start).is_ok();
+    let (mut conflicts, mut furthest) = (Vec::new(), None::<&Holding>);
+    for one in &all {
+        if let Some(around) = furthest.filter(|around| one.lease.start < around.last && (is_new(one) || is_new(around)))
+            && let (ours, theirs) = (&one.lease.holder, &around.lease.holder)
+            && !ours.matches(theirs)
+            && !theirs.matches(ours)
+            // A row has the MAC and types that its circuit had last.
+            && !(one.is_row != around.is_row && ours.is_same_party(theirs))
         {
-            conflicts.push((around, run));
+            conflicts.push((around.clone(), one.clone()));
         }
-        furthest = furthest.filter(|around| around.last >= run.last).or(Some(run));
+        furthest = furthest.filter(|around| around.last >= one.last).or(Some(one));
     }
     conflicts
 }
 
-/// Whether one is a row, and the other its own circuit's lines from before the MAC or types changed.
-fn is_overwritten(one: &Run, other: &Run) -> bool {
-    one.source != other.source && one.holder.circuit().is_some() && one.holder.circuit() == other.holder.circuit()
-}
-
-fn described(run: &Run) -> String {
-    let [circuit, _, _, mac] = run.holder.fields().map(text::shown);
-    let source = if run.source == Source::Import { "row" } else { "logged lease" };
-    format!("the {source} of {circuit} ({mac}) from {} to {}", time::utc(run.first), time::utc(run.due))
+fn described(Holding { lease, is_row, .. }: Holding) -> String {
+    let [circuit, _, _, mac] = lease.holder.fields().map(text::shown);
+    let kind = if is_row { "row" } else { "logged lease" };
+    format!("the {kind} of {circuit} ({mac}) from {} to {}", time::utc(lease.start), time::utc(lease.stop))
 }

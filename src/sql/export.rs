@@ -2,7 +2,7 @@
 
 use super::{COLUMNS, cell};
 use crate::lease::{Lease, MISSING, text};
-use crate::store::Store;
+use crate::store::{Depth, Store};
 use crate::table::Sink;
 use crate::time::Span;
 use anyhow::Result;
@@ -46,9 +46,9 @@ pub(super) async fn each_address(
 ) -> Result<u64> {
     let mut damaged = 0;
     for (batch, addresses) in addresses.chunks(BATCH).enumerate() {
-        for (index, loaded) in store.load(addresses).await?.1.into_iter().enumerate() {
+        for (index, loaded) in store.load(addresses, Depth::Whole).await?.enumerate() {
             match loaded {
-                Ok(stored) => visit(batch * BATCH + index, stored.stored_leases())?,
+                Ok(stored) => visit(batch * BATCH + index, &stored.into_leases())?,
                 Err(damage) => {
                     tracing::warn!("{damage}");
                     damaged += 1;

@@ -1,13 +1,16 @@
-//! `import`: rows become runs, and the leases follow from those as they do from lines.
+//! `import`: rows become events, and the leases follow from those as they do from lines.
 
-use super::adopt::{Adopted, adopt};
+use super::adopt::{Adopted, Adopting, adopt};
 use super::by_address::{AddressRows, ByAddress};
 use super::{Export, NAMED};
-use crate::store::{Depth, Queues, Turn, Writer};
-use crate::time::{Span, Time};
+use crate::coverage::pool_of;
+use crate::index::Cells;
+use crate::store::{CounterSettings, Depth, Queues, Turn, Writer};
+use crate::time::{self, Span, Time};
 use crate::upkeep;
 use anyhow::Result;
 use serde::Serialize;
+use std::collections::BTreeSet;
 use std::sync::mpsc::{SyncSender, sync_channel};
 
 /// About a thousand commands, so that other writers never wait long.
@@ -15,8 +18,9 @@ const ROWS_PER_TURN: usize = 1024;
 const ADDRESSES_PER_TURN: usize = 192;
 const GROUPS_AHEAD: usize = 32;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct ImportOptions {
+    pub counters: CounterSettings,
     /// The span for which the table has every lease.
     pub covers: Option<Span>,
     pub retention: Option<Time>,
@@ -45,7 +49,7 @@ pub struct Imported {
 /// Each turn is whole in itself, so after a failure the same import can be run again.
 pub async fn import(export: Export, writer: &mut Writer, options: ImportOptions) -> Result<Imported> {
     let newest_line = match writer.store() {
-        Some(store) => store.covered().await?.newest(),
+        Some(store) => store.state().await?.calendar.newest(),
         None => None,
     };
     let cutoff = options.retention.zip(newest_line.or(export.newest_start));
@@ -53,7 +57,11 @@ pub async fn import(export: Export, writer: &mut Writer, options: ImportOptions)
     let mut done = Imported { rejected: export.rejected, ..Imported::default() };
     let (sender, groups) = sync_channel(GROUPS_AHEAD);
     let cutter = tokio::task::spawn_blocking(move || cut(export.rows, &sender));
+    let cells = Cells::new(&options.counters, export.span.unwrap_or(Span::at(0)), newest_line);
+    let as_of = options.covers.map_or((time::now(), false), |covers| (covers.to, true));
+    let (adopting, mut pools) = (Adopting { cells, as_of, feed: options.feed }, BTreeSet::new());
     let groups = groups.into_iter().inspect(|group: &AddressRows| {
+        pools.extend(group.iter().map(|&(address, _)| pool_of(address)));
         done.past_retention += group.iter().flat_map(|(_, rows)| rows).filter(|row| row.stop < cutoff).count() as u64;
     });
     let count = |adopted: Adopted| {
@@ -65,15 +73,19 @@ pub async fn import(export: Export, writer: &mut Writer, options: ImportOptions)
         done.skipped += adopted.skipped;
         done.conflicts += adopted.conflicts;
     };
-    let work = async |group: &AddressRows, loaded, turn: &mut Turn<'_>| adopt(group, loaded, turn, options.feed);
+    let work = async |group: &AddressRows, loaded, turn: &mut Turn<'_>| adopt(group, loaded, turn, &adopting);
     let addresses_of = |group: &AddressRows| (group.iter().map(|(address, _)| *address).collect(), Depth::Whole);
     writer.take_turns(groups, addresses_of, work, count).await?;
     cutter.await??;
+    if newest_line.is_some() {
+        writer.take_turn(async |turn| turn.settle_tally(&options.counters).await).await?;
+    }
     writer.file_macs(Queues::Long).await?;
     done.damaged_keys += writer.report_damage();
     // Last, and only for a whole table: a row that was left out would make its address look free.
     if let Some(span) = options.covers.filter(|_| done.rejected + done.skipped == 0) {
-        writer.take_turn(async |turn| turn.covered().await.map(|covered| turn.cover_import(&covered, span))).await?;
+        // It says nothing of pools that it has no rows for.
+        writer.change_all_pools(&Vec::from_iter(pools), |pool| pool.imports.add(span, 0)).await?;
         done.damaged_keys += writer.report_damage();
         done.covered = true;
     }

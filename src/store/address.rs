@@ -96,7 +96,7 @@ pub struct Stored {
     /// For the keys as they are.
     pub(super) head: Head,
     pub(super) tip: Vec<u8>,
-    /// The time of the tip's first event.
+    /// The time of the tip's first event, where there are earlier chunks.
     pub(super) tip_start: Option<Time>,
     pub(super) sealed: Vec<Sealed>,
     pub(super) is_whole: bool,
@@ -115,14 +115,15 @@ impl Stored {
         if self.is_foreign && !self.tip.is_empty() { self.ledger.leases() } else { self.leases }
     }
 
-    pub fn is_whole(&self) -> bool {
-        self.is_whole
+    pub fn is_foreign(&self) -> bool {
+        self.is_foreign
     }
 
     /// Whether it has all the events that a line at `time` has to be held against.
     pub fn reaches(&self, time: Time) -> bool {
         // A claim may be unlisted renewals, which a line that is not the newest could be one of.
-        let edge = if self.ledger.start.claims.is_empty() { self.ledger.events.first() } else { self.ledger.events.last() };
+        let edge =
+            if self.ledger.start.claims.is_empty() { self.ledger.events.first() } else { self.ledger.events.last() };
         self.is_whole || self.head.sealed == 0 || edge.is_some_and(|edge| edge.time <= time)
     }
 
@@ -137,7 +138,9 @@ impl Stored {
         after
     }
 
-    pub(super) fn decode(Fetched { address, name, depth, latest, tip, history, sealed }: Fetched) -> Result<Stored, Damage> {
+    pub(super) fn decode(
+        Fetched { address, name, depth, latest, tip, history, sealed }: Fetched,
+    ) -> Result<Stored, Damage> {
         let bytes = |found: Found, kind| found.bytes().ok_or_else(|| Damage::wrong_type(&keys::of(kind, &name)));
         let unreadable = |kind| Damage::unreadable(&keys::of(kind, &name));
         let (latest, tip) = (bytes(latest, keys::LATEST)?, bytes(tip, keys::TIP)?);
@@ -169,7 +172,7 @@ impl Stored {
                 (head, ledger.start) = (written, start);
             }
         }
-        let tip_start = ledger.events.get(before_tip).map(|event| event.time);
+        let tip_start = ledger.events.get(before_tip).filter(|_| before_tip > 0).map(|event| event.time);
         let is_foreign = left.map_or(!leases.is_empty() || !sealed.is_empty(), |left| left != head);
         if is_foreign {
             let is_ours = left.is_some_and(|left| (left.latest, left.sealed) == (head.latest, head.sealed));

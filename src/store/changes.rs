@@ -22,7 +22,8 @@ impl Changes {
         self.save_history(stored, history, &mut head);
         self.save_macs(stored, leases);
 
-        let (latest_record, latest, old_latest) = (record::join(latest), latest.first(), stored.leases.get(stored.history));
+        let (latest_record, latest, old_latest) =
+            (record::join(latest), latest.first(), stored.leases.get(stored.history));
         let circuit = latest.and_then(|lease| lease.holder.circuit());
         let old_circuit = old_latest.and_then(|lease| lease.holder.circuit());
         if let Some(old) = old_circuit.filter(|_| old_circuit != circuit) {
@@ -46,7 +47,11 @@ impl Changes {
         let (last, key) = (chunks.pop(), || keys::of(keys::EVENTS, &stored.name));
         let mut is_kept = vec![false; stored.sealed.len()];
         for (first, bytes) in chunks {
-            match starts.binary_search(&first).ok().filter(|&at| stored.sealed.get(at).is_some_and(|old| old.bytes == bytes)) {
+            match starts
+                .binary_search(&first)
+                .ok()
+                .filter(|&at| stored.sealed.get(at).is_some_and(|old| old.bytes == bytes))
+            {
                 Some(at) => is_kept[at] = true,
                 None => {
                     let member = packed::compress(&bytes);

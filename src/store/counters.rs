@@ -164,22 +164,20 @@ impl Turn<'_> {
         due: impl Fn(Time) -> bool,
     ) -> Result<(usize, Vec<Time>)> {
         let reference = CounterSettings::reference(self.state().await?.calendar.newest());
-        self.drop_samples(due, |precision, _, start| start < settings.oldest_slice(precision, reference)).await
+        self.drop_samples(due, |precision, start| start < settings.oldest_slice(precision, reference)).await
     }
 
-    /// Drops the samples that lie wholly within `span`, or only those of the counters that are `wanted`.
-    pub async fn empty_samples(&mut self, span: Span, wanted: impl Fn(&str) -> bool) -> Result<()> {
-        let goes = |precision, name: &str, start| {
-            wanted(name) && span.contains(start) && span.contains(start + precision - 1)
-        };
+    /// Drops the samples that lie wholly within `span`.
+    pub async fn empty_samples(&mut self, span: Span) -> Result<()> {
+        let goes = |precision, start| span.contains(start) && span.contains(start + precision - 1);
         self.drop_samples(|_| true, goes).await.map(drop)
     }
 
-    /// Drops each sample that `goes` by its precision, name and start.
+    /// Drops each sample that `goes` by its precision and start.
     async fn drop_samples(
         &mut self,
         due: impl Fn(Time) -> bool,
-        goes: impl Fn(Time, &str, Time) -> bool,
+        goes: impl Fn(Time, Time) -> bool,
     ) -> Result<(usize, Vec<Time>)> {
         let reads = [Read::SortedSet(keys::KNOWN_COUNTERS.into()), Read::Hash(keys::COUNTED_HOSTS.into())];
         let [known, counted] = self.fetch_array(reads).await?;
@@ -192,7 +190,7 @@ impl Turn<'_> {
         let mut dropped = 0;
         for ((precision, name), pairs) in hashes.filter_map(|(counter, found)| Some((counter, found.pairs()?))) {
             let member = format!("{precision}:{name}");
-            let is_old = |start: &&String| start.parse::<u32>().is_ok_and(|start| goes(precision, name, start.into()));
+            let is_old = |start: &&String| start.parse::<u32>().is_ok_and(|start| goes(precision, start.into()));
             let old: Vec<String> = pairs.iter().map(|(start, _)| start).filter(is_old).cloned().collect();
             dropped += old.len();
             let is_empty = old.len() == pairs.len();

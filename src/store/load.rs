@@ -25,7 +25,12 @@ pub(super) trait Fetch {
     async fn fetch_all(&mut self, reads: &[Read]) -> Result<Vec<Found>>;
 
     /// To at least `depth`. What `first` finds is read just before the addresses, in the same round trip.
-    async fn fetch_after(&mut self, first: &[Read], addresses: &[IpAddr], depth: Depth) -> Result<(Vec<Found>, Vec<Fetched>)> {
+    async fn fetch_after(
+        &mut self,
+        first: &[Read],
+        addresses: &[IpAddr],
+        depth: Depth,
+    ) -> Result<(Vec<Found>, Vec<Fetched>)> {
         let (found, mut fetched) = self.fetch_once(first, addresses, depth).await?;
         let mut again = Vec::from_iter(fetched.iter_mut().filter(|one| one.needs_whole()));
         let depth = if depth == Depth::Tip { Depth::Whole } else { depth };
@@ -58,7 +63,12 @@ pub(super) trait Fetch {
         Ok((found, fetched))
     }
 
-    async fn fetch_once(&mut self, first: &[Read], addresses: &[IpAddr], depth: Depth) -> Result<(Vec<Found>, Vec<Fetched>)> {
+    async fn fetch_once(
+        &mut self,
+        first: &[Read],
+        addresses: &[IpAddr],
+        depth: Depth,
+    ) -> Result<(Vec<Found>, Vec<Fetched>)> {
         let names: Vec<String> = addresses.iter().map(IpAddr::to_string).collect();
         let history = if depth == Depth::Tip { Read::Length } else { Read::Get };
         let reads = names.iter().flat_map(|name| {
@@ -105,7 +115,11 @@ impl Turn<'_> {
 
 impl Store {
     /// Fetches addresses, each as it was at one instant. They are decoded one by one, as long histories are large.
-    pub async fn load(mut self: &Self, addresses: &[IpAddr], depth: Depth) -> Result<impl Iterator<Item = Loaded> + use<>> {
+    pub async fn load(
+        mut self: &Self,
+        addresses: &[IpAddr],
+        depth: Depth,
+    ) -> Result<impl Iterator<Item = Loaded> + use<>> {
         Ok(self.fetch_after(&[], addresses, depth).await?.1.into_iter().map(Stored::decode))
     }
 }

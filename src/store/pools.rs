@@ -2,11 +2,14 @@
 
 use super::reader::Store;
 use super::turn::Turn;
+use super::writer::Writer;
 use super::{keys, packed};
 use crate::coverage::Pool;
 use crate::database::{Damage, Found, Read, Write};
 use anyhow::Result;
 use ipnet::IpNet;
+
+pub const POOLS_PER_TURN: usize = 1024;
 
 pub(super) fn read(pool: &IpNet) -> Read {
     Read::Field(keys::POOLS.into(), pool.to_string())
@@ -38,6 +41,15 @@ impl Turn<'_> {
                     false => Write::HashSet(keys::POOLS.into(), field, packed::bytes(&pool)),
                 });
             }
+        }
+        Ok(())
+    }
+}
+
+impl Writer {
+    pub async fn change_all_pools(&mut self, pools: &[IpNet], change: impl Fn(&mut Pool)) -> Result<()> {
+        for pools in pools.chunks(POOLS_PER_TURN) {
+            self.take_turn(async |turn| turn.change_pools(pools, |_, pool| change(pool)).await).await?;
         }
         Ok(())
     }

@@ -1,9 +1,9 @@
 //! Reading counters as time series: leasedex's own, and other programs' in the same layout.
 
 use super::counters::{CounterSettings, LEASE_COUNTERS};
-use super::state::State;
 use super::keys;
 use super::reader::Store;
+use super::state::State;
 use crate::database::{Damage, Found, Read};
 use crate::lease::text;
 use crate::shown::Utc;
@@ -11,14 +11,13 @@ use crate::time::{self, DAY, HOUR, MINUTE, Time};
 use anyhow::Result;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
-use utoipa::ToSchema;
 
 const USUAL_PRECISION: Time = MINUTE;
 /// A silence up to this long shows as zeros even where it pushes every sample out of the series.
 const OUTAGE: Time = HOUR;
 
 /// A counter at one precision.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Series {
     pub name: String,
     /// The length of a slice, in seconds.
@@ -32,7 +31,7 @@ pub struct Series {
     pub samples: Vec<Sample>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Sample {
     /// The start of the slice.
     pub time: Utc,

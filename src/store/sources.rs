@@ -61,7 +61,14 @@ impl Turn<'_> {
     }
 
     /// Makes `holes` those that the source has in `region`, given the `old` ones that [`read_holes`] found.
-    pub(super) fn replace_holes(&mut self, id: SourceId, source: &mut Source, old: &[Hole], region: Span, holes: &[Hole]) {
+    pub(super) fn replace_holes(
+        &mut self,
+        id: SourceId,
+        source: &mut Source,
+        old: &[Hole],
+        region: Span,
+        holes: &[Hole],
+    ) {
         let inside = Coverage::from_iter([region]);
         let rests = |hole: &Hole| {
             let cause = hole.cause;

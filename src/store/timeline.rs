@@ -2,6 +2,7 @@
 
 use super::sources::{self, ALL};
 use super::turn::Turn;
+use super::writer::Writer;
 use super::{keys, packed};
 use crate::coverage::{Mark, Source, Tick, Timeline};
 use crate::database::{Damage, Found, Read, Write};
@@ -34,7 +35,8 @@ fn key(id: SourceId) -> String {
 pub(super) fn pack(ticks: &[Tick]) -> Vec<u8> {
     let steps = Vec::from_iter(ticks.windows(2).map(|pair| (pair[1].time - pair[0].time) as u64));
     let rare = ticks.iter().enumerate().filter(|(_, tick)| **tick != Tick::with_lines(tick.time, tick.lines));
-    let rare: Vec<(usize, Rare)> = rare.map(|(at, it)| (at, (it.is_alive, it.missed, it.left, it.joined, it.mark))).collect();
+    let rare: Vec<(usize, Rare)> =
+        rare.map(|(at, it)| (at, (it.is_alive, it.missed, it.left, it.joined, it.mark))).collect();
     packed::bytes(&(ticks[0].time, steps, Vec::from_iter(ticks.iter().map(|tick| tick.lines)), rare))
 }
 
@@ -77,7 +79,11 @@ impl Around {
         let (is_first, is_last) = (lists[0].len() < more, lists[2].len() < more);
         lists[0].reverse();
         let chunks = lists.into_iter().flatten().map(|member| unpack(&member).map(|ticks| (member, ticks)));
-        Ok(Around { chunks: chunks.collect::<Option<_>>().ok_or_else(|| Damage::unreadable(&key(id)))?, is_first, is_last })
+        Ok(Around {
+            chunks: chunks.collect::<Option<_>>().ok_or_else(|| Damage::unreadable(&key(id)))?,
+            is_first,
+            is_last,
+        })
     }
 
     /// Whether it has the events by which the silences next to `span` are judged, and the chunk that the last
@@ -99,7 +105,8 @@ impl Turn<'_> {
         silence: Time,
         mut change: impl FnMut(usize, &mut Source, &mut Timeline),
     ) -> Result<()> {
-        let reads = updates.iter().flat_map(|update| [sources::read(&update.id)].into_iter().chain(Around::reads(update, 1)));
+        let reads =
+            updates.iter().flat_map(|update| [sources::read(&update.id)].into_iter().chain(Around::reads(update, 1)));
         let mut found = self.fetch(&Vec::from_iter(reads)).await?.into_iter();
         let (mut reviewed, mut reads) = (Vec::new(), Vec::new());
         for (index, update @ &Update { id, name, span }) in updates.iter().enumerate() {
@@ -109,7 +116,8 @@ impl Turn<'_> {
                 more *= 2;
                 around = Around::of(id, self.fetch(&Around::reads(update, more)).await?.into_iter(), more);
             }
-            let Ok((before, around)) = before.and_then(|before| Ok((before, around?))).map_err(|it| self.report(it)) else {
+            let Ok((before, around)) = before.and_then(|before| Ok((before, around?))).map_err(|it| self.report(it))
+            else {
                 continue;
             };
             let new = || Some(Source { name: name?.into(), ..Source::default() });
@@ -143,9 +151,14 @@ impl Turn<'_> {
             let next = around.chunks.get(index + 1).map(|(_, next)| next[0].time);
             let end = next.map_or(rest.len(), |next| rest.partition_point(|tick| tick.time < next));
             // A short one takes in what spills from the last.
-            let takes_more = old.len() < TICKS_PER_CHUNK && around.is_last && index + 2 == around.chunks.len()
+            let takes_more = old.len() < TICKS_PER_CHUNK
+                && around.is_last
+                && index + 2 == around.chunks.len()
                 && rest.len() - end > 2 * TICKS_IN_LAST;
-            if rest[at..end] == old[..] && !takes_more && (next.is_some() || !around.is_last || old.len() <= 2 * TICKS_IN_LAST) {
+            if rest[at..end] == old[..]
+                && !takes_more
+                && (next.is_some() || !around.is_last || old.len() <= 2 * TICKS_IN_LAST)
+            {
                 fresh.extend(rest[..at].chunks(TICKS_PER_CHUNK));
                 (rest, changed) = (&rest[end..], 0);
             } else {
@@ -161,7 +174,7 @@ impl Turn<'_> {
     }
 
     /// The start of `span` that one turn can change of a source's timeline.
-    pub async fn step_of_timeline(&mut self, id: SourceId, span: Span) -> Result<Span> {
+    async fn step_of_timeline(&mut self, id: SourceId, span: Span) -> Result<Span> {
         let [found] = self.fetch_array([Read::Range(key(id), [span.from + 1, span.to + 1], CHUNKS_PER_TURN)]).await?;
         let last = found.members().and_then(|members| unpack(members.get(CHUNKS_PER_TURN - 1)?));
         Ok(Span { to: last.map_or(span.to, |ticks| ticks[0].time - 1), ..span })
@@ -172,11 +185,35 @@ impl Turn<'_> {
         let mut is_full = false;
         // The last chunk that starts before it may reach past it.
         for (key, spared) in [(key(id), 1), (keys::of(keys::HOLES, &id.to_string()), 0)] {
-            let [found] = self.fetch_array([Read::Range(key.clone(), [Span::ALL.from, cutoff - 1], CHUNKS_PER_TURN)]).await?;
+            let [found] =
+                self.fetch_array([Read::Range(key.clone(), [Span::ALL.from, cutoff - 1], CHUNKS_PER_TURN)]).await?;
             let members = found.members().unwrap_or_default();
             is_full |= members.len() == CHUNKS_PER_TURN;
-            members.into_iter().rev().skip(spared).for_each(|member| self.write(Write::SortedRemove(key.clone(), member)));
+            members
+                .into_iter()
+                .rev()
+                .skip(spared)
+                .for_each(|member| self.write(Write::SortedRemove(key.clone(), member)));
         }
         Ok(is_full)
+    }
+}
+
+impl Writer {
+    /// Makes a hole of a source's lines within `span`, until they are read again. With `are_gone`, they no longer
+    /// count as its events either.
+    pub async fn doubt_source(&mut self, id: SourceId, mut span: Span, are_gone: bool, silence: Time) -> Result<()> {
+        while span.from <= span.to {
+            let step = async |turn: &mut Turn| {
+                let span = turn.step_of_timeline(id, span).await?;
+                let change = |_, source: &mut Source, timeline: &mut Timeline| {
+                    timeline.doubt(span, are_gone);
+                    are_gone.then(|| source.wrong_clock.remove(span));
+                };
+                turn.change_timelines(&[Update { id, name: None, span }], silence, change).await.map(|()| span.to)
+            };
+            span.from = self.take_turn(step).await? + 1;
+        }
+        Ok(())
     }
 }

@@ -25,10 +25,10 @@ pub struct Surroundings {
 impl Store {
     pub async fn load_with_surroundings(
         mut self: &Self,
-        pools: impl IntoIterator<Item = IpNet>,
+        pools: &[IpNet],
         addresses: &[IpAddr],
     ) -> Result<(Surroundings, impl Iterator<Item = Loaded> + use<>)> {
-        let named = BTreeSet::from_iter(pools);
+        let named = BTreeSet::from_iter(pools.iter().copied());
         let parts = named.iter().flat_map(|&pool| Pools::parts(pool)).map(|part| pools::read(&part));
         let mut found = self.fetch(&Vec::from_iter([State::read()].into_iter().chain(parts))).await?.into_iter();
         let (state, mut pools) = (State::decode(found.next().unwrap_or_default())?, HashMap::<_, Pool>::new());
@@ -57,7 +57,8 @@ impl Store {
             reads
         });
         let (reads, now) = (Vec::from_iter(reads), time::now());
-        let mut found = if reads.iter().all(Vec::is_empty) { Vec::new() } else { self.fetch(&reads.concat()).await? }.into_iter();
+        let mut found =
+            if reads.iter().all(Vec::is_empty) { Vec::new() } else { self.fetch(&reads.concat()).await? }.into_iter();
         let (mut trust, mut is_current) = (Trust::new(around.state.kept_from), true);
         let newest = around.state.calendar.newest_before(now).unwrap_or(Time::MIN / 2);
         for ((id, source), reads) in around.sources.iter().zip(reads) {
@@ -65,7 +66,8 @@ impl Store {
             if let Some(again) = found.pop() {
                 is_current &= sources::decode(again)?.is_some_and(|again| again.revision == source.revision);
             }
-            let holes = source.all_holes(&sources::decode_holes(*id, found)?, source.vouches_until(newest, silence, now));
+            let holes =
+                source.all_holes(&sources::decode_holes(*id, found)?, source.vouches_until(newest, silence, now));
             trust.add(*id, source.clone(), holes);
         }
         Ok((trust, is_current))

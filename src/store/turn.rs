@@ -7,7 +7,7 @@ use anyhow::Result;
 use futures_util::future::join;
 
 pub struct Turn<'a> {
-    session: &'a Session,
+    pub(super) session: &'a Session,
     /// Reads that go with the next fetch, and what they found, to save round trips.
     wanted: Vec<Read>,
     early: Vec<(Read, Found)>,
@@ -63,6 +63,11 @@ impl<'a> Turn<'a> {
         self.writes.push(write);
     }
 
+    /// Drops the writes that it has been given, other than those of addresses.
+    pub fn discard(&mut self) {
+        self.writes.clear();
+    }
+
     /// Notes a damaged key, to be reported once the turn is committed.
     pub fn report(&mut self, damage: Damage) {
         self.damage.push(damage);
@@ -79,7 +84,7 @@ impl<'a> Turn<'a> {
         };
         let (found, ()) = join(self.session.fetch(&Vec::from_iter(&reads)), meanwhile).await;
         let mut notes = Notes { damage: self.damage, queued_macs: macs.bytes() };
-        commit.extend(lists.into_writes(found?, &mut notes.damage));
+        commit.extend(lists.into_writes(found?, self.session, &mut notes.damage).await?);
         commit.extend(macs.into_writes().chain(self.writes));
         Ok((commit, notes))
     }

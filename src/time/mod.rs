@@ -41,6 +41,11 @@ impl Span {
         self.to >= other.from && self.from <= other.to
     }
 
+    /// The part of it that lies in `other`.
+    pub fn within(self, other: Span) -> Option<Self> {
+        self.overlaps(other).then(|| Span { from: self.from.max(other.from), to: self.to.min(other.to) })
+    }
+
     pub fn widened(self, by: Time) -> Self {
         Span { from: self.from - by, to: self.to + by }
     }

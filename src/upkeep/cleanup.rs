@@ -1,8 +1,10 @@
 //! The cleaner: leases past retention, old samples and old events.
 
-use super::revise;
-use crate::store::{CounterSettings, Filing, Queues, Scan, Store, Writer};
-use crate::time::{self, Time};
+use super::revise::revise;
+use crate::coverage::Source;
+use crate::lease::SourceId;
+use crate::store::{CounterSettings, Filing, Queues, Scan, Store, Stored, Turn, Writer};
+use crate::time::{self, DAY, Time};
 use anyhow::Result;
 use hashbrown::HashMap;
 use std::collections::BTreeSet;
@@ -15,6 +17,8 @@ pub struct CleanupOptions {
     pub counters: CounterSettings,
     /// How long the feed keeps an event.
     pub feed_keep: Time,
+    /// Whether the newest line counts even where it follows a jump in the logs.
+    pub believes_jumps: bool,
 }
 
 /// Leases that stopped before this time are past retention. It counts back from the clock or the
@@ -36,6 +40,8 @@ struct Pass {
     scan: Scan,
     /// Found to have something past the cutoff, and not yet seen to.
     due: BTreeSet<IpAddr>,
+    /// Those whose timelines are yet to be trimmed.
+    sources: Vec<SourceId>,
 }
 
 pub struct Cleaner {
@@ -75,17 +81,30 @@ impl Cleaner {
     /// Begins a pass over the leases, and returns its cutoff, unless nothing is to be removed.
     pub async fn begin_pass(&mut self, writer: &mut Writer) -> Result<Option<Time>> {
         let (Some(retention), Some(store)) = (self.options.retention, writer.store().cloned()) else { return Ok(None) };
-        let newest = match store.covered().await?.newest() {
-            Some(newest) => Some(newest),
+        let calendar = store.state().await?.calendar;
+        let newest = match calendar.believed().zip(calendar.newest()) {
+            Some((believed, newest)) if !self.options.believes_jumps => {
+                if cutoff(retention, believed) < cutoff(retention, newest) && believed < newest - DAY {
+                    tracing::warn!(
+                        "the logs jump from {} to a later time, as they do with a wrong clock. Retention counts back \
+                         from there until seven more days have had lines. If the time is right, \
+                         `leasedex cleanup --yes` does not wait",
+                        time::utc(believed)
+                    );
+                }
+                Some(believed)
+            }
+            Some((_, newest)) => Some(newest),
             None => newest_start(&store).await?,
         };
         let Some(cutoff) = newest.map(|newest| cutoff(retention, newest)) else { return Ok(None) };
         // First, so that no answer takes a removed lease for a free address.
-        let turn = writer.take_turn(async |turn| turn.covered().await.map(|covered| turn.keep_from(&covered, cutoff)));
-        turn.await?;
+        writer.take_turn(async |turn| turn.keep_from(cutoff).await).await?;
+        let is_due = |source: &Source| !writer.is_dry_run() && source.span.is_none_or(|span| span.from < cutoff);
+        let sources = store.sources().await?.into_iter().filter(is_due).map(|it| SourceId::of(&it.name)).collect();
         // To a dry run, an address that came again would still seem due.
         let scan = if writer.is_dry_run() { Scan::addresses().each_once() } else { Scan::addresses() };
-        self.pass = Some(Pass { cutoff, scan, due: BTreeSet::new() });
+        self.pass = Some(Pass { cutoff, scan, due: BTreeSet::new(), sources });
         Ok(Some(cutoff))
     }
 
@@ -101,7 +120,11 @@ impl Cleaner {
         }
         let (Some(pass), Some(store)) = (&mut self.pass, writer.store()) else { return Ok(()) };
         let cutoff = pass.cutoff;
-        if pass.due.len() < most
+        if let Some(&source) = pass.sources.last() {
+            let has_more = writer.take_turn(async |turn| turn.trim_timeline(source, cutoff).await).await?;
+            pass.sources.pop_if(|_| !has_more);
+            return Ok(());
+        } else if pass.due.len() < most
             && let Some(addresses) = store.scan(&mut pass.scan).await?
         {
             let extents = addresses.iter().zip(store.extents(&addresses).await?);
@@ -113,11 +136,15 @@ impl Cleaner {
             return Ok(());
         }
         let addresses: Vec<IpAddr> = std::iter::from_fn(|| pass.due.pop_first()).take(most).collect();
-        let removed = revise(writer, &addresses, |stored| {
+        let saves = !writer.is_dry_run();
+        let clean = |mut stored: Stored, turn: &mut Turn| {
             stored.ledger.drop_before(cutoff);
-            Some(stored.stored_leases().len().saturating_sub(stored.ledger.leases().len()))
-        });
-        for removed in removed.await? {
+            let leases = stored.ledger.leases();
+            saves.then(|| turn.save(&stored, &leases));
+            stored.stored_leases().len().saturating_sub(leases.len())
+        };
+        let removed = revise(writer, &addresses, |all, turn| Vec::from_iter(all.into_iter().map(|it| clean(it, turn))));
+        for removed in removed.await?.into_iter().flatten() {
             self.cleaned.leases += removed;
             self.cleaned.addresses += usize::from(removed > 0);
         }

@@ -1,8 +1,8 @@
 //! Whether the logs can be read, have recent lines, and are read in the right zone.
 
-use super::{Findings, Setup, length};
-use crate::index;
+use super::findings::{Findings, Setup, length};
 use crate::input;
+use crate::source::{self, Progress, Seen};
 use crate::syslog::{Dater, Rejection, YearHint};
 use crate::time::{self, MINUTE, Time};
 use std::fs::File;
@@ -82,13 +82,12 @@ fn tail(path: &Path, setup: &Setup) -> io::Result<Tail> {
     let mut dater = Dater::new(setup.zone.clone(), YearHint::Before(tail.modified));
     // Which tells the two passes of the hour that repeats in autumn apart.
     dater.state.previous = Some(tail.modified);
-    index::inspect(text, dater, &setup.wanted, |seen| match seen {
-        Ok(seen) => {
-            tail.last = Some((seen.time, seen.has_offset));
-            tail.grants += u64::from(seen.grant.is_some());
-            tail.newest_grant = tail.newest_grant.max(seen.grant.map(|_| seen.time));
+    source::inspect(text, Progress::new(path, dater), &setup.wanted, |seen| match seen {
+        Seen::Stamp(stamped) => tail.last = Some((stamped.time, stamped.has_offset)),
+        Seen::Event(_, time, _) => {
+            (tail.grants, tail.newest_grant) = (tail.grants + 1, tail.newest_grant.max(Some(time)))
         }
-        Err(why) => (tail.rejected, tail.rejection) = (tail.rejected + 1, Some(why)),
+        Seen::Rejection(why) => (tail.rejected, tail.rejection) = (tail.rejected + 1, Some(why)),
     })?;
     Ok(tail)
 }

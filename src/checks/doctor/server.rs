@@ -1,6 +1,6 @@
 //! Whether Redis will keep what it is given.
 
-use super::Findings;
+use super::findings::Findings;
 use crate::checks::size;
 use crate::store::{ServerHealth, Store};
 use anyhow::Result;
@@ -24,7 +24,7 @@ pub(super) async fn examine(store: &Store, findings: &mut Findings) -> Result<()
     if store.loss_warning().await?.is_some() {
         let advice = "Run `leasedex verify --repair`, and replay the logs since just before the failure";
         findings.problem("keys", "a shard has lost writes, so every answer carries a warning", advice);
-    } else if !store.covered().await?.macs_indexed() && store.has_addresses().await? {
+    } else if !store.state().await?.macs_indexed && store.has_addresses().await? {
         let finding = "another indexer's leases are not indexed by MAC, so a question about a MAC reads them all";
         findings.warning("keys", finding, "Run `leasedex verify --repair`");
     }

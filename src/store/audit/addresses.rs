@@ -16,7 +16,7 @@ const MOST_LACKING: usize = 1 << 18;
 impl Audit<'_> {
     /// Checks every address. Returns their names, and what their circuits' keys should hold.
     pub(super) async fn addresses(&mut self) -> Result<(Vec<String>, Expected)> {
-        let [latest, histories, tips, runs] =
+        let [latest, histories, tips, events] =
             self.store.names_of([keys::LATEST, keys::HISTORY, keys::TIP, keys::EVENTS]).await?;
         let names = in_order(latest.iter().cloned().chain(histories).chain(tips).chain(events).collect());
         let mut addresses = Vec::with_capacity(names.len());
@@ -50,11 +50,8 @@ impl Audit<'_> {
                     suspects.push(address);
                 }
                 // A repair may bring leases back, and with them entries that their circuits have already.
-                let leases = if self.repairs && suspects.last() == Some(&address) {
-                    &derived
-                } else {
-                    stored.stored_leases()
-                };
+                let leases =
+                    if self.repairs && suspects.last() == Some(&address) { &derived } else { stored.stored_leases() };
                 expected.add(name, leases);
                 self.counts.addresses += 1;
                 self.counts.leases += leases.len() as u64;
@@ -113,7 +110,9 @@ fn fault(stored: &Stored, derived: &[Lease], has_latest: bool, after_loss: bool)
         // Another indexer's leases may overlap, which those that follow from events never do.
         _ if !after_loss && stored.ledger.rows().next().is_some() && overlap(leases) => return None,
         _ if after_loss => (keys::HISTORY, "it differs from the events, as Redis has lost a write".into()),
-        _ if written.is_none_or(|written| (written.latest, written.sealed) != (stored.head.latest, stored.head.sealed)) => {
+        _ if written
+            .is_none_or(|written| (written.latest, written.sealed) != (stored.head.latest, stored.head.sealed)) =>
+        {
             (keys::LATEST, "it was changed from outside, and lacks what was indexed".into())
         }
         _ => {

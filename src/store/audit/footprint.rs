@@ -1,10 +1,10 @@
 //! How much memory Redis takes for the keys: each allocation, as Redis 7.0 makes it with jemalloc.
 //! Later versions and Valkey need somewhat less for a small key.
 
-use crate::lease::{Heard, Lease, Ledger, Line, Origin};
+use crate::lease::{Lease, Ledger};
 use crate::shown::ShownLease;
+use crate::store::chunks::{self, EVENTS_PER_CHUNK};
 use crate::store::{keys, mac_entries, packed, record};
-use crate::time::Time;
 use std::net::IpAddr;
 
 /// An empty server, with a few connections and the counters.
@@ -19,8 +19,14 @@ const SET: f64 = 64.0 + 32.0;
 /// `APPEND` doubles a string that is full, so one that has just been rewritten takes twice its size.
 const APPEND_SLACK: f64 = 2.0;
 /// What a stream adds to an event's JSON, and the event's own fields to its lease's.
-const EVENT: usize = 70;
-const RUNS_TRIED: usize = 16;
+const FEED_ENTRY: usize = 70;
+/// A sorted set's own structures, and what it takes for each member beside the member's bytes.
+const SORTED_SET: f64 = 800.0;
+const SORTED_MEMBER: f64 = 88.0;
+/// A tip's checksums, and its chunk's holder, source and latest lease.
+const TIP_FRAME: usize = 44;
+/// In a source's timeline, once that is compressed.
+const TICK: f64 = 0.9;
 
 /// How many there are of each thing.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,6 +37,9 @@ pub struct Population {
     /// Those that an address's latest lease names.
     pub latest_circuits: f64,
     pub events: f64,
+    /// The seconds in which a source has events, over all sources.
+    pub ticks: f64,
+    pub feed_entries: f64,
 }
 
 /// In bytes.
@@ -43,11 +52,12 @@ pub struct Footprint {
     pub feed: f64,
 }
 
-/// The mean over `examples`, which stand for the lengths of addresses, circuits and types.
-pub fn footprint(population: &Population, examples: &[(IpAddr, Lease)]) -> Footprint {
-    let (share, side_keys) = (1.0 / examples.len() as f64, run_and_tip(examples));
+/// The mean over `examples`, which stand for the lengths of addresses, circuits and types. `usual` has events as
+/// they come to an address.
+pub fn footprint(population: &Population, examples: &[(IpAddr, Lease)], usual: &Ledger) -> Footprint {
+    let (share, sizes) = (1.0 / examples.len() as f64, EventSizes::of(usual));
     examples.iter().fold(Footprint::default(), |sum, (address, lease)| {
-        let one = if_all_like(population, *address, lease, side_keys);
+        let one = if_all_like(population, *address, lease, sizes);
         Footprint {
             packed: sum.packed + one.packed * share,
             slack: sum.slack + one.slack * share,
@@ -56,7 +66,7 @@ pub fn footprint(population: &Population, examples: &[(IpAddr, Lease)]) -> Footp
     })
 }
 
-fn if_all_like(all: &Population, address: IpAddr, lease: &Lease, (run, tip): (usize, usize)) -> Footprint {
+fn if_all_like(all: &Population, address: IpAddr, lease: &Lease, sizes: EventSizes) -> Footprint {
     let (name, circuit) = (address.to_string(), lease.holder.circuit().unwrap_or_default());
     let latest = record::join(std::slice::from_ref(lease));
     let mut by_circuit = Vec::new();
@@ -65,10 +75,17 @@ fn if_all_like(all: &Population, address: IpAddr, lease: &Lease, (run, tip): (us
 
     let mut sum = Sum::default();
     sum.keys(all.addresses, keys::LATEST.len() + name.len(), string(latest.len()));
+    let events = all.events / all.addresses;
+    let sealed = (events / EVENTS_PER_CHUNK as f64).floor();
+    let tip = TIP_FRAME + latest.len() + ((events - sealed * EVENTS_PER_CHUNK as f64) * sizes.plain) as usize;
     sum.keys(all.addresses, keys::TIP.len() + name.len(), string(tip));
+    if sealed > 0.0 {
+        let chunk = SORTED_MEMBER + text((sizes.compressed * EVENTS_PER_CHUNK as f64) as usize);
+        sum.keys(all.addresses, keys::EVENTS.len() + name.len(), SORTED_SET + sealed * chunk);
+    }
+    sum.values += all.ticks * TICK;
     let before_lists = sum.values;
     sum.lists(all.addresses, keys::HISTORY.len() + name.len(), earlier, latest.len() + 1);
-    sum.lists(all.addresses, keys::RUNS.len() + name.len(), earlier, run);
     if !circuit.is_empty() {
         sum.lists(all.circuits, keys::CIRCUIT_HISTORY.len() + circuit.len(), earlier, by_circuit.len() + 1);
     }
@@ -84,26 +101,24 @@ fn if_all_like(all: &Population, address: IpAddr, lease: &Lease, (run, tip): (us
         sum.values += all.addresses * (allocated(ENTRY) + text(name.len()));
     }
     let table = (sum.count as u64).next_power_of_two() as f64 * SLOT;
-    let event = serde_json::to_vec(&ShownLease::new(address, lease)).map_or(0, |json| json.len()) + EVENT;
-    Footprint { packed: BASE + table + sum.names + sum.values, slack, feed: all.events * event as f64 }
+    let event = serde_json::to_vec(&ShownLease::new(address, lease)).map_or(0, |json| json.len()) + FEED_ENTRY;
+    Footprint { packed: BASE + table + sum.names + sum.values, slack, feed: all.feed_entries * event as f64 }
 }
 
-/// What an earlier run adds to its key, and the size of a tip, from the code that packs them. The
-/// examples take one address in turn, as a format may draw on the run before.
-fn run_and_tip(examples: &[(IpAddr, Lease)]) -> (usize, usize) {
-    let (mut ledger, mut time) = (Ledger::whole(Vec::new(), Vec::new()), examples[0].1.start);
-    for (_, Lease { holder, start, stop, .. }) in examples.iter().cycle().take(RUNS_TRIED + 1) {
-        let duration = (stop - start).clamp(1, u32::MAX.into()) as u32;
-        for _ in 0..2 {
-            let _ = ledger.add(&Line { holder, duration, time, origin: Origin::default(), heard: &Heard::default() });
-            time += Time::from(duration);
-        }
-        time += 1;
+/// The bytes that an event takes, from the code that packs them.
+#[derive(Clone, Copy)]
+struct EventSizes {
+    plain: f64,
+    compressed: f64,
+}
+
+impl EventSizes {
+    fn of(ledger: &Ledger) -> EventSizes {
+        let (chunks, events) = (chunks::pack(ledger, &[]), ledger.events.len() as f64);
+        let mean =
+            |size: fn(&[u8]) -> usize| chunks.iter().map(|(_, chunk)| size(chunk)).sum::<usize>() as f64 / events;
+        EventSizes { plain: mean(<[u8]>::len), compressed: mean(|chunk| packed::compress(chunk).len()) }
     }
-    let latest = ledger.leases().last().cloned();
-    let (earlier, tip) = ledger.runs().split_at(RUNS_TRIED);
-    let tip = packed::pack_tip(latest.as_ref(), &record::join(latest.as_slice()), tip);
-    (packed::pack(earlier).len().div_ceil(RUNS_TRIED), tip.len())
 }
 
 #[derive(Default)]

@@ -1,0 +1,109 @@
+//! What an address's events show of their sources: which pools those serve, and which renewals they missed.
+
+use crate::coverage::{Beat, Reading, Rhythm, Tick, pool_of};
+use crate::lease::{Action, Event, Ledger, SourceId, Statement};
+use crate::time::{DAY, Span, Time};
+use hashbrown::HashMap;
+use ipnet::IpNet;
+use std::net::IpAddr;
+
+/// So many events on each side of the new ones show a holder's rhythm, even where each line comes twice.
+const AROUND: usize = 6;
+
+#[derive(Default)]
+pub(super) struct Findings {
+    /// For a pool, a source and a day: how many lines, and the longest finite grant.
+    pub served: HashMap<(IpNet, SourceId, Time), (u64, u32)>,
+    pub readings: HashMap<SourceId, Reading>,
+}
+
+impl Findings {
+    pub fn add(&mut self, other: Findings) {
+        other.served.into_iter().for_each(|(key, (lines, longest))| self.serve(key, lines, longest));
+        other.readings.into_iter().for_each(|(source, other)| self.reading(source).append(other));
+    }
+
+    fn serve(&mut self, key: (IpNet, SourceId, Time), lines: u64, longest: u32) {
+        let sum = self.served.entry(key).or_default();
+        *sum = (sum.0 + lines, sum.1.max(longest));
+    }
+
+    fn reading(&mut self, source: SourceId) -> &mut Reading {
+        self.readings.entry(source).or_default()
+    }
+
+    /// Notes lines that were read, new or not, so that reading them again makes up for a crash.
+    pub fn take(&mut self, address: IpAddr, ledger: &Ledger, read: &[Event]) {
+        for same in read.chunk_by(|a, b| a.statement == b.statement && a.time / DAY == b.time / DAY) {
+            let Statement { source, action, .. } = ledger.statements[same[0].statement];
+            let longest = action.duration().filter(|&duration| duration < u32::MAX).unwrap_or(0);
+            self.serve((pool_of(address), source, same[0].time / DAY), same.len() as u64, longest);
+        }
+        let (first, last) = (read[0].time, read[read.len() - 1].time);
+        let from = ledger.events.partition_point(|event| event.time < first).saturating_sub(AROUND);
+        let to = ledger.events.partition_point(|event| event.time <= last) + AROUND;
+        self.follow_rhythm(&ledger.events[from..to.min(ledger.events.len())], &ledger.statements, first);
+    }
+
+    /// Notes lines that could not be stored.
+    pub fn lose(&mut self, source: SourceId, time: Time) {
+        self.reading(source).losses.push((Span::at(time), false));
+    }
+
+    /// What the events before `first` show was noted when they were read.
+    fn follow_rhythm(&mut self, events: &[Event], statements: &[Statement], first: Time) {
+        // The holder's rhythm, and the index of its last renewal. Any events after that are its echoes.
+        let mut current: Option<(Rhythm, usize)> = None;
+        let mut intervals = (SourceId::IMPORT, 0, 0);
+        for (index, &Event { time, statement }) in events.iter().enumerate() {
+            let Statement { holder, source, action } = &statements[statement];
+            let &Action::Grant(duration) = action else {
+                current = None;
+                continue;
+            };
+            let is_same = |last: usize| {
+                let last = events[last].statement;
+                last == statement || holder.matches(&statements[last].holder) || statements[last].holder.matches(holder)
+            };
+            let Some((rhythm, last)) = current.as_mut().filter(|(_, last)| is_same(*last)) else {
+                current = Some((Rhythm::starting(time), index));
+                continue;
+            };
+            let beat = rhythm.take(time, duration);
+            if beat == Beat::Echo {
+                continue;
+            }
+            let earlier = &events[std::mem::replace(last, index)..index];
+            let source_of = |event: &Event| statements[event.statement].source;
+            match beat {
+                Beat::Late { missed } if time >= first => {
+                    let mut dues = vec![(source_of(&earlier[0]), missed[0]), (*source, missed[1])];
+                    // Where only one did not come, both times are that one's.
+                    dues.dedup_by(|b, a| a.0 == b.0 && (b.1 - a.1) * 2 < time - b.1);
+                    for (source, due) in dues {
+                        self.reading(source).ticks.push(Tick { missed: 1, ..Tick::at(due) });
+                    }
+                }
+                Beat::Kept { after, .. } if time >= first && after * 4 <= Time::from(duration) * 3 => {
+                    if intervals.0 != source_of(&earlier[0]) {
+                        self.add_intervals(std::mem::replace(&mut intervals, (source_of(&earlier[0]), 0, 0)));
+                    }
+                    (intervals.1, intervals.2) = (intervals.1 + after, intervals.2 + 1);
+                    for event in earlier.iter().filter(|event| source_of(event) != *source) {
+                        self.reading(source_of(event)).ticks.push(Tick { left: 1, ..Tick::at(event.time) });
+                        self.reading(*source).ticks.push(Tick { joined: 1, ..Tick::at(time) });
+                    }
+                }
+                _ => {}
+            }
+        }
+        self.add_intervals(intervals);
+    }
+
+    fn add_intervals(&mut self, (source, sum, count): (SourceId, Time, Time)) {
+        if count > 0 {
+            let intervals = &mut self.reading(source).intervals;
+            *intervals = (intervals.0 + sum, intervals.1 + count);
+        }
+    }
+}
