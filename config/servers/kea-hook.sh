@@ -6,6 +6,13 @@
 #     "library": "/usr/lib/x86_64-linux-gnu/kea/hooks/libdhcp_run_script.so",
 #     "parameters": {"name": "/usr/share/kea/scripts/dhcpuser", "sync": false}
 #   }]
+#
+# Kea 3 also needs this there. Its lease cache does not tell the hook of an early renewal, even
+# one from another circuit. Kea 2.2 has the cache off, and refuses the line.
+#
+#   "cache-threshold": 0.0,
+#
+# check.sh finds settings that leave the cache on.
 export LC_ALL=C PATH=/usr/bin:/bin
 
 # log ADDRESS CIRCUIT DURATION MAC
