@@ -27,6 +27,9 @@ fn the_unit_is_valid_and_hardened() {
     let rig = Rig::new();
     let unit = shipped("systemd/leasedex.service", &[("/usr/bin/leasedex", env!("CARGO_BIN_EXE_leasedex"))]);
     rig.append("leasedex.service", &unit);
+    // The servers' drop-in is checked as one of this unit's.
+    fs::create_dir(rig.path("leasedex.service.d")).unwrap();
+    rig.append("leasedex.service.d/limit.conf", &shipped("systemd/journal-limit.conf", &[]));
     let analyze = |arguments: &[&str]| {
         Outcome::of(Command::new("systemd-analyze").args(arguments).arg(rig.path("leasedex.service"))).exits(0)
     };
@@ -54,8 +57,12 @@ fn a_line_from_logger_goes_through_rsyslog_and_logrotate_to_an_answer() {
     let (rig, redis) = (Rig::new(), Redis::start_with(&["--include", &format!("{ROOT}/config/redis.conf")]));
     let (folder, socket) = (rig.path("").display().to_string(), rig.path("socket"));
     let group = format!("fileGroupNum=\"{}\"", fs::metadata(&folder).unwrap().gid());
-    let input = format!("module(load=\"imuxsock\" SysSock.Name=\"{}\")\n", socket.display());
-    let rules = shipped("config/rsyslog.conf", &[("/var/log/", &folder), ("fileGroup=\"adm\"", &group)]);
+    let input =
+        format!(r#"module(load="imuxsock" SysSock.Name={socket:?} SysSock.Annotate="on" SysSock.ParseTrusted="on")"#);
+    rig.append("passwd", &format!("freerad:x:{}:0::/:\n", fs::metadata(&folder).unwrap().uid()));
+    let users = rig.path("passwd").display().to_string();
+    let replacements = [("/var/log/", &*folder), ("fileGroup=\"adm\"", &group), ("/etc/passwd", &users)];
+    let rules = shipped("config/rsyslog.conf", &replacements);
     rig.append("rsyslog.conf", &(input + &rules));
     let mut rsyslogd = system_program("rsyslogd");
     let rsyslogd = Process::start(rsyslogd.args(["-n", "-iNONE", "-f"]).arg(rig.path("rsyslog.conf")));
