@@ -28,7 +28,8 @@ pub struct Serving {
     /// A file of `name:token` lines [default: make a token for this run, and print a link that signs in]
     #[arg(long, env = "LEASEDEX_TOKEN_FILE", value_name = "FILE")]
     token_file: Option<PathBuf>,
-    /// The file in which each question over HTTP is recorded [default: standard error]
+    /// The file in which each question over HTTP is recorded [default: audit.log in a systemd unit's
+    /// LogsDirectory, or else standard error]
     #[arg(long, env = "LEASEDEX_AUDIT_LOG", value_name = "FILE")]
     audit_log: Option<PathBuf>,
     #[command(flatten)]
@@ -74,7 +75,7 @@ impl Serving {
             answering: self.answering.options(silence, usize::MAX),
             counters: counting.settings(),
             tokens,
-            audit_log: AuditLog::new(self.audit_log.as_deref())?,
+            audit_log: AuditLog::new(self.audit_log.clone().or_else(units_audit_log).as_deref())?,
             daemon,
         };
         let listener = TcpListener::bind(listen)
@@ -91,6 +92,12 @@ impl Serving {
         }
         Ok(server)
     }
+}
+
+/// systemd names a unit's log folders in this variable. A flag in the unit would win over the settings file.
+fn units_audit_log() -> Option<PathBuf> {
+    let folder = std::env::split_paths(&std::env::var_os("LOGS_DIRECTORY")?).find(|folder| folder.is_absolute())?;
+    Some(folder.join("audit.log"))
 }
 
 pub fn address(text: &str) -> Result<String> {

@@ -53,6 +53,20 @@ fn the_units_command_starts_with_no_password() {
 }
 
 #[test]
+fn under_the_unit_the_audit_log_is_a_file_unless_the_settings_name_another() {
+    shipped("systemd/leasedex.service", &[("\nLogsDirectory=leasedex\n", "")]);
+    shipped("config/logrotate.conf", &[("\n/var/log/leasedex/audit.log {", "")]);
+    for is_named in [false, true] {
+        let redis = Redis::start();
+        let setting = if is_named { format!("audit-log = {:?}", redis.path("named.log")) } else { String::new() };
+        let mut serve = redis.leasedex(&["serve", "--listen", "0", "--config", &redis.file("leasedex.toml", setting)]);
+        let server = Process::start(serve.env("LOGS_DIRECTORY", redis.path("")));
+        server.says("serving on");
+        assert_eq!([redis.path("audit.log").exists(), redis.path("named.log").exists()], [!is_named, is_named]);
+    }
+}
+
+#[test]
 fn a_line_from_logger_goes_through_rsyslog_and_logrotate_to_an_answer() {
     let (rig, redis) = (Rig::new(), Redis::start_with(&["--include", &format!("{ROOT}/config/redis.conf")]));
     let (folder, socket) = (rig.path("").display().to_string(), rig.path("socket"));
