@@ -1,9 +1,8 @@
-//! Verdicts, and the HTTP server that gives them.
+//! The HTTP server.
 
 mod access;
 mod agreement;
 mod api;
 mod connections;
-mod plain;
+pub mod plain;
 pub mod server;
-mod verdicts;

@@ -1,18 +1,20 @@
-//! Tests that drive the real binary against a real redis-server. One program, so that it links once.
+//! Tests that drive the real binary against a real redis-server, in modules named after those of `src/`.
+//! One program, so that it links once.
 
 mod architecture;
 mod checks;
-mod counters;
-mod deployments;
-mod feed;
+mod cli;
+mod daemon;
+mod database;
+mod follow;
 mod http;
 mod lookup;
 mod manual;
-mod parser;
-mod questions;
+mod query;
 mod replay;
-mod rule;
-mod service;
-mod settings;
+mod shipped;
 mod sql;
+mod store;
 mod support;
+mod syslog;
+mod upkeep;

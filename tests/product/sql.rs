@@ -4,9 +4,9 @@ mod files;
 mod postgres;
 mod repair;
 
-use crate::service::process::Process;
 use crate::support::binary::Outcome;
 use crate::support::model::{self, Line, START, utc};
+use crate::support::process::Process;
 use crate::support::server::Redis;
 use crate::support::wait_until;
 use std::collections::BTreeSet;

@@ -1,9 +1,9 @@
 //! Requests, errors, limits, and the server's own state.
 
 use super::server::Server;
-use crate::service::process::Process;
 use crate::support::binary::leasedex;
 use crate::support::model::{self, Line, START, utc};
+use crate::support::process::Process;
 use crate::support::server::Redis;
 use crate::support::wait_until;
 use serde_json::json;

@@ -1,6 +1,6 @@
 //! The real server on a free port, and a client for it.
 
-use crate::service::process::Process;
+use crate::support::process::Process;
 use crate::support::server::Redis;
 use crate::support::wait_until;
 use serde_json::Value;

@@ -1,9 +1,9 @@
 //! There and back, with a real PostgreSQL that an SQL indexer has filled.
 
 use super::{random_lines, with_table};
-use crate::service::process::Process;
 use crate::support::binary::Outcome;
 use crate::support::model::{self, Line, START};
+use crate::support::process::Process;
 use crate::support::server::Redis;
 use crate::support::wait_until;
 use std::os::unix::fs::{MetadataExt, chown};

@@ -1,8 +1,8 @@
 //! `verify` without a file, and `--repair`.
 
 use super::{commits, random_lines};
-use crate::service::process::Process;
 use crate::support::model::{self, Line, START};
+use crate::support::process::Process;
 use crate::support::server::Redis;
 
 /// 10.0.0.1 goes from `CN-1` to `CN-2` to `CN-3`.

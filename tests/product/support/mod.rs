@@ -1,9 +1,14 @@
 //! What the tests share: a private Redis, the binary, made-up logs, and a plain model of the rule.
 
 pub mod binary;
+pub mod expected;
 pub mod keys;
 pub mod model;
+pub mod process;
+pub mod proxied;
+pub mod rig;
 pub mod server;
+pub mod syslog;
 
 use std::time::{Duration, Instant};
 

@@ -1,8 +1,8 @@
 //! The binary with the settings that reach one deployment.
 
-use crate::service::process::Process;
 use crate::support::binary::{Outcome, leasedex};
 use crate::support::model::{self, Line, START};
+use crate::support::process::Process;
 use crate::support::wait_until;
 use std::ffi::{OsStr, OsString};
 use std::io::Write;

@@ -3,7 +3,7 @@
 use super::client::Client;
 use super::node::Node;
 use super::shards::Shards;
-use crate::service::fault::Deployment;
+use crate::daemon::fault::Deployment;
 use crate::support::model::{Line, START};
 use redis::ConnectionLike;
 

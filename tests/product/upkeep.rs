@@ -1,11 +1,11 @@
 //! `forget`, retention, and several writers at once.
 
-use super::expected::{Expected, distinct_lines};
-use super::rig::{LOG, Rig, now};
-use super::syslog::classic;
 use crate::support::binary::Outcome;
+use crate::support::expected::{Expected, distinct_lines};
 use crate::support::model::{self, Line, START, utc};
+use crate::support::rig::{LOG, Rig, now};
 use crate::support::server::Redis;
+use crate::support::syslog::classic;
 use crate::support::wait_until;
 use fastrand::Rng;
 use std::collections::{BTreeMap, BTreeSet};

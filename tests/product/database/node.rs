@@ -1,6 +1,6 @@
 //! A Redis or a Sentinel on a TCP port, which it keeps through a restart.
 
-use crate::service::process::Process;
+use crate::support::process::Process;
 use crate::support::wait_until;
 use redis::{Connection, FromRedisValue, RedisResult};
 use std::net::{Ipv4Addr, UdpSocket};

@@ -1,7 +1,7 @@
 //! A Cluster of three masters, and what can happen to one.
 
 use super::node::Node;
-use crate::service::fault::Deployment;
+use crate::daemon::fault::Deployment;
 use crate::support::wait_until;
 use std::collections::BTreeSet;
 use std::ops::Range;

@@ -1,8 +1,8 @@
 //! Lines that are hard to find again, and what the answers say of those that are gone.
 
 use super::following::{followed, gaps, left, rotate};
-use super::rig::{LOG, Rig, now};
 use crate::support::model::{self, Line, START, utc};
+use crate::support::rig::{LOG, Rig, now};
 use crate::support::server::Redis;
 use crate::support::wait_until;
 use std::fs;

@@ -1,10 +1,10 @@
 //! Ways in which a followed log can lose or double lines.
 
-use super::process::Process;
-use super::rig::{LOG, Rig, now};
-use super::syslog::{classic, logrotate, open_to_append};
 use crate::support::model::Line;
+use crate::support::process::Process;
+use crate::support::rig::{LOG, Rig, now};
 use crate::support::server::Redis;
+use crate::support::syslog::{classic, logrotate, open_to_append};
 use crate::support::wait_until;
 use flate2::write::GzEncoder;
 use std::fs::{self, File, Permissions};

@@ -3,12 +3,12 @@
 //!
 //! `FAULTS` sets the number of faults in a round, and `FAULT_SEED` the first round's seed.
 
-use super::expected::{self, Expected};
-use super::process::Process;
-use super::proxied::Proxied;
-use super::syslog::{Syslog, classic};
 use crate::support::binary::leasedex;
+use crate::support::expected::{self, Expected};
 use crate::support::model::{self, Line, START};
+use crate::support::process::Process;
+use crate::support::proxied::Proxied;
+use crate::support::syslog::{Syslog, classic};
 use crate::support::{keys, wait_until};
 use fastrand::Rng;
 use redis::ConnectionLike;

@@ -1,11 +1,11 @@
 //! `run` itself: resuming, stopping, standard input, the dry run, the zone check and its messages.
 
-use super::process::Process;
-use super::rig::{LOG, Rig, now};
-use super::syslog::{classic, open_to_append};
 use crate::support::binary::{Outcome, leasedex};
 use crate::support::model::{self, Line};
+use crate::support::process::Process;
+use crate::support::rig::{LOG, Rig, now};
 use crate::support::server::Redis;
+use crate::support::syslog::{classic, open_to_append};
 use crate::support::wait_until;
 use std::fs::File;
 use std::io::Write;
@@ -32,7 +32,8 @@ fn it_resumes_where_it_stopped_and_counts_lines_on() {
 #[test]
 fn sigterm_finishes_the_batch() {
     let (mut rig, redis) = (Rig::new(), Redis::start());
-    rig.lines = super::expected::distinct_lines(&mut fastrand::Rng::with_seed(1), model::START, 10_000, 0, 5000);
+    rig.lines =
+        crate::support::expected::distinct_lines(&mut fastrand::Rng::with_seed(1), model::START, 10_000, 0, 5000);
     rig.append(LOG, &model::text(&rig.lines));
     let mut daemon = rig.start(&mut redis.leasedex(&["run", LOG]));
     wait_until("the batch has begun", || redis.command(&["EXISTS", &format!("ip:{}", rig.lines[0].ip)]));

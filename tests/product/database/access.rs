@@ -3,7 +3,7 @@
 use super::client::{Client, parts};
 use super::commands;
 use super::node::{Node, Port};
-use crate::service::process::Process;
+use crate::support::process::Process;
 use crate::support::{keys, model};
 use std::collections::HashMap;
 

@@ -4,7 +4,7 @@ use super::access::add_users;
 use super::client::{Client, parts};
 use super::node::{Node, Port};
 use super::tls::Authority;
-use crate::service::fault::{self, Deployment};
+use crate::daemon::fault::{self, Deployment};
 use crate::support::{keys, model, wait_until};
 use std::time::Duration;
 

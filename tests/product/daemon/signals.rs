@@ -1,8 +1,8 @@
 //! SIGHUP, from logrotate and from a terminal that closes.
 
-use super::process::Process;
-use super::rig::{LOG, Rig};
 use crate::http::server::Server;
+use crate::support::process::Process;
+use crate::support::rig::{LOG, Rig};
 use crate::support::server::Redis;
 use crate::support::wait_until;
 use std::net::TcpStream;

@@ -1,8 +1,8 @@
 //! Counters: what is written, what the cleaner drops, and what `counters` shows.
 
-use crate::service::expected::Expected;
-use crate::service::process::Process;
+use crate::support::expected::Expected;
 use crate::support::model::{self, Line, START, utc};
+use crate::support::process::Process;
 use crate::support::server::Redis;
 use crate::support::wait_until;
 use serde_json::{Value, json};
@@ -91,7 +91,7 @@ fn killed_replays_count_each_line_once_and_send_each_event_once() {
     assert!(cut_short > 0, "no replay was killed midway");
     redis.run(&replay).exits(0);
     assert_counts(&redis, &lines);
-    assert_eq!(crate::service::expected::stored_events(&mut redis.connect()), expected.events);
+    assert_eq!(crate::support::expected::stored_events(&mut redis.connect()), expected.events);
 }
 
 #[test]
@@ -142,7 +142,7 @@ async fn a_cleaner_visits_a_coarse_counter_no_more_often_than_its_precision() {
     let redis = Redis::start();
     redis.replay(&grant(START, "bng1", 1));
     let counters = CounterSettings { precisions: vec![1, 3600], samples: 120, hosts: 100 };
-    let mut cleaner = Cleaner::new(CleanupOptions { retention: None, counters, feed_keep: DAY });
+    let mut cleaner = Cleaner::new(CleanupOptions { believes_jumps: false, retention: None, counters, feed_keep: DAY });
     let mut writer = Writer::connect(&Endpoint::new(&redis.url(), None).unwrap()).await.unwrap();
     cleaner.clean_counters_and_feed(&mut writer).await.unwrap();
     add_foreign(&redis, "1:lines", "0", "1");

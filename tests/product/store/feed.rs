@@ -1,8 +1,8 @@
 //! The feed: which events are sent, and how consumers get them.
 
-use crate::service::process::Process;
 use crate::support::binary::{Outcome, leasedex};
 use crate::support::model::{self, Line, START, utc};
+use crate::support::process::Process;
 use crate::support::server::Redis;
 use crate::support::wait_until;
 use serde_json::{Value, json};

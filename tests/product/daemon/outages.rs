@@ -1,11 +1,11 @@
 //! A daemon, and a Redis that is not as it should be.
 
 use super::fault::Deployment;
-use super::process::{Process, signal};
-use super::proxied::Proxied;
-use super::rig::{LOG, Rig};
 use crate::support::binary::leasedex;
 use crate::support::model::{self, Line};
+use crate::support::process::{Process, signal};
+use crate::support::proxied::Proxied;
+use crate::support::rig::{LOG, Rig};
 use crate::support::server::Redis;
 
 fn follow(rig: &Rig, server: &Proxied) -> Process {
@@ -59,7 +59,7 @@ fn down_at_the_start_then_restarted_and_loading() {
     let daemon = follow(&rig, &server);
     daemon.says("cannot be reached");
     rig.rename(LOG, "radius.log.1");
-    rig.set_modified("radius.log.1", super::rig::now());
+    rig.set_modified("radius.log.1", crate::support::rig::now());
     rig.log(LOG, 50);
     server.start_with(&[]);
     rig.caught_up(server.redis());

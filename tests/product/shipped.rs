@@ -1,11 +1,11 @@
 //! The files in `systemd/` and `config/`, under the programs that they are for.
 
-use super::process::Process;
-use super::rig::Rig;
-use super::syslog::{logrotate, system_program};
 use crate::support::binary::Outcome;
 use crate::support::model::{self, Line};
+use crate::support::process::Process;
+use crate::support::rig::Rig;
 use crate::support::server::Redis;
+use crate::support::syslog::{logrotate, system_program};
 use crate::support::wait_until;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -134,7 +134,7 @@ fn the_install_steps_end_with_a_doctor_that_finds_nothing() {
     let settings = redis.file("leasedex.toml", shipped("config/leasedex.toml", &[("/var/log/dhcpuser.log", &log)]));
     let daemon = rig.start(&mut redis.leasedex(&["run", "--config", &settings]));
     daemon.says("does not exist");
-    rig.lines.push(Line::new(super::rig::now(), "10.9.0.1", 1, 1800));
+    rig.lines.push(Line::new(crate::support::rig::now(), "10.9.0.1", 1, 1800));
     rig.append("dhcpuser.log", &model::text(&rig.lines));
     rig.stop(&redis, daemon);
     let found = redis.run(&["doctor", "--config", &settings, "--format", "json"]).exits(0).json();

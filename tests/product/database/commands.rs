@@ -1,10 +1,10 @@
 //! Every command in turn, with the results that it gives on a plain Redis.
 
 use super::client::{Client, browser, parts};
-use crate::service::expected;
-use crate::service::process::Process;
 use crate::support::binary::Outcome;
+use crate::support::expected;
 use crate::support::model::{self, START, utc};
+use crate::support::process::Process;
 use crate::support::server::Redis;
 use crate::support::wait_until;
 use std::sync::LazyLock;

@@ -3,7 +3,7 @@
 use super::client::Client;
 use super::node::Node;
 use super::shards::{JOURNAL, Shards};
-use crate::service::fault::Deployment;
+use crate::daemon::fault::Deployment;
 use crate::support::keys;
 use crate::support::model::{self, Line, START};
 use redis::ConnectionLike;

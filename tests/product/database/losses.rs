@@ -2,9 +2,9 @@
 
 use super::client::{Client, browser, parts};
 use super::shards::{JOURNAL, Shards};
-use crate::service::fault::Deployment;
-use crate::service::process::Process;
+use crate::daemon::fault::Deployment;
 use crate::support::model::{self, Line, utc};
+use crate::support::process::Process;
 use crate::support::{keys, wait_until};
 
 const WARNING: &str = "has lost writes";

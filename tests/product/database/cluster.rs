@@ -6,7 +6,7 @@ use super::commands;
 use super::node::Node;
 use super::shards::{JOURNAL, Shards};
 use super::tls::Authority;
-use crate::service::fault::{self, Deployment};
+use crate::daemon::fault::{self, Deployment};
 use crate::support::model::{self, Line, START};
 use crate::support::{keys, wait_until};
 use std::thread;

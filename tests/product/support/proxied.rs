@@ -1,6 +1,6 @@
 //! A Redis that can be killed and started again, behind a TCP proxy that can cut connections.
 
-use super::fault::Deployment;
+use crate::daemon::fault::Deployment;
 use crate::support::server::Redis;
 use std::io::{Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};

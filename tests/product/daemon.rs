@@ -1,0 +1,6 @@
+//! The daemon.
+
+pub mod fault;
+mod outages;
+mod running;
+mod signals;

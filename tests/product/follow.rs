@@ -1,0 +1,4 @@
+//! Following logs as they grow and rotate.
+
+mod following;
+mod gaps;

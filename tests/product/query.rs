@@ -1,0 +1,4 @@
+//! Questions and their answers.
+
+mod questions;
+mod verdicts;

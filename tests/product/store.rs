@@ -1,0 +1,4 @@
+//! What is stored beside the leases.
+
+mod counters;
+mod feed;
