@@ -3,10 +3,12 @@
 mod findings;
 mod logs;
 mod server;
+mod sources;
 
 use crate::database::{Advised, Damage, Unavailable};
 pub use findings::{Finding, Setup, State};
 
+use crate::query::Overview;
 use crate::store::Store;
 use crate::time::{self, MINUTE, Time};
 use anyhow::Result;
@@ -14,6 +16,8 @@ use findings::{Findings, length};
 
 /// A daemon that is further behind than this is not keeping up.
 const LAG: Time = MINUTE;
+/// No more of a source's holes are counted.
+const HOLES: usize = 1000;
 
 /// Changes nothing. `store` is the outcome of connecting.
 pub async fn examine(setup: &Setup, store: Result<Store>) -> Vec<Finding> {
@@ -30,7 +34,9 @@ pub async fn examine(setup: &Setup, store: Result<Store>) -> Vec<Finding> {
     let examined = async {
         let store = store?;
         server::examine(&store, &mut findings).await?;
-        lag(store.state().await?.calendar.newest(), newest_logged, setup, &mut findings);
+        let overview = Overview::read(&store, setup.silence, HOLES).await?;
+        lag(overview.newest(), newest_logged, setup, &mut findings);
+        sources::examine(&overview, setup.silence, &mut findings);
         anyhow::Ok(())
     };
     if let Err(error) = examined.await {

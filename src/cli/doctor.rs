@@ -25,7 +25,7 @@ pub struct Args {
 pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let setup = Setup {
         files: args.files,
-        zone: global.zone()?,
+        zones: global.zones()?,
         wanted: args.wanting.wanted(),
         silence: args.silence.silence,
         retention: args.keeping.retention,

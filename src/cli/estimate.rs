@@ -73,13 +73,12 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
 }
 
 fn sample(args: &Args, global: &Global) -> Result<Workload> {
-    let zone = global.zone()?;
     // A year in doubt moves the sample, and changes nothing in it.
-    let (archives, _) = replay::survey_all(&args.samples, args.year.year, &zone);
+    let (archives, _) = replay::survey_all(&args.samples, args.year.year, &global.zones()?);
     ensure!(archives.len() == args.samples.len(), "not every sample could be read");
     let mut sample = Sample::default();
     for archive in archives {
-        let (name, progress) = (archive.name.clone(), archive.progress(&zone));
+        let (name, progress) = (archive.name.clone(), archive.progress());
         let read =
             archive.open(&Default::default()).and_then(|text| sample.read(text, progress, &args.wanting.wanted()));
         read.with_context(|| format!("cannot read {name}"))?;

@@ -19,6 +19,7 @@ mod run;
 mod serve;
 mod settings;
 mod settings_file;
+mod sources;
 mod tables;
 mod verify;
 
@@ -56,6 +57,8 @@ enum Command {
     Lookup(lookup::Args),
     /// Serve the HTTP API and the page, without indexing
     Serve(serve::Args),
+    /// List the servers that send lease lines, with their holes, or retire one
+    Sources(sources::Args),
     /// Show counts of lines and lease changes over time
     Counters(counters::Args),
     /// Print lease changes, one JSON object a line
@@ -115,6 +118,7 @@ fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
             Command::Mac(args) => ask::mac(args, &global).await,
             Command::Lookup(args) => lookup::run(args, &global).await,
             Command::Serve(args) => serve::run(args, &global).await,
+            Command::Sources(args) => sources::run(args, &global).await,
             Command::Counters(args) => counters::run(args, &global).await,
             Command::Feed(args) => feed::run(args, &global).await,
             Command::Import(args) => import::run(args, &global).await,

@@ -22,8 +22,17 @@ pub struct Args {
     /// Send the lease changes to the feed
     #[arg(long)]
     feed: bool,
+    /// The pass in which files start whose first line is in the hour that repeats, where nothing else shows it
+    #[arg(long, value_name = "PASS")]
+    repeated_hour: Option<Pass>,
     #[command(flatten)]
     indexing: Indexing,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Pass {
+    First,
+    Second,
 }
 
 pub async fn run(args: Args, global: &Global) -> Result<Exit> {
@@ -34,27 +43,32 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
         !args.archives.iter().any(is_url),
         "a URL is named as a file. Name Redis with --redis, and pipe a download into `replay -`"
     );
-    let (archives, doubts) = replay::survey_all(&args.archives, indexing.year.year, &zone);
-    for doubt in &doubts {
-        tracing::warn!("the year is in doubt: {doubt}");
-    }
-    let advice = "Give the year of each file's first line with --year, in one command for each half year, \
-                  or put each file's date in its name";
-    if !doubts.is_empty() && !indexing.dry_run {
-        bail!("nothing was written. {advice}");
-    } else if !doubts.is_empty() {
-        tracing::warn!("a real replay would stop here. {advice}");
-    } else if archives.is_empty() {
+    let (mut archives, years) = replay::survey_all(&args.archives, indexing.year.year, &global.zones()?);
+    let (unopened, options) = (args.archives.len() - archives.len(), indexing.options(args.feed));
+    if archives.is_empty() {
         return Ok(Exit::Failure);
     }
-    let unopened = args.archives.len() - archives.len();
+    let stop_for = |doubts: Vec<String>, what: &str, advice: &str| {
+        doubts.iter().for_each(|doubt| tracing::warn!("the {what} is in doubt: {doubt}"));
+        if !doubts.is_empty() && indexing.dry_run {
+            tracing::warn!("a real replay would stop here{advice}");
+        }
+        ensure!(doubts.is_empty() || indexing.dry_run, "nothing was written{advice}");
+        Ok(())
+    };
+    let advice = ". Give the year of each file's first line with --year, in one command for each half year, \
+                  or put each file's date in its name";
+    stop_for(years, "year", advice)?;
+    let pass = args.repeated_hour.map(|pass| pass as usize);
+    stop_for(replay::settle_passes(&mut archives, pass, &options.wanted), "hour", "")?;
     let writer = global.writer(indexing.dry_run).await?;
+    stop_for(replay::doubts_of_guesses(&archives, writer.store(), &options).await?, "year or zone", "")?;
 
     let progress = Arc::new(AtomicU64::new(0));
     let shares_terminal = indexing.dry_run && std::io::stdout().is_terminal();
     let bar =
         (!shares_terminal).then(|| progress_bar(archives.iter().map(|archive| archive.size).sum(), progress.clone()));
-    let replayed = replay::replay(archives, writer, indexing.options(args.feed), &zone, progress).await;
+    let replayed = replay::replay(archives, writer, options, &zone, progress).await;
     bar.transpose()?.inspect(ProgressBar::finish_and_clear);
 
     let mut summary =

@@ -16,7 +16,7 @@ pub struct Args {
     /// Paths and globs, which need not exist yet; `-` is standard input
     #[arg(env = "LEASEDEX_FILES", value_name = "FILE")]
     files: Vec<String>,
-    /// Index stamps even where they lie a zone's distance from when they were written
+    /// Trust stamps even where they lie a zone's distance from when they were written
     #[arg(long, env = "LEASEDEX_NO_ZONE_CHECK", value_parser = BoolishValueParser::new())]
     no_zone_check: bool,
     /// Also serve the HTTP API and the page here, except in a dry run. A port alone is on loopback
@@ -31,7 +31,7 @@ pub struct Args {
 pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let (stop, indexing) = (daemon::stop_signal()?, &args.indexing);
     let options = follow::Options {
-        zone: global.zone()?,
+        zones: global.zones()?,
         year: indexing.year.year,
         check_zone: !args.no_zone_check,
         is_dry_run: indexing.dry_run,
@@ -44,7 +44,8 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
         args.serving.start(listen, &indexing.silence, &indexing.keeping.counting, Some(status.clone()), global)
     };
     let server = listen.map(serve).transpose()?;
-    let daemon = Daemon::new(follower, indexing.options(true), indexing.keeping.options(), status, stop);
+    let daemon =
+        Daemon::new(follower, indexing.options(true), indexing.keeping.options(), !args.no_zone_check, status, stop);
     let followed = daemon.run(async || global.writer(indexing.dry_run).await).await;
     server.map(Server::stop).transpose()?;
     followed.map(|()| Exit::Success)

@@ -7,6 +7,7 @@ use crate::index::{self, Feed};
 use crate::query;
 use crate::source::Wanted;
 use crate::store::{CounterSettings, Endpoint, KnownMasters, Store, Writer};
+use crate::syslog::{OwnZone, Zones};
 use crate::time::{Time, typed};
 use crate::upkeep::CleanupOptions;
 use anyhow::{Context, Result, ensure};
@@ -56,6 +57,9 @@ pub struct Global {
     /// The zone of stamps and typed times that have no offset [default: the system's]
     #[arg(long, global = true, env = "LEASEDEX_TIMEZONE", value_name = "ZONE", value_parser = typed::zone, allow_hyphen_values = true)]
     timezone: Option<TimeZone>,
+    /// The zones of sources that stamp in another, as in bng2=Europe/London. A name with a slash is a glob of files
+    #[arg(long, global = true, env = "LEASEDEX_ZONES", value_name = "NAME=ZONE", value_delimiter = ',', value_parser = own_zone)]
+    zones: Vec<OwnZone>,
     /// How results are written
     #[arg(long, global = true, env = "LEASEDEX_FORMAT", value_enum)]
     format: Option<Format>,
@@ -111,6 +115,11 @@ impl Global {
         }
     }
 
+    /// For reading logs.
+    pub fn zones(&self) -> Result<Zones> {
+        Ok(Zones { usual: self.zone()?, is_guess: self.timezone.is_none(), own: self.zones.as_slice().into() })
+    }
+
     pub fn format_or(&self, default: Format) -> Format {
         self.format.unwrap_or(default)
     }
@@ -118,6 +127,12 @@ impl Global {
     pub fn format(&self) -> Format {
         self.format_or(Format::Table)
     }
+}
+
+fn own_zone(text: &str) -> Result<OwnZone> {
+    let parts = text.rsplit_once('=').filter(|(name, _)| !name.trim().is_empty());
+    let (name, zone) = parts.context("write a source and its zone, as in bng2=Europe/London")?;
+    OwnZone::new(name.trim(), typed::zone(zone)?)
 }
 
 #[derive(Args)]

@@ -4,6 +4,7 @@
 //! all the lines before those positions. Where it does not, the daemon goes back to the positions
 //! that Redis does have.
 
+mod clocks;
 mod every;
 mod service;
 mod signals;
@@ -12,11 +13,14 @@ mod status;
 pub use signals::stop_signal;
 pub use status::Status;
 
+use crate::coverage::Clock;
 use crate::follow::{Filled, Follower};
 use crate::index::{self, Checkpoint, Committed, Indexer, Limits, Window};
 use crate::store::{PositionKey, Positions, Store, Unavailable, Writer};
+use crate::time;
 use crate::upkeep::{ADDRESSES_PER_TURN, Cleaner, CleanupOptions};
 use anyhow::Result;
+use clocks::Clocks;
 use every::Every;
 use service::Service;
 use std::sync::Arc;
@@ -25,6 +29,8 @@ use tokio::sync::watch;
 
 /// Between looks at the logs. It sets how soon a line can be asked about, and the CPU when idle.
 const POLL: Duration = Duration::from_millis(40);
+/// Lines that come this soon after all were read have only just been written.
+const FRESH: Duration = Duration::from_secs(1);
 const SETTLE_COUNTS: Duration = Duration::from_millis(500);
 /// How often an idle daemon checks that Redis still has its last commit.
 const CHECK_POSITION: Duration = Duration::from_secs(1);
@@ -50,6 +56,9 @@ pub struct Daemon {
     guard: Option<String>,
     /// The id of the last commit, once the follower stands at the stored positions.
     commit_id: Option<String>,
+    clocks: Option<Clocks>,
+    /// When the logs were last read to their ends.
+    caught_up: Option<Instant>,
     cleaner: Cleaner,
     clean_counters: Every,
     clean_leases: Every,
@@ -63,11 +72,14 @@ impl Daemon {
         follower: Follower,
         options: index::Options,
         cleanup: CleanupOptions,
+        checks_clocks: bool,
         status: Arc<Status>,
         stop: watch::Receiver<bool>,
     ) -> Self {
         Daemon {
             guard: follower.name().map(|name| format!("commit:{name}")),
+            clocks: checks_clocks.then(Clocks::default),
+            caught_up: None,
             follower,
             window: Window::new(options.clone(), Limits::DAEMON),
             options,
@@ -180,6 +192,14 @@ impl Daemon {
 
     fn read(&mut self) -> Result<Filled> {
         let filled = self.follower.fill(&mut self.window)?;
+        let before = std::mem::replace(&mut self.caught_up, (filled == Filled::CaughtUp).then(Instant::now));
+        let is_fresh = before.zip(self.caught_up).is_some_and(|(before, now)| now - before <= FRESH);
+        if let Some(clocks) = &mut self.clocks {
+            let now = time::now();
+            let check =
+                |source: &str, newest| if is_fresh { clocks.check(source, newest, now) } else { Clock::Unchecked };
+            self.window.check_clocks(check);
+        }
         let positions = self.follower.take_positions()?;
         if !self.window.is_empty() || !positions.is_empty() {
             self.pending = Some(Pending { positions, commit_id: format!("{:016x}", getrandom::u64()?) });

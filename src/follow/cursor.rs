@@ -4,11 +4,11 @@ use super::Options;
 use super::family::{self, FileId, Member, file_id};
 use super::tracked::{FileAt, Fingerprint, Likeness, Tracked};
 use crate::index::Window;
-use crate::input::{self, Anchor};
+use crate::input::{self, Anchor, Pass};
 use crate::source::{Pause, Progress, Reader};
 use crate::syslog::{Dater, Dating};
 use crate::time::Time;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use std::fs::{File, Metadata};
 use std::io;
@@ -85,7 +85,7 @@ impl Cursor {
         tracked.start_at(mark.offset);
         tracked.limit = metadata.len();
 
-        let mut dater = Dater::new(options.zone.clone(), Anchor::of_stream(options.year).hint());
+        let mut dater = Dater::in_zones(options.zones.in_file(&member.log), Anchor::of_stream(options.year).hint());
         dater.state = mark.dating;
         let mut reader = Reader::new(tracked, Progress::new(&member.log, dater).followed());
         (reader.progress.name, reader.progress.number) = (input::shown_name(&member.path), mark.line);
@@ -199,13 +199,19 @@ impl Cursor {
             progress.dater.state.year = earlier.year;
             return Ok(());
         }
-        let anchor = Anchor::of_file(options.year, &self.path, &self.metadata, &options.zone);
+        let zones = progress.dater.zones.clone();
+        let anchor = Anchor::of_file(options.year, &self.path, &self.metadata, &zones.usual);
         let open = || Ok(FileAt(self.reader.lines.source.file.clone(), 0));
-        let survey = input::survey(open, size, anchor, &options.zone);
+        let survey = input::survey(open, size, Some(self.metadata.mtime()), anchor, &zones);
         let survey = survey.with_context(|| format!("cannot read {}", progress.name))?;
         if earlier.previous.is_none() {
-            survey.warn_of_repeated_hour(&progress.name);
-            progress.dater = survey.dater(&options.zone);
+            ensure!(
+                survey.pass != Pass::Unknown || options.is_dry_run,
+                "{}: it starts in the hour that repeats, and nothing shows in which pass. \
+                 Index it with `leasedex replay --repeated-hour`, and move it out of the way",
+                progress.name
+            );
+            progress.dater = survey.dater(&zones);
         }
         let year = survey.year;
         progress.dater.hint = year.hint;

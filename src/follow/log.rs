@@ -114,8 +114,13 @@ impl Log {
         let newest = self.cursors.iter().rfind(|cursor| cursor.has_content());
         if let Some(cursor) = newest.filter(|cursor| options.check_zone && cursor.is_plain() && !cursor.at_end) {
             let is_unread = cursor.metadata.len() > cursor.offset();
-            is_held =
-                is_unread && self.zone_check.holds_file(cursor.file(), &cursor.metadata, &self.name, &options.zone)?;
+            is_held = is_unread
+                && self.zone_check.holds_file(
+                    cursor.file(),
+                    &cursor.metadata,
+                    &self.name,
+                    &cursor.reader.progress.dater.zones,
+                )?;
         }
         let can_retire = self.cursors.len() > 1 && self.cursors[0].is_abandoned();
         Ok(!is_held && (can_retire || self.cursors.iter().any(|cursor| !cursor.at_end)))

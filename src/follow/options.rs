@@ -1,12 +1,12 @@
 //! What a follower is told at its start.
 
+use crate::syslog::Zones;
 use crate::time::Time;
-use jiff::tz::TimeZone;
 
 /// How followed files are dated.
 #[derive(Clone, Debug)]
 pub struct Options {
-    pub zone: TimeZone,
+    pub zones: Zones,
     pub year: Option<i16>,
     pub check_zone: bool,
     /// A dry run only warns of a year in doubt.

@@ -26,7 +26,7 @@ pub struct Stdin {
 
 impl Stdin {
     pub fn new(options: Options) -> Self {
-        let dater = Dater::new(options.zone.clone(), Anchor::of_stream(options.year).hint());
+        let dater = Dater::in_zones(options.zones.clone(), Anchor::of_stream(options.year).hint());
         let (pipe, reader) = (
             ReadAhead::new(io::stdin(), false),
             Reader::new(VecDeque::new(), Progress::new("-".as_ref(), dater).followed()),
@@ -42,7 +42,7 @@ impl Stdin {
             self.arrived = time::now();
         }
         let is_live = self.options.check_zone && queue.len() < MOST_HELD && !queue.is_empty() && !self.pipe.has_ended();
-        if is_live && self.zone_check.holds(queue.make_contiguous(), self.arrived, NAME, &self.options.zone)? {
+        if is_live && self.zone_check.holds(queue.make_contiguous(), self.arrived, NAME, &self.options.zones)? {
             return Ok(Filled::CaughtUp);
         }
         self.reader.progress.dater.hint = Anchor::of_stream(self.options.year).hint();

@@ -4,13 +4,11 @@
 //! zone's distance apart, nothing is read. A backlog that is draining soon moves on from there; a
 //! wrong zone stays.
 //!
-//! A stamp with an offset is only warned of. rsyslog adds its own offset to a sender's stamp that had
-//! none, and no setting here can mend that.
+//! No setting mends a stamp that has an offset, so those are left to the daemon's check of each source's clock.
 
-use crate::syslog::{self, Dater, YearHint};
-use crate::time::{self, HOUR, MINUTE, Time};
+use crate::syslog::{self, Dater, YearHint, Zones};
+use crate::time::{self, Time, is_like_a_zone};
 use anyhow::{Result, bail};
-use jiff::tz::TimeZone;
 use std::fs::{File, Metadata};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::time::{Duration, Instant};
@@ -27,8 +25,6 @@ struct Suspicion {
     written: Time,
     since: Instant,
     is_reported: bool,
-    /// Whether the newest stamp has an offset.
-    has_offset: bool,
 }
 
 pub struct ZoneCheck {
@@ -45,21 +41,23 @@ impl ZoneCheck {
         ZoneCheck { is_start: false, suspicion: None }
     }
 
-    pub fn holds_file(&mut self, file: &File, metadata: &Metadata, name: &str, zone: &TimeZone) -> Result<bool> {
+    pub fn holds_file(&mut self, file: &File, metadata: &Metadata, name: &str, zones: &Zones) -> Result<bool> {
         let mut end = [0; 2048];
         let length = metadata.len().min(end.len() as u64);
         let count = file.read_at(&mut end[..length as usize], metadata.len() - length).unwrap_or(0);
-        self.holds(&end[..count], metadata.mtime(), name, zone)
+        self.holds(&end[..count], metadata.mtime(), name, zones)
     }
 
     /// Whether to hold off reading a log that ends in `end`, written at `written`. Fails once the zone is surely wrong.
-    pub fn holds(&mut self, end: &[u8], written: Time, name: &str, zone: &TimeZone) -> Result<bool> {
-        let Some(stamp) = end.rsplit(|&byte| byte == b'\n').skip(1).find_map(syslog::header) else {
-            return Ok(self.suspicion.as_ref().is_some_and(|suspicion| !suspicion.has_offset));
+    pub fn holds(&mut self, end: &[u8], written: Time, name: &str, zones: &Zones) -> Result<bool> {
+        let mut lines = end.rsplit(|&byte| byte == b'\n').skip(1);
+        let Some((line, stamp)) = lines.find_map(|line| Some((line, syslog::header(line)?))) else {
+            return Ok(self.suspicion.is_some());
         };
+        let zone = zones.of(&syslog::host(line));
         let mut dater = Dater::new(zone.clone(), YearHint::Before(written));
         dater.state.previous = Some(written);
-        let stamped = dater.date(&stamp, Time::MAX / 2).ok();
+        let stamped = dater.date(&stamp, Time::MAX / 2).ok().filter(|_| stamp.offset.is_none());
         let Some(distance) = stamped.map(|stamped| stamped - written).filter(|&distance| is_like_a_zone(distance))
         else {
             *self = ZoneCheck::later();
@@ -70,38 +68,14 @@ impl ZoneCheck {
             *self = ZoneCheck::later();
         }
         let distances = (low.min(distance), high.max(distance));
-        let has_offset = stamp.offset.is_some();
-        if self.suspicion.take_if(|suspicion| suspicion.has_offset != has_offset).is_some() {
-            self.is_start = false;
-        }
-        let suspicion = self.suspicion.get_or_insert(Suspicion {
-            distances,
-            written,
-            since: Instant::now(),
-            is_reported: false,
-            has_offset,
-        });
+        let suspicion =
+            self.suspicion.get_or_insert(Suspicion { distances, written, since: Instant::now(), is_reported: false });
         let has_lasted = suspicion.since.elapsed() >= STEADY_AT_START;
         let finding = || {
-            let minutes = (distance.abs() + 30) / MINUTE;
-            let side = if distance > 0 { "after" } else { "before" };
-            let zone = if has_offset { "their own offset".into() } else { time::zone_name(zone).to_string() };
-            format!(
-                "{name}: read in {zone}, its stamps lie {}:{:02} h {side} the time they were written",
-                minutes / 60,
-                minutes % 60
-            )
+            let (zone, distance) = (time::zone_name(zone), time::apart(distance));
+            format!("{name}: read in {zone}, its stamps lie {distance} the time they were written")
         };
-        let is_steady = written - suspicion.written >= STEADY;
-        if has_offset {
-            if is_steady && !std::mem::replace(&mut suspicion.is_reported, true) {
-                tracing::warn!(
-                    "{}. If the sender's zone is not the syslog daemon's, every answer is wrong by that much. \
-                     Have the sender log with an offset, then forget these lines and replay them corrected",
-                    finding()
-                );
-            }
-        } else if (self.is_start && has_lasted) || is_steady {
+        if (self.is_start && has_lasted) || written - suspicion.written >= STEADY {
             bail!(
                 "{}. Indexing has stopped. Set --timezone to the zone of the stamps, or use --no-zone-check if it is right",
                 finding()
@@ -109,27 +83,27 @@ impl ZoneCheck {
         } else if has_lasted && !std::mem::replace(&mut suspicion.is_reported, true) {
             tracing::warn!("{}. Indexing waits for more lines, to tell a backlog from a wrong --timezone", finding());
         }
-        Ok(!has_offset)
+        Ok(true)
     }
-}
-
-/// Zones lie whole quarters of an hour apart, mostly whole hours. No backlog puts a stamp in the future.
-fn is_like_a_zone(distance: Time) -> bool {
-    let off = |step: Time| (distance.abs() % step).min(step - distance.abs() % step);
-    (28 * MINUTE..=26 * HOUR).contains(&distance.abs())
-        && (distance > 0 || off(HOUR) <= 2 * MINUTE || off(15 * MINUTE) <= 20)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::time::HOUR;
+    use jiff::tz::TimeZone;
 
     /// Checks a line each second for a minute, each stamped `distance(second)` after it was written.
     fn watch(distance: impl Fn(Time) -> Time) -> Result<Vec<bool>> {
         let (mut check, start) = (ZoneCheck::later(), 1_308_268_800);
         let holds = |second| {
             let stamp = jiff::Timestamp::from_second(start + second + distance(second))?.strftime("%b %e %T");
-            check.holds(format!("\n{stamp} bng1 radiusd: hello\n").as_bytes(), start + second, "log", &TimeZone::UTC)
+            check.holds(
+                format!("\n{stamp} bng1 radiusd: hello\n").as_bytes(),
+                start + second,
+                "log",
+                &Zones::only(TimeZone::UTC),
+            )
         };
         (0..60).map(holds).collect()
     }

@@ -125,11 +125,13 @@ impl Window {
         self.active.iter().map(|&index| &self.sources[index as usize])
     }
 
-    /// Has `check` say of each source, by its name and the newest stamp here, whether its clock is right.
+    /// Has `check` say of each source, by its name and its newest event here, whether its clock is right.
     pub fn check_clocks(&mut self, mut check: impl FnMut(&str, Time) -> Clock) {
         for &index in &self.active {
             let source = &mut self.sources[index as usize];
-            source.clock = source.reading.read.end().map(|newest| check(&source.name, newest));
+            let events =
+                source.reading.ticks.iter().filter(|tick| tick.lines > 0 && source.reading.read.covers(tick.span()));
+            source.clock = events.map(|tick| tick.time).max().map(|newest| check(&source.name, newest));
         }
     }
 

@@ -9,6 +9,7 @@ mod unpack;
 
 pub use lines::{LARGEST_BUFFER, Lines, Next};
 pub use name::{base_name, date_in_name, shown_name, unpacked_name};
+pub use pass::Pass;
 pub use read_ahead::ReadAhead;
 pub use survey::{Anchor, Survey, Year, sample, survey};
 pub use unpack::{Counted, Failing, Text, ZipArchive, unpack};

@@ -5,10 +5,10 @@ use crate::time::{self, MINUTE, Time};
 use jiff::tz::{AmbiguousOffset, TimeZone};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Pass {
+pub enum Pass {
     /// The file starts outside that hour, with an offset, or before its stamps step back.
     AsRead,
-    /// Its stamps run on through the hour and out of it, never a minute apart. It starts at this time.
+    /// It starts at this time.
     Second(Time),
     Unknown,
 }
@@ -22,7 +22,11 @@ pub(super) fn in_second_pass(time: Time, zone: &TimeZone) -> Option<Time> {
 
 /// For the `stamps` of the DHCPUSER lines in a file that starts in that hour, at `first`. Other lines
 /// may come from hosts that never turn their clocks.
-pub(super) fn find(first: Time, stamps: impl Iterator<Item = Stamp>, mut dater: Dater, zone: &TimeZone) -> Pass {
+///
+/// It starts in the second pass if they run on through the hour and out of it, never a minute apart. Where it ends
+/// in the hour, the time at which it was last `modified` can tell.
+pub(super) fn find(first: Time, stamps: impl Iterator<Item = Stamp>, mut dater: Dater, modified: Option<Time>) -> Pass {
+    let zone = &dater.zones.usual.clone();
     let (now, start) = (time::now(), in_second_pass(first, zone).unwrap_or(first));
     // Read as the second pass: the last time, whether each was near the one before, and how many lie outside the hour.
     let (mut last, mut runs_on, mut outside) = (start, true, 0);
@@ -38,5 +42,10 @@ pub(super) fn find(first: Time, stamps: impl Iterator<Item = Stamp>, mut dater: 
             return if runs_on { Pass::Second(start) } else { Pass::Unknown };
         }
     }
-    Pass::Unknown
+    let was_written = |time: Time| outside == 0 && modified.is_some_and(|at| (at - time).abs() <= 10 * MINUTE);
+    match dater.state.previous {
+        _ if was_written(last) => Pass::Second(start),
+        Some(in_first_pass) if was_written(in_first_pass) => Pass::AsRead,
+        _ => Pass::Unknown,
+    }
 }

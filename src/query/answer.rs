@@ -148,6 +148,16 @@ impl Hole {
 }
 
 impl HoleCause {
+    pub fn name(self) -> &'static str {
+        match self {
+            HoleCause::NoLogs => "no-logs",
+            HoleCause::Silence => "silence",
+            HoleCause::Loss => "loss",
+            HoleCause::Retention => "retention",
+            HoleCause::Clock => "clock",
+        }
+    }
+
     pub fn of(cause: Cause) -> HoleCause {
         match cause {
             Cause::NoLogs | Cause::Away => HoleCause::NoLogs,

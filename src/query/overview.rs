@@ -2,7 +2,7 @@
 
 use super::answer::{Hole, HoleCause, HoleFound};
 use crate::coverage::{self, Cause, Coverage, Source};
-use crate::lease::text;
+use crate::lease::{SourceId, text};
 use crate::shown::Utc;
 use crate::store::{State, Store};
 use crate::time::{self, Span, Time};
@@ -67,6 +67,12 @@ impl Overview {
         self.sources.iter().filter_map(|(source, _)| Some(source.span?.to)).max()
     }
 
+    pub fn covers(&self, id: SourceId, time: Time) -> bool {
+        let own = self.sources.iter().find(|(source, _)| SourceId::of(&source.name) == id);
+        self.state.kept_from <= Some(time)
+            && own.is_some_and(|(_, holes)| !holes.iter().any(|it| it.span.contains(time)))
+    }
+
     /// The time within `span` that no source vouches for.
     pub fn uncovered(&self, span: Span) -> Coverage {
         let mut covered = Coverage::default();
@@ -108,6 +114,22 @@ impl Overview {
 }
 
 impl SourceReport {
+    pub fn state(&self) -> &'static str {
+        match (self.retired, self.is_silent, self.holes.last()) {
+            (Some(_), ..) => "retired",
+            (_, true, _) => "silent",
+            _ if self.has_wrong_clock() => "wrong-clock",
+            (.., Some(HoleFound { hole: Hole { from: Some(_), to: None }, .. })) => "logging",
+            // Its clients have gone on to another source.
+            _ => "handed-over",
+        }
+    }
+
+    /// Whether its newest line has a stamp that `run` found to be wrong.
+    pub fn has_wrong_clock(&self) -> bool {
+        self.holes.iter().any(|found| found.cause == HoleCause::Clock && found.hole.to >= self.newest_line)
+    }
+
     /// Those that have both ends.
     pub fn closed_holes(&self) -> impl Iterator<Item = Span> {
         self.holes.iter().filter_map(|found| Some(Span { from: found.hole.from?.0, to: found.hole.to?.0 }))

@@ -2,10 +2,11 @@
 
 use crate::input::{self, Anchor, Counted, Failing, ReadAhead, Survey, Text};
 use crate::source::Progress;
-use crate::time::{DAY, Time};
-use jiff::tz::TimeZone;
+use crate::syslog::Zones;
+use crate::time::{self, DAY, Time};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -18,8 +19,8 @@ enum Content {
     Path,
     /// A stream that had to be read twice, and the error that ended it.
     Spooled(File, Option<io::Error>),
-    /// A stream, unpacked.
-    Stream(Box<dyn Read + Send>),
+    /// A stream, unpacked: its start, and the rest.
+    Stream(Vec<u8>, Box<dyn Read + Send>),
 }
 
 pub struct Archive {
@@ -27,21 +28,23 @@ pub struct Archive {
     path: PathBuf,
     /// Unknown for a stream.
     pub size: Option<u64>,
+    /// When it was last written. For a stream, that is now.
+    pub(super) modified: Time,
     pub survey: Survey,
+    pub(super) zones: Zones,
     content: Content,
 }
 
 /// The archives that could be opened, in the order in which they start, and the doubts about their years.
 /// Each of the others is reported.
-pub fn survey_all(paths: &[PathBuf], year: Option<i16>, zone: &TimeZone) -> (Vec<Archive>, Vec<String>) {
+pub fn survey_all(paths: &[PathBuf], year: Option<i16>, zones: &Zones) -> (Vec<Archive>, Vec<String>) {
     let open = |path: &PathBuf| {
         let name = input::shown_name(path);
-        let archive = Archive::survey(path, name.clone(), year, zone);
+        let archive = Archive::survey(path, name.clone(), year, zones.in_file(path));
         archive.inspect_err(|error| tracing::error!("cannot read {name}: {error}")).ok()
     };
     let mut archives: Vec<Archive> = paths.iter().filter_map(open).collect();
-    archives.sort_by(|a, b| (a.survey.first, &a.name).cmp(&(b.survey.first, &b.name)));
-    archives.iter().for_each(|archive| archive.survey.warn_of_repeated_hour(&archive.name));
+    sort(&mut archives);
 
     let doubt = |archive: &Archive| Some(format!("{}: {}", archive.name, archive.survey.year.doubt.as_ref()?));
     let mut doubts: Vec<String> = archives.iter().filter_map(doubt).collect();
@@ -55,48 +58,81 @@ pub fn survey_all(paths: &[PathBuf], year: Option<i16>, zone: &TimeZone) -> (Vec
     (archives, doubts)
 }
 
+pub(super) fn sort(archives: &mut [Archive]) {
+    archives.sort_by(|a, b| (a.survey.first, &a.name).cmp(&(b.survey.first, &b.name)));
+}
+
 impl Archive {
-    fn survey(path: &Path, name: String, year: Option<i16>, zone: &TimeZone) -> io::Result<Archive> {
+    fn survey(path: &Path, name: String, year: Option<i16>, zones: Zones) -> io::Result<Archive> {
         let file = if path == "-" {
             File::from(std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?)
         } else {
             File::open(path)?
         };
         let metadata = file.metadata()?;
+        let archive = |size, modified, survey, content| {
+            Ok(Archive { name, path: path.into(), size, modified, survey, zones: zones.clone(), content })
+        };
         if metadata.is_dir() {
             return Err(io::Error::other("it is a directory: name the files in it"));
         } else if metadata.is_file() && path != "-" {
-            let anchor = Anchor::of_file(year, path, &metadata, zone);
-            let survey = input::survey(|| File::open(path), metadata.len(), anchor, zone)?;
-            return Ok(Archive { name, path: path.into(), size: Some(metadata.len()), survey, content: Content::Path });
+            let anchor = Anchor::of_file(year, path, &metadata, &zones.usual);
+            let survey = input::survey(|| File::open(path), metadata.len(), Some(metadata.mtime()), anchor, &zones)?;
+            return archive(Some(metadata.len()), metadata.mtime(), survey, Content::Path);
         }
         let anchor = Anchor::of_stream(year);
         let mut rest = input::unpack(file)?.bytes;
-        let (start, failure, found) = input::sample(&mut rest, anchor, zone);
-        let mut whole = Cursor::new(start).chain(Failing(failure)).chain(rest);
+        let (start, failure, found) = input::sample(&mut rest, anchor, &zones);
+        let rest = Failing(failure).chain(rest);
         if let Some(survey) = found {
-            return Ok(Archive {
-                name,
-                path: path.into(),
-                size: None,
-                survey,
-                content: Content::Stream(Box::new(whole)),
-            });
+            return archive(None, time::now(), survey, Content::Stream(start, Box::new(rest)));
         }
         // Only later lines can settle the year, or the pass of the hour that repeats.
-        let (spool, failure) = spooled(&mut whole).map_err(|error| {
+        let (spool, failure) = spooled(Cursor::new(start).chain(rest)).map_err(|error| {
             io::Error::other(format!(
                 "its year or hour needs a copy in a temporary file, which failed: {error}. Give --year, or set TMPDIR"
             ))
         })?;
         let size = spool.metadata()?.len();
-        let survey = input::survey(|| rewound(&spool), size, anchor, zone)?;
-        Ok(Archive { name, path: path.into(), size: Some(size), survey, content: Content::Spooled(spool, failure) })
+        let survey = input::survey(|| rewound(&spool), size, None, anchor, &zones)?;
+        archive(Some(size), time::now(), survey, Content::Spooled(spool, failure))
     }
 
     /// For a reader at its start.
-    pub fn progress(&self, zone: &TimeZone) -> Progress {
-        Progress::new(&self.path, self.survey.dater(zone))
+    pub fn progress(&self) -> Progress {
+        Progress::new(&self.path, self.survey.dater(&self.zones))
+    }
+
+    /// Its text for a look ahead. Of a stream that can be read only once, that is the start.
+    pub(super) fn preview(&self) -> io::Result<Text> {
+        match &self.content {
+            Content::Path => input::unpack(File::open(&self.path)?),
+            Content::Spooled(file, _) => input::unpack(rewound(file)?),
+            Content::Stream(start, _) => Ok(Text { bytes: Box::new(Cursor::new(start.clone())), is_plain: false }),
+        }
+    }
+
+    /// The whole lines among its first and its last `length` bytes. Only with `unpacks_all` does it take the time
+    /// to get to the end of a packed file.
+    pub(super) fn ends(&self, length: usize, unpacks_all: bool) -> io::Result<Vec<u8>> {
+        let (Text { mut bytes, is_plain }, mut start, mut end) = (self.preview()?, Vec::new(), Vec::new());
+        // The replay itself reports a damaged file.
+        let _ = bytes.by_ref().take(length as u64).read_to_end(&mut start);
+        let skipped = self.size.filter(|_| is_plain).and_then(|size| size.checked_sub(2 * length as u64));
+        if let Some(skipped) = skipped {
+            let mut file = File::open(&self.path)?;
+            file.seek(SeekFrom::Start(length as u64 + skipped))?;
+            bytes = Box::new(file.take(length as u64));
+        }
+        let mut is_cut = skipped.is_some();
+        while (is_plain || unpacks_all) && matches!(bytes.by_ref().take(4 << 20).read_to_end(&mut end), Ok(1..)) {
+            is_cut |= end.drain(..end.len().saturating_sub(length)).len() > 0;
+        }
+        if is_cut {
+            start.truncate(memchr::memrchr(b'\n', &start).map_or(0, |last| last + 1));
+            end.drain(..memchr::memchr(b'\n', &end).map_or(end.len(), |first| first + 1));
+        }
+        Ok([start, end].concat())
     }
 
     /// Its text. The bytes taken from its file are added to `bytes_read`.
@@ -107,7 +143,9 @@ impl Archive {
                 let text = input::unpack(Counted(rewound(&file)?, bytes_read.clone()))?;
                 Text { bytes: Box::new(text.bytes.chain(Failing(failure))), ..text }
             }
-            Content::Stream(text) => Text { bytes: Box::new(Counted(text, bytes_read.clone())), is_plain: false },
+            Content::Stream(start, rest) => {
+                Text { bytes: Box::new(Counted(Cursor::new(start).chain(rest), bytes_read.clone())), is_plain: false }
+            }
         };
         Ok(if is_plain { bytes } else { Box::new(ReadAhead::new(bytes, true)) })
     }

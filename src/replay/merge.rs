@@ -4,7 +4,6 @@ use super::Archive;
 use crate::index::{Limits, Window};
 use crate::source::{ArchiveReader, Pause, Sink, next_in_time};
 use crate::time::Time;
-use jiff::tz::TimeZone;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -18,7 +17,6 @@ struct Open {
 pub(super) struct Merge {
     waiting: VecDeque<Archive>,
     open: Vec<Open>,
-    zone: TimeZone,
     bytes_read: Arc<AtomicU64>,
     /// How many files could not be read to their end.
     pub failed: usize,
@@ -26,8 +24,8 @@ pub(super) struct Merge {
 
 impl Merge {
     /// `archives` are in the order in which they start.
-    pub fn new(archives: Vec<Archive>, zone: TimeZone, bytes_read: Arc<AtomicU64>) -> Self {
-        Merge { waiting: archives.into(), open: Vec::new(), zone, bytes_read, failed: 0 }
+    pub fn new(archives: Vec<Archive>, bytes_read: Arc<AtomicU64>) -> Self {
+        Merge { waiting: archives.into(), open: Vec::new(), bytes_read, failed: 0 }
     }
 
     /// Reads until the window is full or the files end, and says whether more is left.
@@ -61,7 +59,7 @@ impl Merge {
     fn open_next(&mut self, window: &Window) {
         let Some(archive) = self.waiting.pop_front() else { return };
         let (name, head) = (archive.name.clone(), archive.survey.first.unwrap_or(Time::MIN));
-        let progress = archive.progress(&self.zone);
+        let progress = archive.progress();
         match archive.open(&self.bytes_read) {
             Ok(text) => {
                 // Where many files overlap, each is read seldom, and their buffers add up.

@@ -1,10 +1,15 @@
 //! `replay`: indexing archives, merged by time.
 
 mod archive;
+mod glance;
+mod guesses;
 mod merge;
+mod repeated_hour;
 mod summary;
 
 pub use archive::{Archive, survey_all};
+pub use guesses::doubts_of_guesses;
+pub use repeated_hour::settle_passes;
 pub use summary::Summary;
 
 use crate::index::{Indexer, Limits, Options, Window};
@@ -24,7 +29,7 @@ pub async fn replay(
     progress: Arc<AtomicU64>,
 ) -> Result<Summary> {
     let mut summary = Summary::of(&archives, zone);
-    let mut merge = Merge::new(archives, zone.clone(), progress);
+    let mut merge = Merge::new(archives, progress);
     let mut window = Window::new(options.clone(), Limits::replay(0));
     let mends_loss = writer.awaits_replay().await?;
     let mut indexer = Indexer::new(writer);

@@ -63,9 +63,10 @@ impl Progress {
             if sink.is_full() {
                 return (bytes, Some(Pause::Full));
             }
+            let host = &scanned.hosts[stretch.host.start as usize..stretch.host.end as usize];
             let time = stretch.stamp.map(|stamp| match dated {
-                Some((last, time)) if last == stamp => time,
-                _ => dated.insert((stamp, self.dater.date(&stamp, now))).1,
+                Some((last, time)) if last == stamp && self.dater.zones.own.is_empty() => time,
+                _ => dated.insert((stamp, self.dater.date_of(host, &stamp, now))).1,
             });
             if let Some(Ok(time)) = time
                 && time > until

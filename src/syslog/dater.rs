@@ -1,6 +1,6 @@
 //! From stamps to Unix times: the year that a stamp lacks, its zone, and the hour that repeats.
 
-use super::{Rejection, Stamp};
+use super::{Rejection, Stamp, Zones};
 use crate::time::{self, DAY, HOUR, MINUTE, Time};
 use jiff::civil::DateTime;
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
@@ -75,24 +75,32 @@ pub const MOST_STRAYS: u8 = 20;
 /// Dates the stamps of one file, in the order in which they stand there.
 #[derive(Clone, Debug)]
 pub struct Dater {
-    zone: TimeZone,
+    pub zones: Zones,
     pub hint: YearHint,
     pub state: Dating,
 }
 
 impl Dater {
     pub fn new(zone: TimeZone, hint: YearHint) -> Self {
-        Dater { zone, hint, state: Dating::default() }
+        Dater::in_zones(Zones::only(zone), hint)
     }
 
-    /// `now` is the clock. A rejected stamp leaves no trace.
+    pub fn in_zones(zones: Zones, hint: YearHint) -> Self {
+        Dater { zones, hint, state: Dating::default() }
+    }
+
+    /// In the usual zone. `now` is the clock. A rejected stamp leaves no trace.
     pub fn date(&mut self, stamp: &Stamp, now: Time) -> Result<Time, Rejection> {
+        self.date_of(b"", stamp, now)
+    }
+
+    /// In the zone of `host`.
+    pub fn date_of(&mut self, host: &[u8], stamp: &Stamp, now: Time) -> Result<Time, Rejection> {
+        let zone = self.zones.of(host);
         let counter = match (stamp.year, self.state.year, self.hint) {
             (_, Some(counter), _) => counter.moved_to(stamp),
             (Some(year), None, _) | (None, None, YearHint::Given(year)) => YearCounter::starting(year, stamp),
-            (None, None, YearHint::Before(end)) => {
-                YearCounter::starting(Self::year_before(stamp, end, &self.zone), stamp)
-            }
+            (None, None, YearHint::Before(end)) => YearCounter::starting(Self::year_before(stamp, end, zone), stamp),
         };
         let [hour, minute, second] = stamp.clock;
         let second = if second == 60 { 59 } else { second };
@@ -102,12 +110,12 @@ impl Dater {
         let mut repeats = false;
         let time = match stamp.offset {
             Some(offset) => as_utc - Time::from(offset),
-            None => match self.zone.to_ambiguous_timestamp(civil).offset() {
+            None => match zone.to_ambiguous_timestamp(civil).offset() {
                 AmbiguousOffset::Unambiguous { offset } => as_utc - Time::from(offset.seconds()),
                 AmbiguousOffset::Gap { .. } => return Err(Rejection::SkippedTime),
                 AmbiguousOffset::Fold { before, after } => {
                     repeats = true;
-                    self.pass(as_utc - Time::from(before.seconds()), as_utc - Time::from(after.seconds()), before)
+                    self.pass(as_utc - Time::from(before.seconds()), as_utc - Time::from(after.seconds()), before, zone)
                 }
             },
         };
@@ -123,12 +131,12 @@ impl Dater {
     }
 
     /// Chooses between the two passes of the hour that repeats.
-    fn pass(&self, first: Time, second: Time, first_offset: Offset) -> Time {
+    fn pass(&self, first: Time, second: Time, first_offset: Offset, zone: &TimeZone) -> Time {
         // A stamp that carries on from the last one in this hour does so whatever other clocks said between.
         let carries_on = |last: &Time| (last - first).abs().min((last - second).abs()) <= 10 * MINUTE;
         let previous = self.state.repeated.map(|(last, _)| last).filter(carries_on).or(self.state.previous);
         let Some(previous) = previous.filter(|&previous| previous < second + 2 * HOUR) else { return first };
-        let turned = previous > first && self.zone.to_offset(time::timestamp(previous)) != first_offset;
+        let turned = previous > first && zone.to_offset(time::timestamp(previous)) != first_offset;
         // Once the clocks have turned, only a straggler from just before that is in the first pass.
         let step_back = if turned { MINUTE } else { 30 * MINUTE };
         if previous - first > step_back { second } else { first }

@@ -50,6 +50,13 @@ pub fn header(line: &[u8]) -> Option<Stamp> {
     Header::default().read_stamp(trim(line)).map(|(stamp, _)| stamp)
 }
 
+/// The host of one line on its own, or nothing.
+pub fn host(line: &[u8]) -> Vec<u8> {
+    let mut header = Header::default();
+    header.read_stamp(trim(line)).inspect(|(_, rest)| _ = header.read_sender(rest));
+    header.sender.host
+}
+
 impl Header {
     /// Returns the stamp, and the rest of the line for [`Header::read_sender`].
     #[inline]

@@ -4,11 +4,13 @@ mod dater;
 mod header;
 mod rejection;
 mod stamp;
+mod zones;
 
 pub use dater::{Dater, Dating, MOST_STRAYS, YearCounter, YearHint};
-pub use header::{BOM, Header, Sender, WORD, has_word, header, trim};
+pub use header::{BOM, Header, Sender, WORD, has_word, header, host, trim};
 pub use rejection::Rejection;
 pub use stamp::{Parsed, Stamp};
+pub use zones::{OwnZone, Zones};
 
 /// The longest line, in bytes.
 pub const MAX_LINE: usize = 64 * 1024;

@@ -83,3 +83,17 @@ pub fn zone_name(zone: &TimeZone) -> String {
         (None, Some(_)) => "the system's zone".to_owned(),
     }
 }
+
+/// Whether stamps that lie so far from when they were written seem to be of another zone. Zones lie whole quarters
+/// of an hour apart, mostly whole hours. No backlog puts a stamp in the future.
+pub fn is_like_a_zone(distance: Time) -> bool {
+    let off = |step: Time| (distance.abs() % step).min(step - distance.abs() % step);
+    (28 * MINUTE..=26 * HOUR).contains(&distance.abs())
+        && (distance > 0 || off(HOUR) <= 2 * MINUTE || off(15 * MINUTE) <= 20)
+}
+
+/// As in "1:00 h before".
+pub fn apart(distance: Time) -> String {
+    let minutes = (distance.abs() + 30) / MINUTE;
+    format!("{}:{:02} h {}", minutes / 60, minutes % 60, if distance > 0 { "after" } else { "before" })
+}

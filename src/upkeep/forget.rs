@@ -1,12 +1,13 @@
 //! `forget`: taking out lines or imported rows, and all that followed from them.
 
 use super::revise::{ADDRESSES_AT_ONCE, revise};
+use super::sources::named;
 use crate::index::{Cells, Counter};
-use crate::lease::{self, Lease, SourceId, text};
+use crate::lease::{self, Lease, SourceId};
 use crate::shown::ShownLease;
 use crate::store::{CounterSettings, Queues, Scan, Store, Stored, Turn, Writer};
 use crate::time::{Span, Time};
-use anyhow::{Result, bail};
+use anyhow::Result;
 use hashbrown::HashMap;
 
 /// How many of the affected leases are listed.
@@ -35,9 +36,10 @@ pub struct Forgotten {
 pub async fn forget(writer: &mut Writer, what: &Forgetting) -> Result<Forgotten> {
     let (mut forgotten, for_real) = (Forgotten::default(), !writer.is_dry_run());
     let Some(store) = writer.store().cloned() else { return Ok(forgotten) };
-    let names: HashMap<SourceId, String> =
-        store.sources().await?.into_iter().map(|source| (SourceId::of(&source.name), source.name)).collect();
-    let chosen = what.chosen(&names)?;
+    let sources = store.sources().await?;
+    let chosen = what.sources.iter().map(|typed| Ok(SourceId::of(&named(typed, &sources)?.name)));
+    let chosen: Vec<SourceId> = chosen.collect::<Result<_>>()?;
+    let names: HashMap<SourceId, String> = sources.into_iter().map(|it| (SourceId::of(&it.name), it.name)).collect();
     let is_wanted = |source: SourceId| match source {
         SourceId::IMPORT => what.imports,
         _ => !what.imports && (what.sources.is_empty() || chosen.contains(&source)),
@@ -87,17 +89,6 @@ pub async fn forget(writer: &mut Writer, what: &Forgetting) -> Result<Forgotten>
 }
 
 impl Forgetting {
-    fn chosen(&self, names: &HashMap<SourceId, String>) -> Result<Vec<SourceId>> {
-        let find = |typed: &String| {
-            let ids = text::stored_forms(typed.as_bytes()).into_iter().map(|name| SourceId::of(&name));
-            match ids.into_iter().find(|id| names.contains_key(id)) {
-                Some(id) => Ok(id),
-                None => bail!("there is no source `{}`. `leasedex sources` lists them", text::excerpt(typed)),
-            }
-        };
-        self.sources.iter().map(find).collect()
-    }
-
     /// Takes the span out of what `sources` cover, or of what the imports were said to.
     async fn uncover(&self, writer: &mut Writer, store: &Store, sources: impl Iterator<Item = SourceId>) -> Result<()> {
         for id in sources {

@@ -1,8 +1,8 @@
 //! What `doctor` looks at, and what it has found.
 
 use crate::source::Wanted;
+use crate::syslog::Zones;
 use crate::time::{self, MINUTE, Time};
-use jiff::tz::TimeZone;
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,7 +39,7 @@ pub struct Finding {
 /// The settings that are checked.
 pub struct Setup {
     pub files: Vec<String>,
-    pub zone: TimeZone,
+    pub zones: Zones,
     pub wanted: Wanted,
     pub silence: Time,
     pub retention: Option<Time>,

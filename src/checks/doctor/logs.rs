@@ -5,6 +5,7 @@ use crate::input;
 use crate::source::{self, Progress, Seen};
 use crate::syslog::{Dater, Rejection, YearHint};
 use crate::time::{self, MINUTE, Time};
+use jiff::tz::TimeZone;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::os::unix::fs::MetadataExt;
@@ -18,8 +19,8 @@ const ZONE_DISTANCE: Time = 14 * MINUTE;
 #[derive(Default)]
 struct Tail {
     modified: Time,
-    /// The last line's time, and whether its stamp has an offset.
-    last: Option<(Time, bool)>,
+    /// The last line's time, and the zone that it was read in unless its stamp has an offset.
+    last: Option<(Time, Option<TimeZone>)>,
     newest_grant: Option<Time>,
     grants: u64,
     rejected: u64,
@@ -79,11 +80,14 @@ fn tail(path: &Path, setup: &Setup) -> io::Result<Tail> {
         text = Box::new(file);
     }
     let mut tail = Tail { modified: metadata.mtime(), ..Tail::default() };
-    let mut dater = Dater::new(setup.zone.clone(), YearHint::Before(tail.modified));
+    let mut dater = Dater::in_zones(setup.zones.in_file(path), YearHint::Before(tail.modified));
     // Which tells the two passes of the hour that repeats in autumn apart.
     dater.state.previous = Some(tail.modified);
+    let zones = dater.zones.clone();
     source::inspect(text, Progress::new(path, dater), &setup.wanted, |seen| match seen {
-        Seen::Stamp(stamped) => tail.last = Some((stamped.time, stamped.has_offset)),
+        Seen::Stamp(stamped) => {
+            tail.last = Some((stamped.time, (!stamped.has_offset).then(|| zones.of(stamped.source).clone())))
+        }
         Seen::Event(_, time, _) => {
             (tail.grants, tail.newest_grant) = (tail.grants + 1, tail.newest_grant.max(Some(time)))
         }
@@ -113,8 +117,9 @@ fn judge(name: &str, tail: &Tail, setup: &Setup, findings: &mut Findings) {
         }
         Some(age) => findings.ok("lines", format!("{name}: its newest DHCPUSER line is {} old", length(age))),
     }
-    let Some((last, has_offset)) = tail.last else { return };
-    let (zone, distance) = (time::zone_name(&setup.zone), last - tail.modified);
+    let Some((last, zone)) = &tail.last else { return };
+    let (has_offset, zone, distance) =
+        (zone.is_none(), zone.as_ref().map(time::zone_name).unwrap_or_default(), last - tail.modified);
     let side = if distance > 0 { "after" } else { "before" };
     let apart = format!("its last stamp lies {} {side} the time the file was written", length(distance.abs()));
     match (has_offset, distance.abs() < ZONE_DISTANCE) {
