@@ -45,9 +45,12 @@ impl Findings {
         self.follow_rhythm(&ledger.events[from..to.min(ledger.events.len())], &ledger.statements, first);
     }
 
-    /// Notes lines that could not be stored.
-    pub fn lose(&mut self, source: SourceId, time: Time) {
-        self.reading(source).losses.push((Span::at(time), false));
+    /// Notes lines that could not be stored. Their durations still say how long the doubt must last.
+    pub fn lose(&mut self, address: IpAddr, ledger: &Ledger, read: &[Event]) {
+        self.take(address, ledger, read);
+        for event in read {
+            self.reading(ledger.statements[event.statement].source).losses.push((Span::at(event.time), false));
+        }
     }
 
     /// What the events before `first` show was noted when they were read.

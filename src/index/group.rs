@@ -72,6 +72,7 @@ pub(super) struct LineId {
 }
 
 pub(super) struct Group {
+    pub number: usize,
     pub messages: Vec<(Holder, Action)>,
     /// For each address, in time order.
     pub lines: Vec<Vec<LineId>>,

@@ -117,12 +117,12 @@ impl<'a> Job<'a> {
         done: &mut Done,
         turn: &mut Turn,
     ) -> Result<Result<(), NeedsHistory>> {
-        let (lines, Window { options, origins, sources, .. }) = (&group.lines[index], self.window);
+        let (lines, options) = (&group.lines[index], &self.window.options);
         let Ok(mut stored) = loaded.map_err(|damage| turn.report(damage)) else {
             counter.totals.skipped += lines.len() as u64;
-            for origin in lines.iter().map(|line| origins[line.origin as usize]) {
-                done.findings.lose(sources[origin.source as usize].id, origin.time);
-            }
+            let (address, mut ledger) = (self.window.messages.addresses(group.number)[index], Ledger::default());
+            let events = self.events(group, lines, &mut ledger);
+            done.findings.lose(address, &ledger, &events);
             return Ok(Ok(()));
         };
         let mut ledger = stored.ledger.clone();

@@ -159,7 +159,7 @@ impl Window {
         packed
             .for_each(|message, origin| lines[usize::from(indexes[message as usize])].push(LineId { message, origin }));
         lines.iter_mut().for_each(|lines| lines.sort_by_key(|line| self.origins[line.origin as usize].time));
-        Group { messages, lines }
+        Group { number, messages, lines }
     }
 
     fn source_index(&mut self, logged: &[u8]) -> u32 {

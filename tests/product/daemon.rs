@@ -1,5 +1,6 @@
 //! The daemon.
 
+mod clocks;
 pub mod fault;
 mod outages;
 mod running;

@@ -1,4 +1,5 @@
 //! Questions and their answers.
 
 mod questions;
+mod sources;
 mod verdicts;

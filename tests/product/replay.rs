@@ -4,6 +4,7 @@ mod dry_run;
 mod errors;
 mod files;
 mod foreign;
+mod guesses;
 mod macs;
 mod overlap;
 
