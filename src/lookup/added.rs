@@ -1,11 +1,13 @@
 //! The columns that hold a row's answer.
 
 use crate::query::{Answer, Verdict};
+use crate::shown::Utc;
 use crate::time;
 use anyhow::Result;
+use serde::Serialize;
 
-/// The columns that follow the table's own.
-pub const ADDED: [&str; 13] = [
+/// The columns that follow the table's own. New ones go last.
+pub const ADDED: [&str; 22] = [
     "time_utc",
     "verdict",
     "circuit",
@@ -19,29 +21,55 @@ pub const ADDED: [&str; 13] = [
     "candidates",
     "reason",
     "error",
+    "basis",
+    "line_before",
+    "line_after",
+    "hole_from",
+    "hole_to",
+    "hole_source",
+    "hole_cause",
+    "doubtful_line",
+    "advice",
 ];
+
+/// The answers of every release have at least so many of them.
+pub(super) const FEWEST_ADDED: usize = 13;
 
 /// The values of [`ADDED`].
 pub(super) fn added_cells(answer: Result<Answer>) -> [String; ADDED.len()] {
     let mut cells = [const { String::new() }; ADDED.len()];
-    let [time_utc, verdict, lease @ .., near_handover, candidates, reason, error] = &mut cells;
+    let [time_utc, verdict, rest @ ..] = &mut cells;
+    let [rest @ .., hole_from, hole_to, hole_source, hole_cause, doubtful_line, advice] = rest;
+    let [lease @ .., near_handover, candidates, reason, error, basis, line_before, line_after] = rest;
     match answer {
         Ok(Answer { finding: Some(finding), leases, at, warning, .. }) => {
             *error = warning.unwrap_or_default().into();
-            *time_utc = at.map(|at| time::utc(at.0)).unwrap_or_default();
-            *verdict = finding.verdict.name().into();
+            (*time_utc, *verdict) = (utc(at), finding.verdict.name().into());
             if let Some(held) = leases.last().filter(|_| finding.verdict == Verdict::Held) {
                 let [_, fields @ ..] = held.cells(time::utc);
                 *lease = fields.map(Option::unwrap_or_default);
             }
             *near_handover = finding.near_handover.to_string();
             *candidates = finding.candidates.join(" | ");
-            if let Ok(serde_json::Value::String(name)) = serde_json::to_value(finding.reason) {
-                *reason = name;
+            (*reason, *basis) = (name(finding.reason), name(finding.basis));
+            (*line_before, *line_after) = (utc(finding.line_before), utc(finding.line_after));
+            if let Some(found) = finding.hole {
+                (*hole_from, *hole_to) = (utc(found.hole.from), utc(found.hole.to));
+                (*hole_source, *hole_cause) = (found.source.unwrap_or_default(), name(found.cause));
             }
+            (*doubtful_line, *advice) = (utc(finding.doubtful_line), finding.advice.unwrap_or_default().into());
         }
         Ok(_) => {}
         Err(cause) => *error = cause.to_string(),
     }
     cells
+}
+
+fn utc(time: Option<Utc>) -> String {
+    time.map(|Utc(time)| time::utc(time)).unwrap_or_default()
+}
+
+/// As JSON has it.
+fn name(variant: impl Serialize) -> String {
+    if let Ok(serde_json::Value::String(name)) = serde_json::to_value(variant) { name } else { String::new() }
 }

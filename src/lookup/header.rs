@@ -1,5 +1,6 @@
 //! Finding where a table begins, below whatever title it has.
 
+use super::added::FEWEST_ADDED;
 use super::columns::Columns;
 use super::{ADDED, Options};
 use crate::table::{BadTable, Row};
@@ -59,7 +60,7 @@ fn has_digit(row: &Row) -> bool {
 
 /// The width of a header without the columns that an earlier lookup added.
 pub(super) fn own_width(header: &Row) -> usize {
-    let own = header.width().saturating_sub(ADDED.len());
-    let has_answers = ADDED.iter().enumerate().all(|(index, name)| header.text(own + index) == *name);
-    if has_answers { own } else { header.width() }
+    let mut starts = (FEWEST_ADDED..=ADDED.len()).filter_map(|added| header.width().checked_sub(added));
+    let has_answers = |own: &usize| (*own..header.width()).zip(ADDED).all(|(column, name)| header.text(column) == name);
+    starts.find(has_answers).unwrap_or(header.width())
 }
