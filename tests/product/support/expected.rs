@@ -17,6 +17,27 @@ pub fn distinct_lines(rng: &mut fastrand::Rng, start: i64, count: usize, net: u8
     lines
 }
 
+#[derive(Clone, Copy)]
+struct Held<'a> {
+    first: &'a Line,
+    last_seen: i64,
+    stop: i64,
+}
+
+impl Held<'_> {
+    fn is_of_circuit(&self, line: &Line) -> bool {
+        self.first.holder[0] == line.holder[0]
+    }
+
+    /// Whether `line`, which gives the address to another circuit, leaves two that both seem to have it.
+    fn conflicts(&self, line: &Line, previous: Option<Held>) -> bool {
+        let (is_live, was_released) = (self.stop > line.time, self.stop == self.last_seen);
+        let returning = previous.filter(|previous| previous.is_of_circuit(line));
+        (is_live && (line.time - self.last_seen <= 10 || returning.is_some()))
+            || (!was_released && returning.is_some_and(|own| line.time < own.stop))
+    }
+}
+
 pub struct Expected {
     pub counters: Counters,
     /// As [`event`] writes them, sorted.
@@ -30,29 +51,37 @@ impl Expected {
         let newest = lines.last().unwrap().time;
         let mut expected = Expected { counters: Counters::new(), events: Vec::new(), newest };
         let mut seen = HashSet::new();
-        // The first line and the stop of each address's latest lease.
-        let mut latest: HashMap<&str, (&Line, i64)> = HashMap::new();
+        let mut latest: HashMap<&str, Held> = HashMap::new();
+        // The lease of the circuit before the latest one's, with the stop that it had before it was cut.
+        let mut previous: HashMap<&str, Held> = HashMap::new();
         for line in lines.iter().filter(|line| seen.insert((line.time, &line.ip, &line.holder))) {
             let time = line.time;
             expected.count("lines", time);
             expected.count(&format!("lines:{}", line.host), time);
             match latest.get_mut(&*line.ip) {
-                Some((first, stop)) if first.holder == line.holder && time <= *stop => {
+                Some(held) if held.first.holder == line.holder && time <= held.stop => {
                     expected.count(if line.duration > 0 { "renewed" } else { "released" }, time);
-                    if line.duration == 0 && time < *stop {
-                        expected.send("released", first, time);
+                    if line.duration == 0 && time < held.stop {
+                        expected.send("released", held.first, time);
                     }
-                    *stop = time + line.duration;
+                    (held.last_seen, held.stop) = (time, time + line.duration);
                 }
-                _ if line.duration == 0 => {}
-                before => {
-                    if let Some((first, _)) = before.filter(|(_, stop)| *stop > time) {
-                        expected.count("handovers", time);
-                        expected.send("replaced", first, time);
-                    }
+                _ if line.duration == 0 => {
+                    let given_up = previous.get_mut(&*line.ip).filter(|held| held.first.holder == line.holder);
+                    given_up.into_iter().for_each(|held| held.stop = time);
+                }
+                _ => {
+                    let held = Held { first: line, last_seen: time, stop: time + line.duration };
                     expected.count("started", time);
-                    expected.send("started", line, time + line.duration);
-                    latest.insert(&line.ip, (line, time + line.duration));
+                    expected.send("started", line, held.stop);
+                    let Some(before) = latest.insert(&line.ip, held) else { continue };
+                    if before.stop > time {
+                        expected.count("handovers", time);
+                        expected.send("replaced", before.first, time);
+                    }
+                    if !before.is_of_circuit(line) && before.conflicts(line, previous.insert(&line.ip, before)) {
+                        expected.count("conflicts", time);
+                    }
                 }
             }
         }
