@@ -93,13 +93,15 @@ fn a_year_in_doubt_stops_a_replay_before_it_writes_and_only_warns_a_dry_run() {
 }
 
 #[test]
-fn a_file_that_starts_in_the_repeated_hour_gets_a_warning_unless_it_has_an_offset() {
+fn a_file_that_starts_in_the_repeated_hour_is_refused_unless_it_has_an_offset() {
     let redis = Redis::start();
-    for (stamp, warns) in [("Oct 30 02:20:00", true), ("Oct 30 01:59:59", false), ("2011-10-30T02:20:00+01:00", false)]
+    for (stamp, stops) in [("Oct 30 02:20:00", true), ("Oct 30 01:59:59", false), ("2011-10-30T02:20:00+01:00", false)]
     {
         let file = redis.file("radius.log", format!("{stamp} bng1 radiusd: {}\n", own_lease(0, 0).message()));
-        let replayed = redis.run(&["replay", &file, "--year", "2011", "--timezone", "Europe/Copenhagen"]).exits(0);
-        assert_eq!(replayed.stderr.contains("starts in the hour that repeats"), warns, "{stamp}");
+        let replayed = redis
+            .run(&["replay", &file, "--year", "2011", "--timezone", "Europe/Copenhagen"])
+            .exits(2 * i32::from(stops));
+        assert_eq!(replayed.stderr.contains("starts in the hour that repeats"), stops, "{stamp}");
     }
 }
 
@@ -122,10 +124,9 @@ fn a_file_that_leaves_the_repeated_hour_without_a_step_back_starts_in_its_second
     };
     let (redis, settings) = (Redis::start(), ["--year", "2011", "--timezone", "Europe/Copenhagen"]);
     for cut in [-3000, -2, 0, 1020, 3598].map(|after| lines.partition_point(|line| line.time < TURN + after)) {
-        let is_second = lines[cut].time >= TURN;
         let files = [redis.file("radius.log.1", log(&lines[..cut])), redis.file("radius.log", log(&lines[cut..]))];
-        let replayed = redis.run(&[&["replay", &files[1], &files[0]], &settings[..]].concat()).exits(0);
-        assert_eq!((redis.leases(), replayed.stderr.contains("repeats")), (model::rows(&lines), is_second), "{cut}");
+        redis.run(&[&["replay", &files[1], &files[0]], &settings[..]].concat()).exits(0);
+        assert_eq!(redis.leases(), model::rows(&lines), "{cut}");
         redis.clear();
         Outcome::with_input(redis.leasedex(&["replay", "-"]).args(settings), log(&lines[cut..]).as_bytes()).exits(0);
         assert_eq!(redis.leases(), model::rows(&lines[cut..]), "{cut}");
@@ -135,11 +136,9 @@ fn a_file_that_leaves_the_repeated_hour_without_a_step_back_starts_in_its_second
     let (first, late) = (&lines[1000..2250], text(&lines[2250], "Etc/GMT-2"));
     for stray in [late.replace("DHCPUSER", "other").repeat(50), late.replace("10.0.0.1", "10.9.9.9").repeat(20)] {
         let file = redis.file("radius.log", log(first) + &stray);
-        redis.run(&[&["replay", &file], &settings[..]].concat()).exits(0).says("starting in its first pass");
-        assert!(redis.leases().starts_with(&model::rows(first)));
-        redis.clear();
+        redis.run(&[&["replay", &file], &settings[..]].concat()).exits(2).says("in which pass");
     }
     // A pause can hide the step back.
     let file = redis.file("radius.log", log(&[&lines[750..1600], &lines[2700..]].concat()));
-    redis.run(&[&["replay", &file], &settings[..]].concat()).exits(0).says("starting in its first pass");
+    redis.run(&[&["replay", &file], &settings[..]].concat()).exits(2).says("in which pass");
 }
