@@ -1,6 +1,6 @@
 //! `verify`, with and without a file.
 
-use super::settings::{Global, NoCircuit};
+use super::settings::{Global, NoCircuit, Silence};
 use super::tables::{self, SqlReading, Within};
 use super::{Exit, output};
 use crate::lease::text;
@@ -27,6 +27,8 @@ pub struct Args {
     reading: SqlReading,
     #[command(flatten)]
     no_circuit: NoCircuit,
+    #[command(flatten)]
+    silence: Silence,
 }
 
 pub async fn run(args: Args, global: &Global) -> Result<Exit> {
@@ -34,7 +36,7 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
         Some(path) => against_file(path, &args, global).await,
         None => {
             ensure!(args.within.span(global)? == time::Span::ALL, "--from and --to need a FILE to compare with");
-            keys(args.repair, global).await
+            keys(args.repair, args.silence.silence, global).await
         }
     }
 }
@@ -69,7 +71,7 @@ async fn against_file(path: &Path, args: &Args, global: &Global) -> Result<Exit>
     Ok(Exit::success_if(alike > 0 && unlike == 0))
 }
 
-async fn keys(repairs: bool, global: &Global) -> Result<Exit> {
+async fn keys(repairs: bool, silence: Time, global: &Global) -> Result<Exit> {
     let (store, mut out) = (global.store().await?, tables::sink(global.format(), b','));
     out.header(&[b"key", b"state", b"problem"])?;
     let mut report = |fault: &Fault| {
@@ -82,7 +84,7 @@ async fn keys(repairs: bool, global: &Global) -> Result<Exit> {
         let [key, problem] = [&fault.key, &fault.problem].map(|stored| text::shown_bytes(stored.as_bytes()));
         out.row(&[key.as_bytes(), state.as_bytes(), problem.as_bytes()])
     };
-    let audited = audit::audit(&store, repairs, &mut report).await;
+    let audited = audit::audit(&store, repairs, silence, &mut report).await;
     out.finish()?;
     let Audited { addresses, leases, repairable, others } = audited?;
     let state = if repairs { "repaired" } else { "that --repair can mend" };

@@ -118,9 +118,7 @@ impl Daemon {
         let store = indexer.writer.store().cloned();
         let live_store = store.as_ref().filter(|_| !indexer.writer.is_dry_run());
         if let Some(store) = live_store {
-            let health = store.health().await?;
-            health.refuse_eviction()?;
-            self.service.check_persistence(&health);
+            self.service.check_persistence(&store.health().await?);
             if store.warn_of_loss().await? && self.guard.is_some() {
                 (self.commit_id, self.pending) = (None, None);
             }

@@ -44,6 +44,10 @@ impl Layout {
         self.masters().into_iter().filter_map(slot).collect()
     }
 
+    pub fn slots_of(&self, master: &ConnectionAddr) -> impl Iterator<Item = u16> + Clone {
+        self.0.iter().filter(move |(.., owner)| owner == master).flat_map(|&(first, last, _)| first..=last)
+    }
+
     pub fn masters(&self) -> Vec<ConnectionAddr> {
         let mut masters: Vec<_> = self.0.iter().map(|(.., master)| master.clone()).collect();
         masters.sort_by_cached_key(ConnectionAddr::to_string);

@@ -12,7 +12,7 @@ use super::command::{Found, LONGEST_VALUE, Read, Write, words};
 use super::damage::Damage;
 use super::endpoint::RESPONSE_TIMEOUT;
 use super::lock::{self, Wait};
-use super::loss::{self, LastLook};
+use super::loss::LastLook;
 use super::schema::{Schema, Step};
 use super::shards::{STEPS, Shards, Words, read_stamp, stamp, stamp_key, words_for};
 use super::unavailable::Unavailable;
@@ -109,6 +109,10 @@ pub(super) struct Opening {
 }
 
 impl Opening {
+    pub fn number(self) -> u64 {
+        self.number
+    }
+
     pub fn numbered_from(self, least: u64) -> Opening {
         Opening { number: self.number.max(least), ..self }
     }
@@ -202,11 +206,7 @@ impl Journals {
                 }
             }
             if !calls.is_empty() {
-                // A new stamp would hide the loss, so it is noted first.
-                let noted = self.shards.cluster.send(Pipeline::new().add_command(loss::note(self.schema))).await?;
-                if noted != [Value::Int(0)] {
-                    tracing::warn!("{}", loss::NEEDS_BOTH);
-                }
+                self.shards.note_losses().await?;
                 self.run(&calls, damage).await?;
             }
         }

@@ -34,6 +34,7 @@ pub use damage::Damage;
 pub use endpoint::{Endpoint, KnownMasters};
 pub use health::{Health, ServerHealth};
 pub use lock::{Next, Outcome, Wait};
+pub use loss::Losses;
 pub use reader::Database;
 pub use schema::{Schema, Step};
 pub use session::{Commit, Session};

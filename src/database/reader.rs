@@ -79,7 +79,7 @@ impl Database {
         Ok(self.connection.scan(scan).await?.map(|keys| keys.into_iter().filter_map(name).collect()))
     }
 
-    /// What every answer must say after a shard of a Cluster has lost writes. Ask after reading the answer.
+    /// What every answer must say after a shard of a Cluster has lost writes. Ask after reading the answer too.
     pub async fn loss_warning(&self) -> Result<Option<&'static str>> {
         let Some(journals) = self.journals() else { return Ok(None) };
         journals.last_look.warning(&journals.shards).await

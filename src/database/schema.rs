@@ -26,7 +26,7 @@ pub struct Schema {
     pub stamp: &'static str,
     /// What those should be: eight bytes a slot.
     pub expected_stamps: &'static str,
-    /// What is left to do since a shard lost writes.
+    /// The losses of writes that are not yet repaired.
     pub loss: &'static str,
 
     /// A key's name on a Cluster, and the way back.

@@ -5,6 +5,7 @@ use super::damage::Damage;
 use super::dry_run::DryRun;
 use super::journal::{Journals, Opening};
 use super::lock::{Next, Outcome, Wait};
+use super::loss::Losses;
 use super::reader::{Database, Keeper};
 use super::transaction::{Transaction, Transactions};
 use anyhow::Result;
@@ -115,31 +116,28 @@ impl Session {
     }
 }
 
-/// Ending the warning that a shard of a Cluster has lost writes. It takes a repair, and then a replay.
+/// Making up for the writes that a shard of a Cluster has lost.
 impl Session {
+    /// Only on a Cluster: the number of the commit that has begun. Numbers rise.
+    pub fn commit_number(&self) -> Option<u64> {
+        if let Target::Cluster(_, opening) = &self.target { Some(opening.get().number()) } else { None }
+    }
+
     /// Takes the shards as they are now, so that a further loss during the repair calls for another.
-    pub async fn begin_repair(&self) -> Result<()> {
-        let Target::Cluster(journals, opening) = &self.target else { return Ok(()) };
-        let mut is_due = journals.shards.has_loss().await?;
+    pub async fn begin_repair(&self) -> Result<Losses> {
+        let Target::Cluster(journals, opening) = &self.target else { return Ok(Losses::default()) };
+        let mut is_due = journals.shards.shows_loss().await?;
         while is_due {
             self.begin(Wait::ForLock).await?;
             let (writes, least_number) = journals.shards.accept_stamps().await?;
             opening.update(|opening| opening.numbered_from(least_number));
             is_due = self.commit(Commit { transaction: None, writes }, Next::Stop).await? == Outcome::Overtaken;
         }
-        Ok(())
+        journals.shards.noted_losses().await
     }
 
-    pub async fn end_repair(&self) -> Result<()> {
-        if let Target::Cluster(journals, _) = &self.target { journals.shards.end_repair().await } else { Ok(()) }
-    }
-
-    /// Whether a repair is over, so that a replay which starts now can end the warning.
-    pub async fn awaits_replay(&self) -> Result<bool> {
-        if let Target::Cluster(journals, _) = &self.target { journals.shards.awaits_replay().await } else { Ok(false) }
-    }
-
-    pub async fn end_replay(&self) -> Result<()> {
-        if let Target::Cluster(journals, _) = &self.target { journals.shards.end_replay().await } else { Ok(()) }
+    /// Ends the warning of these losses.
+    pub async fn end_repair(&self, losses: Losses) -> Result<()> {
+        if let Target::Cluster(journals, _) = &self.target { journals.shards.strike_off(losses).await } else { Ok(()) }
     }
 }

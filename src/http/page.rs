@@ -7,7 +7,7 @@ use axum::routing::get;
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 
 /// Path, type and content.
-const FILES: [(&str, &str, &str); 13] = [
+const FILES: [(&str, &str, &str); 14] = [
     ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
     ("/page/icon.svg", "image/svg+xml", include_str!("page/icon.svg")),
     ("/page/style.css", "text/css; charset=utf-8", include_str!("page/style.css")),
@@ -21,6 +21,7 @@ const FILES: [(&str, &str, &str); 13] = [
     ("/page/status.js", SCRIPT, include_str!("page/status.js")),
     ("/page/time.js", SCRIPT, include_str!("page/time.js")),
     ("/page/timeline.js", SCRIPT, include_str!("page/timeline.js")),
+    ("/page/wording.js", SCRIPT, include_str!("page/wording.js")),
 ];
 
 pub fn files<State: Clone + Send + Sync + 'static>() -> Router<State> {

@@ -49,6 +49,8 @@ pub enum Reason {
     PastImport,
     /// The source's stamps lay a zone's distance from the clock.
     WrongClock,
+    /// A shard of the Redis Cluster has lost writes, and has not been repaired.
+    LostWrites,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
@@ -190,6 +192,16 @@ impl Answer {
             (Some(from), to) => from.0 <= time::now() && (to.is_some() || self.from.is_some()),
             (None, to) => to == self.to,
         });
+    }
+
+    /// Until a repair, nobody knows which lines a Cluster has lost, so no claim stands.
+    pub(super) fn after_loss(mut self, warning: &'static str) -> Answer {
+        if let Some(finding) = self.finding.as_mut().filter(|finding| finding.reason.is_none()) {
+            finding.verdict = if finding.verdict == Verdict::Held { Verdict::Unconfirmed } else { Verdict::NoData };
+            (finding.reason, finding.basis) = (Some(Reason::LostWrites), None);
+            finding.advice = Some(Reason::LostWrites.advice(None));
+        }
+        Answer { warning: Some(warning), ..self }
     }
 
     pub(super) fn sort_and_cut(&mut self, limit: usize) {

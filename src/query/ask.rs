@@ -115,6 +115,8 @@ pub async fn ask_about_addresses(
     // In order, so that a batch has few pools.
     let mut addresses = Vec::from_iter(indexes.keys().copied());
     addresses.sort_unstable();
+    // Before as well as after, as a repair may make its hole and end the warning between.
+    let warning = store.loss_warning().await?;
     let mut answers: Vec<_> = questions.iter().map(|_| None).collect();
     for addresses in addresses.chunks(BATCH) {
         let asked = |address: &IpAddr| Vec::from_iter(indexes[address].iter().map(|&at| (at, questions[at].1)));
@@ -125,8 +127,11 @@ pub async fn ask_about_addresses(
             }
         }
     }
-    let warning = store.loss_warning().await?;
-    Ok(answers.into_iter().flatten().map(|answer| answer.map(|answer| Answer { warning, ..answer })).collect())
+    let answers = answers.into_iter().flatten();
+    Ok(match warning.or(store.loss_warning().await?) {
+        Some(warning) => answers.map(|answer| Ok(answer?.after_loss(warning))).collect(),
+        None => answers.collect(),
+    })
 }
 
 /// What an answer keeps of a history, which may be long, while the holes are fetched.

@@ -25,6 +25,7 @@ impl Reason {
             }
             (Reason::Hole | Reason::AfterHole | Reason::CircuitNotSeen, _) => "Replay the logs of that hole.",
             (Reason::PastImport, _) => "Replay the logs since the table was taken, or import a later one.",
+            (Reason::LostWrites, _) => "Run `leasedex verify --repair`, and ask again.",
             (Reason::NeverSeen, _) => "Check the address. It may be static, or another network's.",
             (Reason::Future, _) => "Check the date and the zone of the time.",
             (Reason::Handover, _) => "Get a more exact time.",
@@ -82,6 +83,7 @@ impl Finding {
             (Some(Reason::CircuitNotSeen), _) => "no line since a hole in the logs names that circuit",
             (Some(Reason::PastImport), _) => "only a table says so, which was taken before then",
             (Some(Reason::WrongClock), _) => "the lines of that time have stamps from a wrong clock",
+            (Some(Reason::LostWrites), _) => "the Redis Cluster has lost writes",
             (Some(Reason::NeverSeen | Reason::Handover) | None, _) => "this address has no lease on record at any time",
         };
         match self.verdict {

@@ -26,7 +26,6 @@ pub async fn replay(
     let mut summary = Summary::of(&archives, zone);
     let mut merge = Merge::new(archives, zone.clone(), progress);
     let mut window = Window::new(options.clone(), Limits::replay(0));
-    let mends_loss = writer.awaits_replay().await?;
     let mut indexer = Indexer::new(writer);
     let mut more = true;
     while more {
@@ -43,9 +42,6 @@ pub async fn replay(
     }
     if !indexer.writer.is_dry_run() {
         indexer.tidy(&options.counters).await?;
-    }
-    if mends_loss && merge.failed == 0 && indexer.totals.indexed + indexer.totals.known > 0 {
-        indexer.writer.end_replay().await?;
     }
     if let Some(store) = indexer.writer.store() {
         store.warn_of_loss().await?;

@@ -85,6 +85,11 @@ pub async fn import(export: Export, writer: &mut Writer, options: ImportOptions)
     // Last, and only for a whole table: a row that was left out would make its address look free.
     if let Some(span) = options.covers.filter(|_| done.rejected + done.skipped == 0) {
         // It says nothing of pools that it has no rows for.
+        let note = async |turn: &mut Turn| {
+            turn.note_import(span);
+            Ok(())
+        };
+        writer.take_turn(note).await?;
         writer.change_all_pools(&Vec::from_iter(pools), |pool| pool.imports.add(span, 0)).await?;
         done.damaged_keys += writer.report_damage();
         done.covered = true;

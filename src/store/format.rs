@@ -37,6 +37,7 @@ impl Store {
 impl Writer {
     pub async fn connect(endpoint: &Endpoint) -> Result<Writer> {
         let store = Store::connect(endpoint).await?;
+        store.health().await?.refuse_eviction()?;
         Writer::new(Session::new(&store), Some(store)).reopen().await
     }
 

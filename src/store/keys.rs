@@ -36,6 +36,8 @@ pub const POOLS: &str = "leasedex:{v1}:pools";
 pub const TIMELINE: &str = "leasedex:{v1}:timeline:";
 /// The holes that follow from those, by their ends.
 pub const HOLES: &str = "leasedex:{v1}:holes:";
+/// On a Cluster: the times of the logs, by the last commit that wrote them.
+pub const WRITTEN: &str = "leasedex:{v1}:written";
 pub const POSITIONS: &str = "leasedex:{v1}:positions";
 /// Counts that are committed, but not yet added to the counters.
 pub const TALLY: &str = "leasedex:{v1}:counts";

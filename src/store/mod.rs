@@ -34,6 +34,7 @@ mod timeline;
 mod trust;
 mod turn;
 mod writer;
+mod written;
 
 pub use crate::database::{Damage, Endpoint, Health, KnownMasters, ServerHealth, Unavailable};
 pub use address::{Depth, Stored};

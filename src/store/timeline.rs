@@ -124,6 +124,7 @@ impl Turn<'_> {
             let Some(mut source) = before.clone().or_else(new) else { continue };
             let mut timeline = Timeline(around.chunks.iter().flat_map(|(_, ticks)| ticks).copied().collect());
             change(index, &mut source, &mut timeline);
+            self.note_lines(timeline.events().map(|tick| tick.time).filter(|&time| span.contains(time)));
             self.save_timeline(id, &around, &timeline.0);
             let (region, holes) = source.review(&timeline, span, silence);
             let old = sources::read_holes(id, &source, region);

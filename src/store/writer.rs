@@ -60,13 +60,4 @@ impl Writer {
         damage.dedup();
         damage.drain(..).inspect(|damage| tracing::warn!("{damage}")).count() as u64
     }
-
-    /// Whether a Cluster that lost writes has been repaired, so that a replay which starts now ends the warning.
-    pub async fn awaits_replay(&self) -> Result<bool> {
-        self.session.awaits_replay().await
-    }
-
-    pub async fn end_replay(&mut self) -> Result<()> {
-        self.session.end_replay().await
-    }
 }

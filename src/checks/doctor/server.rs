@@ -22,8 +22,8 @@ pub(super) async fn examine(store: &Store, findings: &mut Findings) -> Result<()
         memory(&name, health, findings);
     }
     if store.loss_warning().await?.is_some() {
-        let advice = "Run `leasedex verify --repair`, and replay the logs since just before the failure";
-        findings.problem("keys", "a shard has lost writes, so every answer carries a warning", advice);
+        let advice = "Run `leasedex verify --repair`, and replay the logs of the hole that it names";
+        findings.problem("keys", "a shard has lost writes, so no answer is sure", advice);
     } else if !store.state().await?.macs_indexed && store.has_addresses().await? {
         let finding = "another indexer's leases are not indexed by MAC, so a question about a MAC reads them all";
         findings.warning("keys", finding, "Run `leasedex verify --repair`");

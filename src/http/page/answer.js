@@ -4,9 +4,10 @@ import { get, request } from "./api.js";
 import { badge, button, byId, card, copyButton, counted, downloadButton, html, table, warning } from "./dom.js";
 import { clock, DAY, local, MINUTE, utc } from "./time.js";
 import { timeline } from "./timeline.js";
+import { grounds, meaning } from "./wording.js";
 
 /**
- * @import {Answer, Lease, Reason, Verdict} from "./api.js"
+ * @import {Answer, Lease} from "./api.js"
  * @import {Lane, Span} from "./timeline.js"
  * @typedef {"ip" | "circuit" | "mac"} Kind
  * @typedef {{kind: Kind, value: string, times: Record<string, string>, zone: string}} Question
@@ -18,20 +19,6 @@ const MOST_LANES = 24;
 const ROWS_AT_ONCE = 100;
 const NEAR_HANDOVER =
   "This address changed hands close to that time. Check the clock and zone of whoever gave the time.";
-
-/** None names a subscriber, so a statement can have any. @type {Record<Verdict | Reason, string>} */
-const MEANINGS = {
-  held: "One lease holder had the address at that time.",
-  unconfirmed:
-    "The lease reaches that time, but the logs have a hole between its last line and then, so another may have taken over.",
-  ambiguous: "More than one circuit held the address at that time or close to it. Do not name any from this alone.",
-  free: "No lease reaches that time, and the logs cover it.",
-  "no-data": "This does not show that the address was free:",
-  "never-seen": "it has no lease on record at any time.",
-  hole: "the logs do not cover that time.",
-  "after-hole": "a lease that began in a hole in the logs shortly before could reach that time.",
-  "past-retention": "leases that old have been removed.",
-};
 
 /** It has neither the token nor the case, and a browser sends no fragment to a server. @param {Question} question */
 export const link = ({ kind, value, times, zone }) =>
@@ -68,9 +55,6 @@ const verdictLink = (question, lease, at) => link({ ...question, kind: "ip", val
 /** @param {Lease} lease @returns {Span} */
 const spanOfLease = (lease) => ({ from: Date.parse(lease.start), to: Date.parse(lease.stop) });
 
-/** @param {Answer} answer */
-const meaning = ({ verdict, reason }) => [verdict, reason].flatMap((key) => (key ? MEANINGS[key] : [])).join(" ");
-
 /** The one lease that the verdict names, if it names one. @param {Answer} answer */
 const namedLease = ({ verdict, leases }) =>
   verdict === "held" || verdict === "unconfirmed" ? leases.at(-1) : undefined;
@@ -96,6 +80,7 @@ function statement(question, answer) {
     "Lease start (UTC)": lease?.start,
     "Lease stop (UTC)": lease?.stop,
     "Last log line (UTC)": lease && (lease.last_seen ?? "none, as the lease came from another system"),
+    ...grounds(answer, String),
     Warning: cautions(answer).join(" "),
   };
   return Object.entries(fields)
@@ -111,7 +96,10 @@ function headline(question, answer) {
     const holder = (lease.circuit ?? lease.mac) ? holderLink(question, lease) : "A holder without circuit or MAC";
     return [holder, answer.verdict === "held" ? " held " : " may have held ", address];
   }
-  if (answer.verdict === "ambiguous") return [`${answer.candidates?.join(" or ")} held ${address}`];
+  if (answer.verdict === "ambiguous") return {
+    const verb = answer.reason === "contested" ? "may have held" : "held";
+    return [`${answer.candidates?.join(" or ")} ${verb} ${address}`];
+  }
   if (answer.verdict) return [answer.verdict === "free" ? "Nobody held " : "It is not known who held ", address];
   const count = answer.leases.length > 0 ? counted(answer.leases.length, "lease") : "No lease";
   return [`${answer.truncated ? "The latest " : ""}${count} for ${question.value}`];
@@ -122,6 +110,13 @@ function described({ at, from, to }, zone) {
   if (at) return `At ${local(at, zone)}${zone === "UTC" ? "" : `, which is ${local(at, "UTC")}`}`;
   if (from) return `From ${local(from, zone)} ${to ? `to ${local(to, zone)}` : "on"}`;
   return to ? `Up to ${local(to, zone)}` : "At any time";
+}
+
+/** @param {Answer} answer @param {string} zone */
+function explanation(answer, zone) {
+  const parts = Object.entries({ ...grounds(answer, (time) => local(time, zone)), Next: answer.advice });
+  const drawn = parts.flatMap(([name, text]) => (text ? [html("dt", {}, name), html("dd", {}, text)] : []));
+  return drawn.length > 0 && html("dl", { class: "grounds" }, ...drawn);
 }
 
 /** @param {Question} question @param {Answer} answer */
@@ -151,6 +146,7 @@ function summary(question, answer) {
       answer.verdict && copyButton("Copy statement", () => statement(question, answer)),
       copyButton("Copy link", () => new URL(link(question), location.href).href),
     ),
+    explanation(answer, question.zone),
     ...warnings.map(warning),
   );
 }

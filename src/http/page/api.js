@@ -2,16 +2,26 @@
 
 /**
  * @typedef {"held" | "unconfirmed" | "ambiguous" | "free" | "no-data"} Verdict
- * @typedef {"never-seen" | "hole" | "after-hole" | "past-retention"} Reason
+ * @typedef {"never-seen" | "hole" | "after-hole" | "past-retention" | "future" | "unreadable-line" | "unknown-release"
+ *   | "handover" | "contested" | "same-second-release" | "circuit-not-seen" | "past-import" | "wrong-clock"
+ *   | "lost-writes"} Reason
+ * @typedef {"between-lines" | "lease-time" | "imported"} Basis
+ * @typedef {"no-logs" | "silence" | "loss" | "retention" | "clock"} Cause
  * @typedef {{from: string | null, to: string | null}} Hole
+ * @typedef {Hole & {source: string | null, cause: Cause}} HoleFound
  * @typedef {{ip: string, circuit: string | null, start: string, stop: string, last_seen: string | null,
  *   service_type: string | null, access_type: string | null, mac: string | null}} Lease
  * @typedef {{verdict?: Verdict, reason?: Reason | null, near_handover?: boolean, candidates?: string[],
+ *   basis?: Basis | null, line_before?: string | null, line_after?: string | null, hole?: HoleFound | null,
+ *   doubtful_line?: string | null, advice?: string | null,
  *   leases: Lease[], truncated: boolean, at: string | null, from: string | null, to: string | null,
  *   holes: Hole[], may_be_incomplete: boolean, warning?: string}} Answer
  * @typedef {{host: string | null, newest_line: string | null, lag_seconds: number | null, holes: Hole[]}} Logs
+ * @typedef {Omit<Logs, "holes"> & {lines_a_second: number | null, clock_error_seconds: number | null,
+ *   retired: string | null, is_silent: boolean, holes: HoleFound[]}} Source
  * @typedef {{user: string, version: string, timezone: string, now: string, kept_from: string | null, logs: Logs,
- *   servers: Logs[], daemon: {unread_bytes: number, lines_rejected: number, gaps: number} | null}} Status
+ *   servers: Source[],
+ *   daemon: {unread_bytes: number, lines_rejected: number, conflicts: number, gaps: number} | null}} Status
  * @typedef {{name: string, precision: number, precisions: number[], samples: {time: string, count: number}[]}} Series
  */
 

@@ -1,11 +1,11 @@
-// The status view: lag, coverage and the counters.
+// The status view: lag, sources, coverage and the counters.
 
 import { get } from "./api.js";
 import { card, html, svg, table } from "./dom.js";
 import { clock, DAY, knownZone, length, local, MINUTE } from "./time.js";
 import { spanOfHole, timeline } from "./timeline.js";
 
-/** @import {Logs, Series, Status} from "./api.js" */
+/** @import {Logs, Series, Source, Status} from "./api.js" */
 
 const COVERAGE_SHOWN = 31 * DAY;
 const HOLES_LISTED = 10;
@@ -22,10 +22,11 @@ const lagOf = ({ lag_seconds: lag }) =>
 function tiles({ logs, servers, daemon, kept_from }, zone) {
   const figures = {
     "Newest line": lagOf(logs),
-    Servers: String(servers.length),
+    Sources: String(servers.length),
     "Leases kept": kept_from ? `From ${clock(Date.parse(kept_from), zone).slice(0, 10)}` : "All",
     "Bytes not yet read": daemon?.unread_bytes.toLocaleString("en"),
     "Lines rejected since start": daemon?.lines_rejected.toLocaleString("en"),
+    "Conflicts since start": daemon?.conflicts.toLocaleString("en"),
     "Gaps in reading since start": daemon?.gaps.toLocaleString("en"),
   };
   const known = Object.entries(figures).filter(([, figure]) => figure);
@@ -33,6 +34,31 @@ function tiles({ logs, servers, daemon, kept_from }, zone) {
     html("div", { class: "card" }, html("dt", {}, name), html("dd", {}, figure)),
   );
   return html("dl", { class: "tiles" }, ...drawn);
+}
+
+/** @param {Source} source */
+function clockOf({ clock_error_seconds: error }) {
+  if (error === null) return "Not checked";
+  return error === 0 ? "Right" : `${length(Math.abs(error))} ${error > 0 ? "ahead" : "behind"}`;
+}
+
+/** @param {Status} status @param {string} zone */
+function sources({ servers }, zone) {
+  /** @param {Source} source */
+  const state = ({ retired, is_silent }) => {
+    if (retired) return `Retired since ${local(retired, zone)}`;
+    return is_silent ? html("strong", {}, "Silent") : "No open hole";
+  };
+  const rows = servers.map((source) => [
+    nameOf(source),
+    state(source),
+    source.lines_a_second?.toLocaleString("en", { maximumSignificantDigits: 3 }) ?? "–",
+    source.newest_line ? local(source.newest_line, zone) : "–",
+    clockOf(source),
+    String(source.holes.filter(({ from, to }) => from && to).length),
+  ]);
+  const names = ["Source", "State", "Lines a second", "Last event", "Clock", "Past holes"];
+  return rows.length > 0 ? [card("Sources", [], table(names, rows))] : [];
 }
 
 /** @param {Status} status @param {string} zone */
@@ -47,17 +73,17 @@ function coverage({ logs, servers, now }, zone) {
     bars: [{ ...shown, title: nameOf(logs) }],
     holes: logs.holes,
   }));
-  const holes = (servers.length > 0 ? servers : all)
+  const holes = servers
     .flatMap((logs) => logs.holes.map((hole) => ({ logs, hole, ...spanOfHole(hole) })))
     .filter(({ hole, from }) => hole.from && from <= Date.parse(now))
     .sort((one, other) => other.from - one.from);
   const rows = holes.slice(0, HOLES_LISTED).map(({ logs, hole, from, to }) => {
     const ends = [hole.from, hole.to].map((time) => (time ? local(time, zone) : "Now"));
-    return [nameOf(logs), ...ends, length(Math.max(to - from, 0) / 1000 + 1)];
+    return [nameOf(logs), ...ends, length(Math.max(to - from, 0) / 1000 + 1), hole.cause.replace("-", " ")];
   });
   return [
     card("Coverage", [], html("div", { class: "coverage" }, timeline(lanes, shown, zone, { barName: "Logged" }))),
-    ...(rows.length > 0 ? [card("Latest holes", [], table(["Server", "From", "To", "Length"], rows))] : []),
+    ...(rows.length > 0 ? [card("Latest holes", [], table(["Source", "From", "To", "Length", "Cause"], rows))] : []),
   ];
 }
 
@@ -103,6 +129,6 @@ export async function statusView(fragment, status) {
   const zone = knownZone(status.timezone);
   const footer = html("p", { class: "muted" }, `leasedex ${status.version}. Times are in ${zone}.`);
   return {
-    content: [tiles(status, zone), ...coverage(status, zone), await counters(fragment.get("status"), zone), footer],
+    content: [tiles(status, zone), ...sources(status, zone), ...coverage(status, zone), await counters(fragment.get("status"), zone), footer],
   };
 }
