@@ -4,6 +4,7 @@
 mod architecture;
 mod checks;
 mod cli;
+mod coverage;
 mod daemon;
 mod database;
 mod follow;
