@@ -1,11 +1,12 @@
 //! `import`.
 
-use super::Exit;
 use super::output::{self, Format};
-use super::settings::{Global, Keeping, NoCircuit};
+use super::settings::{Global, Keeping, NoCircuit, Silence};
 use super::tables::{self, SqlReading};
+use super::{Exit, upgrade};
 use crate::query::When;
 use crate::sql::{self, Export, ImportOptions, Imported};
+use crate::store::Outdated;
 use crate::time::{self, Span};
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
@@ -35,6 +36,8 @@ pub struct Args {
     #[command(flatten)]
     no_circuit: NoCircuit,
     #[command(flatten)]
+    silence: Silence,
+    #[command(flatten)]
     keeping: Keeping,
 }
 
@@ -45,15 +48,19 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     ensure!(covers.is_none_or(|span| span.to <= time::now()), "--covers-to lies in the future, which no table covers");
     let (name, file) = tables::open(&args.table)?;
     // Before a long read, so that a wrong --redis shows at once.
-    if !args.dry_run {
-        global.store().await?;
+    if !args.dry_run
+        && let Err(error) = global.store().await
+        && !error.is::<Outdated>()
+    {
+        return Err(error);
     }
     let export = Export::read(&name, file, &args.reading.options(), &args.no_circuit.no_circuit)
         .context("nothing was written")?;
     let dates = export.span;
     let counters = args.keeping.counting.settings();
     let options = ImportOptions { counters, covers, retention: args.keeping.retention, feed: args.feed };
-    let done = sql::import(export, &mut global.writer(args.dry_run).await?, options).await;
+    let mut writer = upgrade::writer(global, args.dry_run, &args.silence, &args.keeping).await?;
+    let done = sql::import(export, &mut writer, options).await;
     let done = done.context("the import did not finish, and can safely be run again")?;
 
     let Imported { imported, known, replaced, rejected, skipped, conflicts, past_retention, .. } = done;

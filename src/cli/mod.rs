@@ -20,6 +20,7 @@ mod serve;
 mod settings;
 mod settings_file;
 mod tables;
+mod upgrade;
 mod verify;
 
 pub use exit::Exit;
@@ -74,6 +75,8 @@ enum Command {
     Estimate(estimate::Args),
     /// Check the settings, the logs and Redis
     Doctor(doctor::Args),
+    /// Convert the database of an earlier version, in place
+    Upgrade(upgrade::Args),
     /// Write man pages or shell completions
     #[command(subcommand)]
     Generate(generate::What),
@@ -122,6 +125,7 @@ fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
             Command::Verify(args) => verify::run(args, &global).await,
             Command::Estimate(args) => estimate::run(args, &global).await,
             Command::Doctor(args) => doctor::run(args, &global).await,
+            Command::Upgrade(args) => upgrade::run(args, &global).await,
             Command::Generate(what) => generate::run(what, Cli::command()),
             Command::Cleanup(args) => cleanup::run(args, &global).await,
             Command::Forget(args) => forget::run(args, &global).await,

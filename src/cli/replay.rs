@@ -1,7 +1,7 @@
 //! `replay`.
 
 use super::settings::{Global, Indexing};
-use super::{Exit, output};
+use super::{Exit, output, upgrade};
 use crate::replay;
 use anyhow::{Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -48,7 +48,7 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
         return Ok(Exit::Failure);
     }
     let unopened = args.archives.len() - archives.len();
-    let writer = global.writer(indexing.dry_run).await?;
+    let writer = upgrade::writer(global, indexing.dry_run, &indexing.silence, &indexing.keeping).await?;
 
     let progress = Arc::new(AtomicU64::new(0));
     let shares_terminal = indexing.dry_run && std::io::stdout().is_terminal();

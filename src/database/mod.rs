@@ -19,6 +19,7 @@ mod link;
 mod lock;
 mod loss;
 mod reader;
+mod rights;
 mod schema;
 mod sentinel;
 mod server;

@@ -3,12 +3,66 @@
 use super::keys;
 use super::reader::Store;
 use super::writer::Writer;
-use crate::database::{Advised, Database, Endpoint, Read, Session, Wait, Write};
+use crate::database::{Advised, Database, Endpoint, Found, Read, Session, Wait, Write};
 use anyhow::{Result, bail};
-use std::io;
+use std::{fmt, io};
 
 /// The format of the `leasedex:` keys. A database that names a later one is refused.
 const VERSION: u32 = 2;
+/// No number, so that the version before refuses it too.
+const UPGRADING: &str = "2 (upgrading)";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Format {
+    /// leasedex has not written here yet.
+    Unmarked,
+    Earlier,
+    Upgrading,
+    Current,
+}
+
+impl Format {
+    pub fn read() -> Read {
+        Read::Get(keys::FORMAT.into())
+    }
+
+    /// Fails if a later leasedex has written here.
+    pub fn of(found: Found, at: &Endpoint) -> Result<Format> {
+        match found.text().as_deref() {
+            Some("") => Ok(Format::Unmarked),
+            Some(UPGRADING) => Ok(Format::Upgrading),
+            Some(version) if version.parse() == Ok(VERSION) => Ok(Format::Current),
+            Some(version) if version.parse() == Ok(VERSION - 1) => Ok(Format::Earlier),
+            version => {
+                let version = version.unwrap_or("?").escape_debug();
+                let cause = format!(
+                    "Redis at {at} holds format version {version}, which is newer than this program's {VERSION}"
+                );
+                bail!(Advised::new(cause, "Upgrade leasedex"))
+            }
+        }
+    }
+
+    pub fn mark_upgrading() -> Write {
+        Write::Set(keys::FORMAT.into(), UPGRADING.into())
+    }
+
+    pub fn mark_current() -> Write {
+        Write::Set(keys::FORMAT.into(), VERSION.to_string().into())
+    }
+}
+
+/// The database has to be upgraded before it can be used.
+#[derive(Debug)]
+pub struct Outdated(pub Advised);
+
+impl fmt::Display for Outdated {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(out)
+    }
+}
+
+impl std::error::Error for Outdated {}
 
 impl Store {
     pub async fn connect(endpoint: &Endpoint) -> Result<Store> {
@@ -17,20 +71,16 @@ impl Store {
         Ok(store)
     }
 
-    /// Whether leasedex has written here before. Fails if a later leasedex has.
+    /// Whether leasedex has written here before. Fails if another version has.
     async fn has_format(&self) -> Result<bool> {
-        let [found] = self.fetch_array([Read::Get(keys::FORMAT.into())]).await?;
-        match found.text().as_deref() {
-            Some("") => Ok(false),
-            Some(version) if version.parse() == Ok(VERSION) => Ok(true),
-            version => {
-                let (at, version) = (self.endpoint(), version.unwrap_or("?").escape_debug());
-                let cause = format!(
-                    "Redis at {at} holds format version {version}, which is newer than this program's {VERSION}"
-                );
-                bail!(Advised::new(cause, "Upgrade leasedex"))
-            }
-        }
+        let ([found], at) = (self.fetch_array([Format::read()]).await?, self.endpoint());
+        let (state, advice) = match Format::of(found, at)? {
+            Format::Unmarked => return Ok(false),
+            Format::Current => return Ok(true),
+            Format::Earlier => ("holds the format of an earlier leasedex", "Back it up, and run `leasedex upgrade`"),
+            Format::Upgrading => ("is being upgraded", "Wait for that or, if it has stopped, run `leasedex upgrade`"),
+        };
+        bail!(Outdated(Advised::new(format!("Redis at {at} {state}"), advice)))
     }
 }
 
@@ -55,10 +105,10 @@ impl Writer {
             };
             let marked = self.try_turn(Wait::No, async |turn| {
                 // Another first writer may have come since, and then what it found stands.
-                let [format] = turn.fetch_array([Read::Get(keys::FORMAT.into())]).await?;
+                let [format] = turn.fetch_array([Format::read()]).await?;
                 let is_first = format.bytes().is_some_and(|format| format.is_empty());
                 if is_first {
-                    turn.write(Write::Set(keys::FORMAT.into(), VERSION.to_string().into()));
+                    turn.write(Format::mark_current());
                 }
                 if is_first && is_empty {
                     turn.set_macs_indexed();
