@@ -5,8 +5,8 @@ mod logs;
 mod server;
 mod sources;
 
-use crate::store::Outdated;
 use crate::database::{Advised, Damage, Unavailable};
+use crate::store::Outdated;
 pub use findings::{Finding, Setup, State};
 
 use crate::query::Overview;

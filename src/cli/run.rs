@@ -1,8 +1,8 @@
 //! `run`.
 
-use super::{Exit, upgrade};
 use super::serve::{self, Serving};
 use super::settings::{Global, Indexing};
+use super::{Exit, upgrade};
 use crate::daemon::{self, Daemon, Status};
 use crate::follow::{self, Follower};
 use crate::http::Server;
@@ -46,7 +46,9 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let server = listen.map(serve).transpose()?;
     let daemon =
         Daemon::new(follower, indexing.options(true), indexing.keeping.options(), !args.no_zone_check, status, stop);
-    let followed = daemon.run(async || upgrade::writer(global, indexing.dry_run, &indexing.silence, &indexing.keeping).await).await;
+    let followed = daemon
+        .run(async || upgrade::writer(global, indexing.dry_run, &indexing.silence, &indexing.keeping).await)
+        .await;
     server.map(Server::stop).transpose()?;
     followed.map(|()| Exit::Success)
 }

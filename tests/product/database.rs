@@ -1,15 +1,15 @@
 //! Redis as it is deployed: logins, TLS, Sentinel and Cluster.
 
-mod access;
-mod client;
+pub mod access;
+pub mod client;
 mod cluster;
 mod commands;
 mod idle;
 mod losses;
-mod node;
+pub mod node;
 mod scans;
 mod sentinel;
 mod sessions;
-mod shards;
+pub mod shards;
 mod shared_circuit;
 mod tls;

@@ -2,3 +2,5 @@
 
 mod counters;
 mod feed;
+mod format_1;
+mod upgrade;
