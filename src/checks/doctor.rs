@@ -6,6 +6,7 @@ mod server;
 mod sources;
 
 use crate::database::{Advised, Damage, Unavailable};
+use crate::store::Outdated;
 pub use findings::{Finding, Setup, State};
 
 use crate::query::Overview;
@@ -50,6 +51,7 @@ fn advised(error: &anyhow::Error) -> Advised {
     let root = error.root_cause();
     let Advised { cause, advice } = (root.downcast_ref().cloned())
         .or_else(|| root.downcast_ref().map(|fault: &Unavailable| fault.advised.clone()))
+        .or_else(|| root.downcast_ref().map(|Outdated(advised)| advised.clone()))
         .or_else(|| root.downcast_ref().map(Damage::advised))
         .unwrap_or_else(|| Advised::new(root.to_string(), "Check --redis"));
     let mut causes: Vec<String> = error.chain().map(ToString::to_string).collect();
