@@ -5,6 +5,8 @@ use crate::store::{CounterSettings, Counts, Tally};
 use crate::time::{Span, Time};
 use hashbrown::HashMap;
 
+const SIGNPOSTS: Time = 4096;
+
 /// What has been committed. A late line can take back what an earlier one was counted as.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Totals {
@@ -34,6 +36,9 @@ pub struct Cells {
     newest: Option<Time>,
     starts: Vec<Time>,
     end: Time,
+    /// The cell of every 2 to the power of `shift` seconds from the first start. A search for each line is slow.
+    signposts: Vec<u32>,
+    shift: u32,
     is_off: bool,
 }
 
@@ -42,7 +47,17 @@ impl Cells {
     pub fn new(settings: &CounterSettings, span: Span, newest: Option<Time>) -> Self {
         let reference = CounterSettings::reference(newest);
         let span = Span { from: span.from.max(0), to: span.to.min(reference) };
-        Cells { newest, starts: settings.cells(span, reference), end: span.to, is_off: settings.samples == 0 }
+        let (starts, shift) = (settings.cells(span, reference), ((span.to - span.from) / SIGNPOSTS).max(1).ilog2());
+        let cell = |time| starts.partition_point(|&start| start <= time) as u32 - 1;
+        let signposts = (span.from..=span.to).step_by(1 << shift).map(cell).collect();
+        Cells { newest, starts, end: span.to, signposts, shift, is_off: settings.samples == 0 }
+    }
+
+    #[inline]
+    fn of(&self, time: Time) -> Option<usize> {
+        let since = (self.starts[0]..=self.end).contains(&time).then(|| time - self.starts[0])?;
+        let near = self.signposts[(since >> self.shift) as usize] as usize;
+        Some(near + self.starts[near + 1..].iter().take_while(|&&start| start <= time).count())
     }
 }
 
@@ -52,35 +67,27 @@ pub struct Counter<'a> {
     /// For each source, by cell.
     within: Vec<(SourceId, Vec<Counts>)>,
     outside: HashMap<(SourceId, Time), Counts>,
-    /// The indexes of the source and cell that were counted in last, which the next count mostly shares.
-    last: (usize, usize),
+    /// The index of the source that was counted last, which the next count mostly shares.
+    last: usize,
     pub totals: Totals,
 }
 
 impl<'a> Counter<'a> {
     pub fn new(cells: &'a Cells) -> Self {
-        Counter { cells, within: Vec::new(), outside: HashMap::new(), last: (0, 0), totals: Totals::default() }
+        Counter { cells, within: Vec::new(), outside: HashMap::new(), last: 0, totals: Totals::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn counts(&mut self, source: SourceId, time: Time) -> &mut Counts {
-        let (starts, (row, cell)) = (&self.cells.starts, &mut self.last);
-        if !(starts[0]..=self.cells.end).contains(&time) {
-            return self.outside.entry((source, time)).or_default();
-        }
-        let holds = |cell: usize| {
-            starts.get(cell).is_some_and(|&start| start <= time) && starts.get(cell + 1).is_none_or(|&next| time < next)
-        };
-        if !holds(*cell) {
-            *cell = if holds(*cell + 1) { *cell + 1 } else { starts.partition_point(|&start| start <= time) - 1 };
-        }
+        let (starts, row) = (&self.cells.starts, &mut self.last);
+        let Some(cell) = self.cells.of(time) else { return self.outside.entry((source, time)).or_default() };
         if self.within.get(*row).is_none_or(|(last, _)| *last != source) {
             *row = self.within.iter().position(|(other, _)| *other == source).unwrap_or_else(|| {
                 self.within.push((source, vec![Counts::default(); starts.len()]));
                 self.within.len() - 1
             });
         }
-        &mut self.within[*row].1[*cell]
+        &mut self.within[*row].1[cell]
     }
 
     /// The lines of a source that `name` does not know count for no host.

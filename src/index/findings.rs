@@ -34,7 +34,13 @@ impl Findings {
 
     /// Notes lines that were read, new or not, so that reading them again makes up for a crash.
     pub fn take(&mut self, address: IpAddr, ledger: &Ledger, read: &[Event]) {
-        for same in read.chunk_by(|a, b| a.statement == b.statement && a.time / DAY == b.time / DAY) {
+        let days = read.chunk_by(|a, b| a.statement == b.statement).flat_map(|mut rest| {
+            std::iter::from_fn(move || {
+                let midnight = (rest.first()?.time / DAY + 1) * DAY;
+                rest.split_off(..rest.partition_point(|event| event.time < midnight))
+            })
+        });
+        for same in days {
             let Statement { source, action, .. } = ledger.statements[same[0].statement];
             let longest = action.duration().filter(|&duration| duration < u32::MAX).unwrap_or(0);
             self.serve((pool_of(address), source, same[0].time / DAY), same.len() as u64, longest);
