@@ -5,13 +5,16 @@ use memchr::memmem::Finder;
 use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take, take_till, take_till1, take_while, take_while_m_n, take_while1};
-use nom::character::complete::char;
+use nom::character::complete::{char, digit1};
 use nom::combinator::{eof, not, opt, peek, recognize, value};
 use nom::multi::{many0_count, many1_count};
 use nom::sequence::{delimited, preceded, terminated};
+use std::net::IpAddr;
 use std::sync::LazyLock;
 
 pub const WORD: &[u8] = b"DHCPUSER";
+const LEVELS: [&[u8]; 11] =
+    [b"emerg", b"panic", b"alert", b"crit", b"err", b"error", b"warn", b"warning", b"notice", b"info", b"debug"];
 pub const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// Drops what files add around a line: NUL bytes and a BOM before it, a CR and blanks after it.
@@ -73,11 +76,8 @@ impl Header {
                 (stamp, rest)
             }
         };
-        if let [b' ', rest @ ..] = rest {
-            return Some((stamp, rest));
-        }
-        let (rest, offset) = terminated(stamp::after_seconds, char(' ')).parse(rest).ok()?;
-        Some((Stamp { offset, ..stamp }, rest))
+        let (rest, stamp) = stamp::after_seconds(rest, stamp).ok()?;
+        Some((stamp, rest.strip_prefix(b" ")?))
     }
 
     /// The digits of the fraction of a second, in the line whose stamp was read last.
@@ -109,7 +109,7 @@ impl Header {
         if self.is_rfc5424 {
             return (changed, message.and_then(|rest| structured_data(rest).ok()).map(|(message, ())| message));
         }
-        (changed, message)
+        (changed, message.map(|message| label(message).map_or(message, |(rest, ())| rest)))
     }
 
     pub fn sender(&self) -> &Sender {
@@ -141,13 +141,16 @@ fn structured_data(input: &[u8]) -> Parsed<'_, ()> {
     value((), (alt((value(0, char('-')), elements)), alt((tag(" "), eof)))).parse(input)
 }
 
-/// `host facility.level program[pid]: `, where any part may be left out.
+/// `host address facility.level program[pid]: `, where any part may be left out.
 fn rfc3164_sender(input: &[u8]) -> Parsed<'_, Names<'_>> {
     let none = &[][..];
     let untagged = || value(none, peek((tag(WORD), alt((tag(" "), eof)))));
     let after_host = || preceded(opt(facility_and_level), alt((program, untagged())));
-    let with_host = (terminated(word, spaces), after_host());
-    preceded(take_while(|byte| byte == b' '), alt((after_host().map(|program| (none, program)), with_host)))
+    let address = word.map_opt(|word| str::from_utf8(word).ok()?.parse::<IpAddr>().ok());
+    let with_host = (terminated(word, spaces), alt((after_host(), preceded((address, spaces), after_host()))));
+    // A container's log names the stream in the sender's stead.
+    let stream = value((none, none), (alt((tag("stdout"), tag("stderr"))), tag(" F ")));
+    preceded(take_while(|byte| byte == b' '), alt((stream, after_host().map(|program| (none, program)), with_host)))
         .parse(input)
 }
 
@@ -161,10 +164,20 @@ fn program(input: &[u8]) -> Parsed<'_, &[u8]> {
     terminated(name, alt((with_pid, without))).parse(input)
 }
 
+/// What some systems put between the program and its message: `[ID 702911 daemon.info] `, `[info] `, `<info> ` or `INFO `.
+#[inline]
+fn label(input: &[u8]) -> Parsed<'_, ()> {
+    let level = || {
+        let is_level = |name: &[u8]| LEVELS.iter().any(|level| level.eq_ignore_ascii_case(name)).then_some(());
+        take_while_m_n(3, 7, |byte: u8| byte.is_ascii_alphabetic()).map_opt(is_level)
+    };
+    let id = value((), (tag("[ID "), digit1, char(' '), take_till1(|byte| matches!(byte, b' ' | b']')), char(']')));
+    let levels = (delimited(char('['), level(), char(']')), delimited(char('<'), level(), char('>')));
+    terminated(alt((id, levels.0, levels.1, terminated(level(), opt(char(':'))))), spaces).parse(input)
+}
+
 /// BusyBox's `user.notice `.
 fn facility_and_level(input: &[u8]) -> Parsed<'_, ()> {
-    const LEVELS: [&[u8]; 11] =
-        [b"emerg", b"panic", b"alert", b"crit", b"err", b"error", b"warn", b"warning", b"notice", b"info", b"debug"];
     const FACILITIES: [&[u8]; 14] = [
         b"auth",
         b"authpriv",

@@ -1,9 +1,10 @@
-//! Time stamps, as RFC 3164 and RFC 3339 write them.
+//! Time stamps, as RFC 3164 and RFC 3339 write them, and with the weekday, year or zone that devices add.
 
+use crate::time;
 use nom::branch::alt;
-use nom::bytes::complete::take;
+use nom::bytes::complete::{take, take_while_m_n};
 use nom::character::complete::{char, digit1, one_of};
-use nom::combinator::{opt, value};
+use nom::combinator::{opt, peek, value};
 use nom::sequence::{preceded, terminated};
 use nom::{IResult, Parser};
 
@@ -23,13 +24,42 @@ pub struct Stamp {
 
 /// The stamp up to its seconds, which lines of one second share byte for byte.
 pub(super) fn to_seconds(input: &[u8]) -> Parsed<'_, Stamp> {
-    alt((rfc3339, rfc3164)).parse(input)
+    let year_first = (year, char(' '), rfc3164).map(|(year, _, stamp)| Stamp { year: Some(year), ..stamp });
+    alt((rfc3339, rfc3164, year_first, preceded((weekday, char(' ')), alt((rfc3164, rfc3339))))).parse(input)
 }
 
-/// What may follow the seconds: a fraction, which is dropped, and an offset.
+/// Completes `stamp` with what may follow its seconds: a fraction, which is dropped, an offset or a zone, and a year.
+/// Taken for a host instead, those would leave the line in the wrong hour or year.
 #[inline]
-pub(super) fn after_seconds(input: &[u8]) -> Parsed<'_, Option<i32>> {
-    preceded(opt(fraction), opt(offset)).parse(input)
+pub(super) fn after_seconds(input: &[u8], stamp: Stamp) -> Parsed<'_, Stamp> {
+    let (rest, offset) = preceded(opt(fraction), opt(offset)).parse(input)?;
+    let (mut rest, mut stamp, mut has_zone) = (rest, Stamp { offset, ..stamp }, offset.is_some());
+    while let [b' ', word @ ..] = rest {
+        let end = || (opt(char(':')), peek(char(' ')));
+        if let Some(Ok((after, offset))) = (!has_zone).then(|| terminated(zone, end()).parse(word)) {
+            (rest, stamp.offset, has_zone) = (after, offset, true);
+        } else if let Some(Ok((after, year @ 1970..2100))) =
+            stamp.year.is_none().then(|| terminated(year, end()).parse(word))
+        {
+            (rest, stamp.year) = (after, Some(year));
+        } else {
+            break;
+        }
+    }
+    Ok((rest, stamp))
+}
+
+/// `+0200`, `CEST`, `UTC+02:00` or `+0200 CEST`.
+#[inline]
+fn zone(input: &[u8]) -> Parsed<'_, Option<i32>> {
+    let name = || take_while_m_n(2, 4, |byte: u8| byte.is_ascii_uppercase()).map_opt(time::logged_offset);
+    let named = terminated(preceded(opt(name()), offset), opt((char(' '), name(), peek(char(' ')))));
+    alt((named.map(Some), name())).parse(input)
+}
+
+fn weekday(input: &[u8]) -> Parsed<'_, ()> {
+    const NAMES: [&[u8]; 7] = [b"Mon", b"Tue", b"Wed", b"Thu", b"Fri", b"Sat", b"Sun"];
+    take(3usize).map_opt(|word| NAMES.contains(&word).then_some(())).parse(input)
 }
 
 #[inline]
@@ -53,8 +83,8 @@ fn rfc3164(input: &[u8]) -> Parsed<'_, Stamp> {
 fn month(input: &[u8]) -> Parsed<'_, i8> {
     const NAMES: [&[u8]; 12] =
         [b"Jan", b"Feb", b"Mar", b"Apr", b"May", b"Jun", b"Jul", b"Aug", b"Sep", b"Oct", b"Nov", b"Dec"];
-    let place = |word: &[u8]| NAMES.iter().position(|name| name.eq_ignore_ascii_case(word));
-    take(3usize).map_opt(place).map(|index| index as i8 + 1).parse(input)
+    let index = |word: &[u8]| NAMES.iter().position(|name| name.eq_ignore_ascii_case(word));
+    take(3usize).map_opt(index).map(|index| index as i8 + 1).parse(input)
 }
 
 fn clock(input: &[u8]) -> Parsed<'_, [i8; 3]> {

@@ -164,6 +164,14 @@ pub(super) fn offset(text: &str) -> Result<Option<Offset>> {
     }
 }
 
+/// For a zone's abbreviation as a log has it, the seconds east of UTC. They are unknown where several zones share it,
+/// and for `WEST`, which may as well be a server.
+pub fn logged_offset(name: &[u8]) -> Option<Option<i32>> {
+    let known = ABBREVIATIONS.iter().find(|(other, ..)| other.as_bytes() == name);
+    let shared = || SHARED_ABBREVIATIONS.iter().any(|other| other.as_bytes() == name).then_some(None);
+    known.map(|&(name, minutes, _)| (name != "WEST").then_some(minutes * 60)).or_else(shared)
+}
+
 /// For an abbreviation that holds in one season only, its offset and a zone that uses it.
 pub(super) fn seasonal(name: &str) -> Option<(Offset, &'static str)> {
     let is_among = |names: &[&str]| names.iter().any(|other| other.eq_ignore_ascii_case(name));

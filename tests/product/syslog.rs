@@ -37,6 +37,36 @@ fn every_header_and_spelling_gives_the_lines_values() {
 }
 
 #[test]
+fn what_devices_add_to_a_header_is_never_taken_for_the_host() {
+    // Each is 06:00 UTC. Those with a zone or a year must not take the ones that are given.
+    let headers = [
+        ("<30>2011-06-17T06:00:00Z ns1 192.0.2.1 dhcpd[7]: ", "ns1"),
+        ("Fri Jun 17 02:00:00 2011 daemon.info dnsmasq-dhcp[1]: ", "/"),
+        ("Fri Jun 17 08:00:00 CEST 2011 bng1 dhcpd: ", "bng1"),
+        ("Fri 2011-06-17 06:00:00.5 UTC bng1 dhcpd[1]: ", "bng1"),
+        ("Jun 17 08:00:00 2011 +02:00 dhcpd: ", "/"),
+        ("Jun 17 2011 08:00:00.123 CEST: dhcpd: ", "/"),
+        ("2011-06-17 08:00:00 +0200 CEST bng1 dhcpd[3]: ", "bng1"),
+        ("2011-06-17 03:00:00 GMT-03 bng1 dhcpd[3]: ", "bng1"),
+        ("2011-06-17 02:00:00 AST dhcpd[3]: ", "/"),
+        ("2011 Jun 17 02:00:00 2011.example dhcpd[3]: ", "2011.example"),
+        ("2011-06-17T02:00:00 ESTATE dhcpd: [ID 702911 daemon.info] ", "ESTATE"),
+        ("2011-06-17T06:00:00Z 2011 radiusd[1]: Info: ", "2011"),
+        ("2011-06-17T06:00:00Z bng1 radiusd[1]: <notice> ", "bng1"),
+        ("2011-06-17T06:00:00.123456789Z stdout F ", "/"),
+    ];
+    let (redis, line) = (Redis::start(), own_lease(1, START + 6 * 3600));
+    for (header, host) in headers {
+        let file = redis.file("radius.log", format!("{header}{}\n", line.message()).repeat(2));
+        redis.run(&["replay", &file, "--year", "2009", "--timezone", "America/New_York"]).exits(0);
+        assert_eq!(redis.leases(), model::rows(std::slice::from_ref(&line)), "{header}");
+        let sources = redis.run(&["sources", "--format", "json"]).json();
+        assert!(sources[0]["host"].as_str().unwrap().starts_with(host), "{header}: {sources}");
+        redis.clear();
+    }
+}
+
+#[test]
 fn a_bad_line_is_reported_with_its_file_number_and_cause_and_stops_no_other() {
     let good = Line::new(START, "198.51.100.44", 1, 1800).text();
     let (long_value, long_line) = ("x".repeat(256), "x".repeat(64 * 1024));

@@ -43,8 +43,8 @@ pub(super) struct Expected([HashMap<String, Sum>; 2]);
 
 impl Expected {
     pub fn add(&mut self, name: &str, leases: &[Lease]) {
-        for (place, lease) in leases.iter().enumerate() {
-            let kind = if place + 1 == leases.len() { Kind::Latest } else { Kind::History };
+        for (index, lease) in leases.iter().enumerate() {
+            let kind = if index + 1 == leases.len() { Kind::Latest } else { Kind::History };
             if let Some(circuit) = lease.holder.circuit() {
                 let sum = self.0[kind as usize].entry_ref(circuit).or_default();
                 *sum = sum.plus(&kind.entry(name, lease));
@@ -114,11 +114,11 @@ impl Audit<'_> {
                 let mut holders = in_order(holders.into_iter().collect()).into_iter().peekable();
                 while holders.peek().is_some() {
                     let (mut circuits, mut wanted) = (Vec::new(), Vec::new());
-                    while let Some((circuit, places)) =
+                    while let Some((circuit, indexes)) =
                         holders.next_if(|_| circuits.len().max(wanted.len()) < 2 * BATCH)
                     {
                         circuits.push(circuit);
-                        wanted.extend(places.into_iter().map(|place: u32| names[place as usize].clone()));
+                        wanted.extend(indexes.into_iter().map(|index: u32| names[index as usize].clone()));
                     }
                     // What a loss left behind may be stale, and the replay that must follow has those leases.
                     let keeps = kind == Kind::History && !self.after_loss;
@@ -160,19 +160,21 @@ impl Audit<'_> {
         Ok(in_order(expected.into_iter().map(|(circuit, sum)| (circuit, sum.entries)).collect()))
     }
 
-    /// Gives each of `circuits` the places among `names` of the addresses that name it.
+    /// Gives each of `circuits` the indexes among `names` of the addresses that name it.
     async fn find_addresses(
         &self,
         kind: Kind,
         names: &[String],
         circuits: &mut HashMap<String, Vec<u32>>,
     ) -> Result<()> {
-        let mut places = 0..;
+        let mut indexes = 0..;
         for names in names.chunks(2 * BATCH) {
-            for (found, place) in self.store.fetch(&kind.source_reads(names)).await?.into_iter().zip(&mut places) {
+            for (found, index) in self.store.fetch(&kind.source_reads(names)).await?.into_iter().zip(&mut indexes) {
                 for record in record::split(&found.bytes().unwrap_or_default()).unwrap_or_default() {
-                    if let Some(places) = circuits.get_mut(record.name).filter(|places| places.last() != Some(&place)) {
-                        places.push(place);
+                    if let Some(indexes) =
+                        circuits.get_mut(record.name).filter(|indexes| indexes.last() != Some(&index))
+                    {
+                        indexes.push(index);
                     }
                 }
             }
