@@ -95,8 +95,10 @@ impl Derivation {
         let (holder, time) = (moment.holder(), moment.time());
         self.catch_up(time);
         let outcome = moment.duration().map(|duration| {
+            let is_holder = self.leases.last().is_some_and(|latest| latest.is_renewed_by(holder, time));
             self.claims.retain(|claim| match duration {
-                0 => !holder.matches(&claim.holder),
+                // A home that gives the address up does so for its earlier router too, whose row would else resume.
+                0 => !(holder.matches(&claim.holder) || (is_holder && holder.is_same_party(&claim.holder))),
                 _ => holder.is_same_party(&claim.holder) && claim.as_of.is_none_or(|as_of| time <= as_of),
             });
             self.take_line(holder, time, duration)
