@@ -175,6 +175,9 @@ impl Stored {
         let tip_start = ledger.events.get(before_tip).filter(|_| before_tip > 0).map(|event| event.time);
         let is_foreign = left.map_or(!leases.is_empty() || !sealed.is_empty(), |left| left != head);
         if is_foreign {
+            if left.is_none() {
+                drop_overruled_grants(&mut ledger, &leases);
+            }
             let is_ours = left.is_some_and(|left| (left.latest, left.sealed) == (head.latest, head.sealed));
             reconcile(&mut ledger, &leases, is_ours);
         }
@@ -197,4 +200,16 @@ fn reconcile(ledger: &mut Ledger, stored: &[Lease], is_ours: bool) {
         !is_ours || next.is_none_or(|next| lease.stop <= next.start)
     };
     ledger.adopt(&Vec::from_iter(Lease::lacking(&stored, &derived).filter(fits).cloned()), None);
+}
+
+/// Where the tip is lost, so is the release or the shorter renewal that ended the last lease of the chunks before
+/// it. That lease's grants would then hold the address for longer than the `stored` leases say.
+fn drop_overruled_grants(ledger: &mut Ledger, stored: &[Lease]) {
+    let Some(last) = ledger.leases().pop() else { return };
+    let Some(ended) = stored.iter().rfind(|it| it.start == last.start && it.holder == last.holder) else { return };
+    ledger.events.retain(|event| {
+        let said = &ledger.statements[event.statement];
+        let due = event.time + Time::from(said.action.duration().unwrap_or(0));
+        event.time < last.start || due <= ended.stop || !said.holder.matches(&last.holder)
+    });
 }

@@ -105,6 +105,9 @@ fn fault(stored: &Stored, derived: &[Lease], has_latest: bool, after_loss: bool)
         (0, 0) if written.is_some_and(|written| written.sealed != stored.head.sealed) => {
             (keys::EVENTS, "it lacks events, whose leases a repair takes as imported".into())
         }
+        (0, 0) if written.is_none() && !stored.sealed.is_empty() => {
+            (keys::TIP, "it is missing, and a repair takes the leases of its events as imported".into())
+        }
         (0, 0) => return None,
         (_, 0) => (keys::HISTORY, format!("it lacks {lost} of the address's leases")),
         // Another indexer's leases may overlap, which those that follow from events never do.
