@@ -12,7 +12,7 @@ mod macs;
 
 pub use findings::{Audited, Fault};
 
-use super::{Store, Turn, Writer};
+use super::{Queues, Store, Turn, Writer};
 use anyhow::Result;
 use findings::Audit;
 
@@ -30,6 +30,10 @@ pub async fn audit(store: &Store, repairs: bool, report: &mut dyn FnMut(&Fault) 
     }
     let (addresses, expected) = audit.addresses().await?;
     audit.circuits(&addresses, expected).await?;
+    if repairs {
+        // What the repairs have queued. Outside readers of `hcn:` do not know its queue of removals.
+        audit.writer.file_macs(Queues::Long).await?;
+    }
     if repairs && audit.counts.others == 0 {
         let finish = async |turn: &mut Turn| turn.state().await.map(|_| turn.set_macs_indexed());
         audit.writer.take_turn(finish).await?;

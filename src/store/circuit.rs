@@ -1,6 +1,7 @@
 //! Reading a circuit's keys, and rewriting its history.
 
 use super::list_edit::ListEdit;
+use super::load::Fetch;
 use super::long_history::{self, LongHistory, history_key, queue_key};
 use super::reader::Store;
 use super::scan::addresses;
@@ -11,21 +12,31 @@ use crate::time::Span;
 use anyhow::Result;
 use std::net::IpAddr;
 
-impl Turn<'_> {
-    /// What each circuit's `hcn:` holds, less what is queued for removal.
-    pub(super) async fn circuit_histories(&mut self, circuits: &[String]) -> Result<Vec<Found>> {
-        let reads = |circuit: &String| [Read::Get(history_key(circuit)), Read::Get(queue_key(circuit))];
-        let mut found = self.fetch(&Vec::from_iter(circuits.iter().flat_map(reads))).await?.into_iter();
-        let less_queue = |pair| match pair {
-            (Found::Bytes(history), Found::Bytes(queue)) if !queue.is_empty() => {
-                let left = long_history::with_queue(ListEdit::default(), &queue).applied_to(&history);
-                if left.is_empty() { Found::Missing } else { Found::Bytes(left) }
-            }
-            (history, _) => history,
-        };
-        Ok(std::iter::from_fn(|| found.next().zip(found.next())).map(less_queue).collect())
-    }
+/// What each circuit's `hcn:` holds, less what is queued for removal.
+pub(super) async fn circuit_histories(from: &mut impl Fetch, circuits: &[String]) -> Result<Vec<Found>> {
+    let reads = |circuit: &String| [Read::Get(history_key(circuit)), Read::Get(queue_key(circuit))];
+    let mut found = from.fetch_all(&Vec::from_iter(circuits.iter().flat_map(reads))).await?.into_iter();
+    let less_queue = |pair| match pair {
+        (Found::Bytes(history), Found::Bytes(queue)) if !queue.is_empty() => {
+            let left = long_history::with_queue(ListEdit::default(), &queue).applied_to(&history);
+            if left.is_empty() { Found::Missing } else { Found::Bytes(left) }
+        }
+        (history, _) => history,
+    };
+    Ok(std::iter::from_fn(|| found.next().zip(found.next())).map(less_queue).collect())
+}
 
+/// The circuits whose `hcn:` is shorter than it was noted to be, so that questions about them walk every address.
+pub(super) async fn incomplete_circuits(from: &mut impl Fetch) -> Result<Vec<String>> {
+    let noted = from.fetch_all(&[Read::Hash(keys::LONG_HISTORIES.into())]).await?.remove(0).pairs().unwrap_or_default();
+    let reads = Vec::from_iter(noted.iter().map(|(circuit, _)| Read::Length(history_key(circuit))));
+    let incomplete = |((circuit, due), found): ((String, String), Found)| {
+        (!long_history::is_whole(found.length()?, Found::Bytes(due.into()))).then_some(circuit)
+    };
+    Ok(noted.into_iter().zip(from.fetch_all(&reads).await?).filter_map(incomplete).collect())
+}
+
+impl Turn<'_> {
     /// `records` must be all that the circuit should have.
     pub(super) fn replace_circuit_history(&mut self, circuit: &str, records: Vec<u8>) {
         long_history::replace(circuit, records, true).into_iter().for_each(|write| self.write(write));

@@ -6,6 +6,8 @@ use super::findings::{Audit, BATCH, Fault};
 use super::last_copies::LastCopies;
 use crate::database::{Found, Read, Write};
 use crate::lease::{Lease, MISSING};
+use crate::store::circuit::{circuit_histories, incomplete_circuits};
+use crate::store::load::Fetch;
 use crate::store::scan::in_order;
 use crate::store::{Damage, Turn, keys, record};
 use anyhow::Result;
@@ -71,24 +73,37 @@ impl Kind {
         entry
     }
 
-    fn reads<'a>(self, circuits: impl Iterator<Item = &'a String>) -> Vec<Read> {
-        let read = if self == Kind::Latest { Read::Set } else { Read::Get };
-        circuits.map(|circuit| read(keys::of(self.keys().0, circuit))).collect()
+    fn key(self, circuit: &str) -> String {
+        keys::of(self.keys().0, circuit)
+    }
+
+    /// The entries of each circuit's key.
+    async fn fetch(self, from: &mut impl Fetch, circuits: &[String]) -> Result<Vec<Result<Vec<Vec<u8>>, Damage>>> {
+        let found = match self {
+            Kind::Latest => from.fetch_all(&Vec::from_iter(circuits.iter().map(|it| Read::Set(self.key(it))))).await?,
+            Kind::History => circuit_histories(from, circuits).await?,
+        };
+        Ok(circuits.iter().zip(found).map(|(circuit, found)| self.entries(circuit, found)).collect())
+    }
+
+    /// The circuits whose key has to be written anew, whatever its entries.
+    async fn incomplete(self, from: &mut impl Fetch) -> Result<Vec<String>> {
+        if self == Kind::History { incomplete_circuits(from).await } else { Ok(Vec::new()) }
     }
 
     fn source_reads(self, names: &[String]) -> Vec<Read> {
         names.iter().map(|name| Read::Get(keys::of(self.keys().1, name))).collect()
     }
 
-    fn entries(self, read: &Read, found: Found) -> Result<Vec<Vec<u8>>, Damage> {
+    fn entries(self, circuit: &str, found: Found) -> Result<Vec<Vec<u8>>, Damage> {
         match (self, found) {
             (_, Found::Missing) => Ok(Vec::new()),
             (Kind::Latest, Found::List(members)) => Ok(members),
             (Kind::History, Found::Bytes(list)) if record::split(&list).is_some() => {
                 Ok(list.split(|&byte| byte == b'\n').map(Vec::from).collect())
             }
-            (Kind::History, Found::Bytes(_)) => Err(Damage::unreadable(read.key())),
-            _ => Err(Damage::wrong_type(read.key())),
+            (Kind::History, Found::Bytes(_)) => Err(Damage::unreadable(&self.key(circuit))),
+            _ => Err(Damage::wrong_type(&self.key(circuit))),
         }
     }
 }
@@ -147,12 +162,13 @@ impl Audit<'_> {
         found: Vec<String>,
         mut expected: HashMap<String, Sum>,
     ) -> Result<Vec<(String, usize)>> {
+        let mut store = self.store;
+        let incomplete = kind.incomplete(&mut store).await?;
+        incomplete.iter().for_each(|circuit| _ = expected.entry_ref(circuit).or_default());
         for circuits in found.chunks(2 * BATCH) {
-            let reads = kind.reads(circuits.iter());
-            for ((circuit, read), found) in circuits.iter().zip(&reads).zip(self.store.fetch(&reads).await?) {
-                let sum =
-                    kind.entries(read, found).map(|all| all.iter().fold(Sum::default(), |sum, entry| sum.plus(entry)));
-                if sum == Ok(*expected.entry_ref(circuit).or_default()) {
+            for (circuit, entries) in circuits.iter().zip(kind.fetch(&mut store, circuits).await?) {
+                let sum = entries.map(|all| all.iter().fold(Sum::default(), |sum, entry| sum.plus(entry)));
+                if sum == Ok(*expected.entry_ref(circuit).or_default()) && !incomplete.contains(circuit) {
                     expected.remove(circuit);
                 }
             }
@@ -191,10 +207,7 @@ async fn examine(
     kept: &LastCopies,
     repairs: bool,
 ) -> Result<Vec<Fault>> {
-    let reads = kind.reads(circuits.iter());
-    let found =
-        if kind == Kind::History { turn.circuit_histories(circuits).await? } else { turn.fetch(&reads).await? };
-    let actual: Vec<_> = reads.iter().zip(found).map(|(read, found)| kind.entries(read, found)).collect();
+    let (actual, incomplete) = (kind.fetch(turn, circuits).await?, kind.incomplete(turn).await?);
     let listed = actual.iter().flatten().flatten().map(|entry| name_in(entry));
     let mut names = in_order(listed.chain(wanted.iter().cloned()).collect());
     names.retain(|name| name.parse::<IpAddr>().is_ok());
@@ -213,8 +226,8 @@ async fn examine(
     }
 
     let mut faults = Vec::new();
-    for ((circuit, read), actual) in circuits.iter().zip(&reads).zip(actual) {
-        let (key, mut due) = (read.key().to_owned(), due.remove(&**circuit).unwrap_or_default());
+    for (circuit, actual) in circuits.iter().zip(actual) {
+        let (key, mut due) = (kind.key(circuit), due.remove(&**circuit).unwrap_or_default());
         let actual = match actual {
             Ok(actual) => actual,
             Err(damage) => {
@@ -228,14 +241,16 @@ async fn examine(
         let last_copies = less(&actual, &due).into_iter().filter(|entry| kept.has(circuit, entry));
         due.extend(last_copies.cloned().collect::<Vec<_>>());
         let (lacking, surplus) = (less(&due, &actual), less(&actual, &due));
-        if lacking.is_empty() && surplus.is_empty() {
-            continue;
-        }
         let said = [("lacks", &lacking), ("should not have", &surplus)].map(|(what, entries)| {
             let more = if entries.len() > 1 { format!(" and {} more", entries.len() - 1) } else { String::new() };
             Some(format!("it {what} `{}`{more}", String::from_utf8_lossy(entries.first()?)))
         });
-        faults.push(Fault::repairable(key.clone(), said.into_iter().flatten().collect::<Vec<_>>().join("; ")));
+        let problem = match Vec::from_iter(said.into_iter().flatten()).join("; ") {
+            said if !said.is_empty() => said,
+            _ if incomplete.contains(circuit) => "it once lacked records, so questions do not rely on it".into(),
+            _ => continue,
+        };
+        faults.push(Fault::repairable(key.clone(), problem));
         if repairs && kind == Kind::History {
             turn.replace_circuit_history(circuit, due.join(&b'\n'));
         } else if repairs {

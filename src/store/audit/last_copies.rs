@@ -2,6 +2,7 @@
 
 use super::findings::Fault;
 use crate::lease::Lease;
+use crate::store::circuit::circuit_histories;
 use crate::store::{Depth, Stored, Turn, keys, record};
 use anyhow::Result;
 use hashbrown::HashSet;
@@ -25,7 +26,7 @@ pub(super) struct LastCopies {
 impl LastCopies {
     pub async fn of(turn: &mut Turn<'_>, circuits: &[String]) -> Result<LastCopies> {
         let (mut found, mut listed) = (LastCopies::default(), BTreeMap::<IpAddr, Vec<Listed>>::new());
-        for (circuit, list) in circuits.iter().zip(turn.circuit_histories(circuits).await?) {
+        for (circuit, list) in circuits.iter().zip(circuit_histories(turn, circuits).await?) {
             for entry in String::from_utf8_lossy(&list.bytes().unwrap_or_default()).split('\n') {
                 let Some(record) = record::parse(entry) else { continue };
                 let copy = Listed { circuit: circuit.clone(), entry: entry.into(), lease: record.lease(circuit) };
