@@ -149,7 +149,11 @@ impl Ledger {
             let outcome = derivation.take(moment);
             // A stray release within retention stays, for a backfill may yet bring its lease.
             let is_stray = moment.time() >= cutoff && outcome.is_none_or(|outcome| outcome.step == Step::Ignore);
-            let is_own = |claim: &Claim| claim.holder == *moment.holder() || claim.stop <= moment.time();
+            let is_own = |claim: &Claim| {
+                let mut alone = Derivation::default();
+                alone.take(moment);
+                claim.stop <= moment.time() || alone.claims.contains(claim)
+            };
             // Anywhere else, what is left would derive other leases than it did.
             if (is_stray || derivation.leases.len() > count) && derivation.claims.iter().all(is_own) {
                 cut = index;
