@@ -8,6 +8,7 @@ mod daemon;
 mod database;
 mod follow;
 mod http;
+mod lease;
 mod lookup;
 mod manual;
 mod query;

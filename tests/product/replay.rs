@@ -1,4 +1,4 @@
-//! `replay`: promises 1 to 4 on random logs, through the binary and Redis.
+//! `replay`: repeats, backfills and late lines on random logs, through the binary and Redis.
 
 mod dry_run;
 mod errors;
@@ -8,6 +8,7 @@ mod guesses;
 mod macs;
 mod overlap;
 
+use crate::support::expected::Expected;
 use crate::support::model::{self, Line, START};
 use crate::support::server::Redis;
 use fastrand::Rng;
@@ -53,7 +54,7 @@ fn a_repeat_changes_no_lease_no_lease_counter_and_no_event() {
         assert!(events > 0 && counted.iter().all(|counts| !counts.is_empty()));
         assert!(totals(&redis)[..5].iter().all(|&count| count > 0));
         let counted = (counted, totals(&redis));
-        (dump(&redis, &["ip:*", "hip:*", "hcn:*", "leasedex:v1:tip:*", "leasedex:v1:runs:*"]), counted, events)
+        (dump(&redis, &["ip:*", "hip:*", "hcn:*", "leasedex:v1:tip:*", "leasedex:v1:events:*"]), counted, events)
     };
     let before = state();
     replay(&lines).says("0 indexed, 10000 already known").says("0 started, 0 ended");
@@ -137,7 +138,7 @@ fn renewals_give_the_same_at_once_as_one_by_one() {
             assert_eq!(redis.leases(), model::rows(&lines), "seed {seed}");
             let entries: Vec<(String, [String; 2])> = redis.command(&["XRANGE", "leasedex:{v1}:feed", "-", "+"]);
             let events = entries.into_iter().map(|(_, [_, event])| event).filter(|event| !event.contains("renewed"));
-            (totals(&redis), Vec::from_iter(events), dump(&redis, &["leasedex:v1:tip:*", "leasedex:v1:runs:*"]))
+            (totals(&redis), Vec::from_iter(events), dump(&redis, &["leasedex:v1:tip:*", "leasedex:v1:events:*"]))
         });
         assert_eq!(at_once, one_by_one, "seed {seed}");
     }
@@ -146,32 +147,26 @@ fn renewals_give_the_same_at_once_as_one_by_one() {
 #[test]
 fn a_late_line_splits_a_lease_and_is_a_conflict() {
     let (redis, rng) = (Redis::start(), &mut Rng::with_seed(1));
-    let (mut early, mut late, mut want) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut early, mut late) = (Vec::new(), Vec::new());
     for number in 0..200 {
         let ip = format!("10.0.0.{number}");
         let last = START + 600 * rng.i64(1..6);
         early.extend((START..=last).step_by(600).map(|time| Line::new(time, &ip, 1, 1800)));
-        let newcomer = Line::new(rng.i64(START + 1..last), &ip, 2, rng.i64(1..3_000));
-        let resumed = last.min(newcomer.time + newcomer.duration);
-        for (subscriber, start, stop) in
-            [(1, START, newcomer.time), (2, newcomer.time, resumed), (1, resumed, last + 1800)]
-        {
-            want.push(
-                model::Lease { ip: ip.clone(), holder: model::holder(subscriber), start, stop, last_seen: 0 }.row(),
-            );
-        }
-        late.push(newcomer);
+        late.push(Line::new(rng.i64(START + 1..last), &ip, 2, rng.i64(600..3_000)));
     }
     early.sort_by_key(|line| line.time);
-    want.sort();
+    let mut all = [&early[..], &late].concat();
+    all.sort_by_key(|line| line.time);
+    let (want, conflicts) = (model::rows(&all), Expected::of(&all).counters[&(86_400, "conflicts".into(), START)]);
+    assert!(want.len() == 600 && conflicts >= 200);
     redis.replay(&model::text(&early));
-    redis.replay(&model::text(&late)).says("200 in conflict");
+    redis.replay(&model::text(&late)).says(&format!("{conflicts} in conflict"));
     assert_eq!(redis.leases(), want);
     for Line { ip, time, .. } in &late[..10] {
         let answer = redis.run(&["ip", ip, "--at", &time.to_string(), "--format", "json"]).exits(0).json();
         assert_eq!(answer["verdict"], "ambiguous");
     }
-    redis.replay(&model::text(&[early, late].concat())).says(" 0 indexed");
+    redis.replay(&model::text(&all)).says(" 0 indexed");
     assert_eq!(redis.leases(), want);
 }
 

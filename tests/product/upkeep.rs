@@ -1,5 +1,7 @@
 //! `forget`, retention, and several writers at once.
 
+mod any_order;
+
 use crate::support::binary::Outcome;
 use crate::support::expected::{Expected, distinct_lines};
 use crate::support::model::{self, Line, START, utc};
@@ -82,7 +84,8 @@ fn leases_past_retention_leave_every_key() {
     let both = [old, recent.clone()].concat();
     redis.replay(&model::text(&both));
     redis.run(&["cleanup"]).exits(0);
-    let cleanup = |more: &[&str]| redis.run(&[&["cleanup", "--retention", "365d", "--format", "json"], more].concat());
+    let cleanup =
+        |more: &[&str]| redis.run(&[&["cleanup", "--retention", "365d", "--yes", "--format", "json"], more].concat());
     let past = model::rows(&both).len() - model::rows(&recent).len();
     assert_eq!(cleanup(&["--dry-run"]).exits(0).json()["leases"], past);
     assert_eq!(redis.leases(), model::rows(&both));
@@ -107,7 +110,7 @@ fn dry_runs_count_each_of_many_addresses_once() {
     let old = (0..10_000).map(|number| Line::new(START, &ip(number), number, 60));
     let redis = Redis::start();
     redis.replay(&model::text(&Vec::from_iter(old.chain([Line::new(START + 400 * DAY, "192.0.2.1", 1, 60)]))));
-    let cleanup = redis.run(&["cleanup", "--retention", "365d", "--dry-run", "--format", "json"]);
+    let cleanup = redis.run(&["cleanup", "--retention", "365d", "--yes", "--dry-run", "--format", "json"]);
     for counts in [cleanup.exits(0).json(), forget(&redis, START, START + DAY, &["--format", "json"]).exits(2).json()] {
         assert_eq!((&counts["leases"], &counts["addresses"]), (&10_000.into(), &10_000.into()));
     }
@@ -132,7 +135,7 @@ fn a_release_within_retention_waits_for_the_backfill_of_its_lease() {
     let lines = [line(-400 * DAY, 1, 60), line(0, 2, 600), line(100, 2, 0), line(900, 3, 600)];
     let redis = Redis::start();
     redis.replay(&[0, 2, 3].map(|index| lines[index].text()).concat());
-    redis.run(&["cleanup", "--retention", "365d"]).exits(0);
+    redis.run(&["cleanup", "--retention", "365d", "--yes"]).exits(0);
     redis.replay(&lines[1].text());
     assert_eq!(redis.leases(), model::rows(&lines[1..]));
 }
@@ -155,10 +158,83 @@ fn a_line_from_the_future_does_not_move_the_cutoff() {
     assert_eq!(redis.leases(), model::rows(&lines));
 }
 
+/// One line a day, on an address of its own.
+fn daily(days: std::ops::Range<i64>) -> Vec<Line> {
+    days.map(|day| Line::new(START + day * DAY, &format!("10.0.{}.{}", day / 256, day % 256), 1, 60)).collect()
+}
+
+#[test]
+fn time_after_a_jump_counts_for_retention_only_after_seven_more_days_or_with_yes() {
+    let redis = Redis::start();
+    let cleanup = |more: &[&str]| redis.run(&[&["cleanup", "--retention", "30d"], more].concat()).exits(0);
+    for is_overruled in [false, true] {
+        redis.clear();
+        redis.replay(&model::text(&[daily(0..40), daily(400..407)].concat()));
+        cleanup(&[]).says("wrong clock").says("cleanup --yes");
+        assert_eq!(redis.leases(), model::rows(&[daily(9..40), daily(400..407)].concat()));
+
+        let later = daily(400..if is_overruled { 407 } else { 408 });
+        redis.replay(&model::text(&later));
+        assert!(!cleanup(if is_overruled { &["--yes"] } else { &[] }).stderr.contains("wrong clock"));
+        assert_eq!(redis.leases(), model::rows(&later));
+    }
+}
+
+#[test]
+fn forgetting_a_wrong_clocks_lines_takes_the_jump_away() {
+    let redis = Redis::start();
+    redis.replay(&model::text(&[daily(0..40), daily(400..401)].concat()));
+    forget(&redis, START + 300 * DAY, START + 500 * DAY, &["--yes"]).exits(0);
+    redis.run(&["cleanup", "--retention", "30d", "--yes"]).exits(0);
+    assert_eq!(redis.leases(), model::rows(&daily(9..40)));
+}
+
+#[test]
+fn retention_finds_an_address_that_has_only_a_history() {
+    let redis = Redis::start();
+    redis.command::<()>(&["SET", "hip:192.0.2.1", "- 100 200 - - -"]);
+    redis.replay(&model::text(&daily(0..1)));
+    redis.run(&["cleanup", "--retention", "30d"]).exits(0);
+    assert_eq!(redis.leases(), model::rows(&daily(0..1)));
+}
+
+#[test]
+fn forget_imports_takes_out_the_rows_and_what_they_covered_and_no_line() {
+    let (rng, redis) = (&mut Rng::with_seed(7), Redis::start());
+    let [tabled, logged] = [START, START + 500].map(|start| distinct_lines(rng, start, 1000, 0, 20));
+    let table = redis.file("leases.csv", model::rows(&tabled).join("\n").replace(' ', ","));
+    redis.replay(&model::text(&logged));
+    redis.run(&["import", &table, "--covers-from", "2011-06-16", "--covers-to", &utc(START + 1000)]).exits(0);
+    let (both, before_all) = (redis.leases(), START - 5000);
+    assert_ne!(both, model::rows(&logged));
+    assert_eq!(redis.verdict("10.0.0.1", before_all), "free");
+
+    forget(&redis, START - DAY, START + 499, &["--yes"]).exits(0);
+    redis.run(&["forget", "--imports"]).exits(2).says("nothing was changed");
+    assert_eq!(redis.leases(), both);
+    redis.run(&["forget", "--imports", "--yes"]).exits(0);
+    assert_eq!(redis.leases(), model::rows(&logged));
+    assert_eq!(redis.verdict("10.0.0.1", before_all), "no-data");
+    let expected = Expected::of(&logged);
+    assert_eq!(expected.stored_counters(&mut redis.connect()), expected.counters);
+    redis.run(&["verify"]).exits(0);
+}
+
+#[test]
+fn forget_refuses_a_source_that_there_is_not() {
+    let redis = Redis::start();
+    redis.replay(&model::text(&daily(0..1)));
+    redis.run(&["forget", "--source", "bng2", "--yes"]).exits(2).says("no source `bng2`");
+    assert_eq!(redis.leases(), model::rows(&daily(0..1)));
+}
+
 #[test]
 fn the_daemon_cleans_up_by_itself() {
     let (mut rig, redis) = (Rig::new(), Redis::start());
     redis.replay(&model::text(&model::random_lines(&mut Rng::with_seed(5), START - 400 * DAY, 1000, 1, 200)));
+    // With fewer days after the jump, it could be a wrong clock's.
+    rig.lines.extend((1..=8).rev().map(|day| Line::new(START - day * DAY, "192.0.2.1", 1, 60)));
+    redis.replay(&model::text(&rig.lines));
     rig.log(LOG, 50);
     let daemon = rig.start(&mut redis.leasedex(&["run", "--retention", "365d", LOG]));
     wait_until("the old leases are gone", || redis.command::<Vec<String>>(&["KEYS", "*:10.1.*"]).is_empty());
@@ -203,7 +279,7 @@ fn two_daemons_a_replay_and_a_cleanup_share_circuits_before_a_reader() {
     redis.replay(&model::text(&model::random_lines(&mut rng, START - 400 * DAY, 6000, 0, 300)));
     let logs = [1, 2, 3].map(|net| distinct_lines(&mut rng, START, 3000, net, 10));
     let daemons = ["a.log", "b.log"].map(|name| rig.start(&mut redis.leasedex(&["run", name])));
-    let cleanup = || redis.run(&["cleanup", "--retention", "365d"]).exits(0);
+    let cleanup = || redis.run(&["cleanup", "--retention", "365d", "--yes"]).exits(0);
     let (mut witness, lines) = (Witness::default(), logs.concat());
     let counted = || redis.command::<Option<usize>>(&["HGET", "count:86400:lines", &START.to_string()]);
     thread::scope(|scope| {

@@ -66,6 +66,7 @@ fn explain_names_what_fetch_latest_found_and_the_step() {
 
     let redis = Redis::start();
     redis.replay(&model::text(&lines));
-    let late = redis.file("late.log", Line::new(START + 100, "10.0.0.1", 3, 10).text());
-    redis.run(&["replay", "--dry-run", "--explain", &late]).exits(0).says("| late, and in conflict");
+    let late = redis.file("late.log", Line::new(START + 305, "10.0.0.1", 3, 10).text());
+    let outcome = redis.run(&["replay", "--dry-run", "--explain", &late]).exits(0);
+    outcome.says("| late: expire latest, cut to 2011-06-17T00:05:05Z").says("00:05:15Z, in conflict");
 }

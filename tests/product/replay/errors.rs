@@ -84,7 +84,7 @@ fn a_full_disk_is_an_error() {
 #[test]
 fn a_newer_format_is_refused() {
     let redis = Redis::start();
-    redis.command::<()>(&["SET", "leasedex:format", "2"]);
+    redis.command::<()>(&["SET", "leasedex:format", "99"]);
     redis.replay_files(&[one_line(&redis)]).exits(2).says("Upgrade leasedex");
     redis.run(&["ip", "198.51.100.44"]).exits(2).says("Upgrade leasedex");
     assert_eq!(redis.command::<usize>(&["DBSIZE"]), 1);
@@ -102,5 +102,23 @@ fn a_damaged_key_is_named_and_left_alone_and_other_addresses_are_indexed() {
         assert_eq!(super::dump(&redis, &["ip:10.0.0.1"]), before);
         redis.command::<()>(&["DEL", "ip:10.0.0.1"]);
         assert_eq!(redis.leases(), model::rows(&lines[1..]));
+    }
+}
+
+#[test]
+fn an_unreadable_history_is_reported_and_not_appended_to() {
+    let (redis, line) =
+        (Redis::start(), |number: usize| Line::new(START + 100 * number as i64, "10.0.0.1", number, 600));
+    let next = [redis.file("radius.log", line(3).text())];
+    for has_tip in [true, false] {
+        redis.clear();
+        redis.replay(&model::text(&[line(1), line(2)]));
+        redis.command::<()>(&["SET", "hip:10.0.0.1", "rubbish"]);
+        if !has_tip {
+            redis.command::<()>(&["DEL", "leasedex:v1:tip:10.0.0.1"]);
+        }
+        let before = super::dump(&redis, &["*:10.0.0.1"]);
+        redis.replay_files(&next).exits(2).says("hip:10.0.0.1 is damaged");
+        assert_eq!(super::dump(&redis, &["*:10.0.0.1"]), before);
     }
 }

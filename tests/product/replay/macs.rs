@@ -109,7 +109,7 @@ fn a_cleanup_that_empties_every_bucket_leaves_no_pair() {
     let redis = replayed(&lines);
     file(&redis).exits(0);
     assert!(keys(&redis, "leasedex:v1:macs:*").len() > 1500);
-    redis.run(&["cleanup", "--retention", "1d"]).exits(0);
+    redis.run(&["cleanup", "--retention", "1d", "--yes"]).exits(0);
     assert_eq!((keys(&redis, "leasedex:*mac*").len(), pairs_in(&redis, "*mac*", 0..1)), (1, 1));
 }
 

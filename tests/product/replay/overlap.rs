@@ -136,7 +136,7 @@ fn replays_at_once_count_each_line_once() {
 fn a_damaged_key_in_an_empty_database_is_left_as_it_is() {
     let lines = lines(5, 50);
     let address = model::leases(&lines).chunk_by(|a, b| a.ip == b.ip).rfind(|all| all.len() > 1).unwrap()[0].ip.clone();
-    for kind in ["ip:", "hip:", "leasedex:v1:tip:", "leasedex:v1:runs:", "hcn:"] {
+    for kind in ["ip:", "hip:", "leasedex:v1:tip:", "hcn:"] {
         let (redis, key) = (Redis::start(), format!("{kind}{}", if kind == "hcn:" { "CN-7" } else { &address }));
         redis.command::<()>(&["RPUSH", &key, "not ours"]);
         redis.replay_files(&[redis.file("radius.log", model::text(&lines))]).says(&format!("{key} is damaged"));

@@ -123,3 +123,49 @@ fn a_last_copy_is_restored_without_any_other_key_and_kept_where_it_does_not_fit(
     assert_eq!(get("hip:10.0.0.1").lines().count(), 3);
     assert_eq!(get("hcn:CN-9"), format!("{rival}\n10.0.0.8 1 2 - - -\n10.0.0.1 7 8 - - -"));
 }
+
+#[test]
+fn lost_events_cost_no_lease_and_a_replay_brings_them_back() {
+    // The first chunk of 10.0.1.1 ends in a long grant, which a release in its tip cuts short.
+    let renewal = |step: i64| Line::new(START + step, "10.0.1.1", 1, if step < 780 { 9000 } else { 0 });
+    let mut lines = [random_lines(10, 6000, 3), (0..=780).map(renewal).collect()].concat();
+    lines.sort_by_key(|line| line.time);
+    let redis = Redis::start();
+    for kind in ["events", "tip"] {
+        redis.clear();
+        redis.replay(&model::text(&lines));
+        let lost: Vec<String> = redis.command(&["KEYS", &format!("leasedex:v1:{kind}:*")]);
+        assert_eq!(lost.len(), 4);
+        lost.iter().for_each(|key| redis.command(&["DEL", key]));
+        let found = redis.run(&["verify"]).exits(1).stdout;
+        assert!(lost.iter().all(|key| found.contains(key)), "{found}");
+        redis.run(&["verify", "--repair"]).exits(0);
+        assert!(redis.leases() == model::rows(&lines), "{kind}");
+        redis.run(&["verify"]).exits(0);
+
+        redis.replay(&model::text(&lines));
+        assert!(redis.leases() == model::rows(&lines), "{kind}, replayed");
+        redis.run(&["forget", "--imports", "--yes"]).exits(0);
+        assert!(redis.leases() == model::rows(&lines), "{kind}, without rows");
+    }
+}
+
+#[test]
+fn an_events_key_of_the_wrong_type_is_named_and_left() {
+    let (redis, key) = (Redis::start(), "leasedex:v1:events:10.0.0.1");
+    redis.command::<()>(&["RPUSH", key, "not ours"]);
+    assert!(redis.run(&["verify", "--repair"]).exits(1).stdout.contains(key));
+    assert_eq!(redis.command::<Vec<String>>(&["LRANGE", key, "0", "-1"]), ["not ours"]);
+}
+
+#[test]
+fn a_history_that_once_lacked_records_is_relied_on_again_after_a_repair() {
+    let (redis, lengths) = (Redis::start(), "leasedex:{v1}:hcn-lengths");
+    redis.replay(&model::text(&handovers()));
+    redis.command::<()>(&["HSET", lengths, "CN-1", "99999999", "CN-9", "99999999"]);
+    let found = redis.run(&["verify"]).exits(1).stdout;
+    assert!(found.contains("hcn:CN-1") && found.contains("hcn:CN-9"), "{found}");
+    redis.run(&["verify", "--repair"]).exits(0);
+    assert_eq!((redis.command::<usize>(&["HLEN", lengths]), redis.leases()), (0, model::rows(&handovers())));
+    redis.run(&["verify"]).exits(0);
+}

@@ -179,7 +179,8 @@ fn conflicts_count_once_and_bad_lines_at_each_reading() {
     let log = late.clone() + &late.replace("10.0.0.1", "10.0.0.999");
     redis.replay(&log);
     redis.replay(&log);
-    assert_eq!(samples(&redis, "1:conflicts"), [(START + 50, 1)].into());
+    // It is the first holder's return that shows the conflict.
+    assert_eq!(samples(&redis, "1:conflicts"), [(START + 100, 1)].into());
     assert_eq!(samples(&redis, "1:rejected"), [(START + 50, 2)].into());
 }
 

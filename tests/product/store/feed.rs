@@ -116,13 +116,13 @@ fn late_lines_correct_leases() {
     assert_eq!(after(&[line(100, 1, 300), line(300, 1, 300)]), ["started@100 CN-1 100-400"]);
     assert_eq!(
         after(&[line(200, 2, 20)]),
-        ["corrected@200 CN-1 100-200", "started@200 CN-2 200-220", "corrected@200 CN-1 220-600"]
+        ["corrected@200 CN-1 100-200", "started@200 CN-2 200-220", "corrected@200 CN-1 300-600"]
     );
     assert_eq!(after(&[line(50, 1, 300)]), ["corrected@50 CN-1 100-200 withdrawn", "corrected@50 CN-1 50-200"]);
     assert_eq!(after(&[line(0, 3, 10)]), ["started@0 CN-3 0-10"]);
     assert_eq!(after(&[line(5, 3, 0)]), ["corrected@5 CN-3 0-5"]);
-    assert_eq!(after(&[line(400, 1, 0)]), ["released@400 CN-1 220-400"]);
-    assert_eq!(after(&[line(400, 1, 50)]), ["corrected@400 CN-1 220-450"]);
+    assert_eq!(after(&[line(400, 1, 0)]), ["released@400 CN-1 300-400"]);
+    assert_eq!(after(&[line(400, 1, 50)]), ["corrected@400 CN-1 300-450"]);
 }
 
 #[test]
