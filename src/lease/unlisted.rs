@@ -33,8 +33,9 @@ impl Ledger {
             };
             let (mut time, mut left, step) = (event.time, before, Time::from(before.lease_time));
             for index in self.own_lines(lines, said, time, before.last + step) {
-                // Only the very next line moves the start, or the lease would lapse between the two.
-                if lines[index].time <= time + if left.has_first { 0 } else { step } {
+                // Only a line that the one before reaches moves the start, or the lease would lapse between the two.
+                let reach = if left.has_first { 0 } else { self.granted(said, time).unwrap_or(step) };
+                if lines[index].time <= time + reach {
                     (time, left) = (lines[index].time, Unlisted { has_first: false, ..left });
                 }
             }
@@ -47,6 +48,13 @@ impl Ledger {
         self.events = kept;
         let moved: Vec<Event> = moved.into_iter().map(|(time, said)| self.event(time, said)).collect();
         self.add(&moved);
+    }
+
+    /// For how long the holder of `said` got the address at `time`, if a line says so.
+    fn granted(&self, said: &Statement, time: Time) -> Option<Time> {
+        let own = self.own_lines(&self.events, said, time, time);
+        let durations = own.filter_map(|index| self.statements[self.events[index].statement].action.duration());
+        durations.max().filter(|&duration| duration > 0).map(Time::from)
     }
 
     /// The indexes of the lines from `from` to `to` that have the holder of `said`.
