@@ -42,13 +42,18 @@ fn each_row_gets_its_verdict_and_only_held_names_a_circuit() {
         e,10.0.0.2,2011-06-17T06:28:00Z\n";
     let outcome = lookup(&filled(), table, &[]).exits(0);
     let answered = "case,ip,time,time_utc,verdict,circuit,start,stop,last_seen,service_type,access_type,mac,\
-        near_handover,candidates,reason,error\n\
+        near_handover,candidates,reason,error,\
+        basis,line_before,line_after,hole_from,hole_to,hole_source,hole_cause,doubtful_line,advice\n\
         a,10.0.0.1,2011-06-17T06:28:00Z,2011-06-17T06:28:00Z,held,CN-1,2011-06-17T06:00:00Z,2011-06-17T06:30:00Z,\
-        2011-06-17T06:00:00Z,Internet,DSL,02:00:0a:00:00:01,true,CN-1,,\n\
-        b,10.0.0.1,2011-06-17T06:30:00Z,2011-06-17T06:30:00Z,ambiguous,,,,,,,,true,CN-1 | CN-2,,\n\
-        c,10.0.0.1,2011-06-17T09:00:00Z,2011-06-17T09:00:00Z,free,,,,,,,,false,,,\n\
-        d,2001:db8::1,2011-06-17T10:30:00Z,2011-06-17T10:30:00Z,unconfirmed,,,,,,,,false,CN-3,,\n\
-        e,10.0.0.2,2011-06-17T06:28:00Z,2011-06-17T06:28:00Z,no-data,,,,,,,,false,,never-seen,\n";
+        2011-06-17T06:00:00Z,Internet,DSL,02:00:0a:00:00:01,true,CN-1,,,lease-time,2011-06-17T06:00:00Z,,,,,,,\n\
+        b,10.0.0.1,2011-06-17T06:30:00Z,2011-06-17T06:30:00Z,ambiguous,,,,,,,,true,CN-1 | CN-2,handover,\
+        ,,,,,,,,,Get a more exact time.\n\
+        c,10.0.0.1,2011-06-17T09:00:00Z,2011-06-17T09:00:00Z,free,,,,,,,,false,,,,,,,,,,,,\n\
+        d,2001:db8::1,2011-06-17T10:30:00Z,2011-06-17T10:30:00Z,unconfirmed,,,,,,,,false,CN-3,hole,\
+        ,,2011-06-17T09:59:50Z,,2011-06-17T10:01:00Z,,bng1,silence,,\
+        \"Replay that source's missing logs. If it no longer serves, retire it with `leasedex sources`.\"\n\
+        e,10.0.0.2,2011-06-17T06:28:00Z,2011-06-17T06:28:00Z,no-data,,,,,,,,false,,never-seen,\
+        ,,,,,,,,,\"Check the address. It may be static, or another network's.\"\n";
     assert_eq!(outcome.stdout, answered);
     outcome.says("5 rows: 1 held, 1 unconfirmed, 1 ambiguous, 1 free, 1 no-data, 0 with an error");
 }
@@ -68,9 +73,12 @@ fn random_rows_over_several_batches_agree_with_the_model_and_the_ip_command() {
         let circuits: BTreeSet<&str> = held.map(|lease| lease.holder[0].as_str()).collect();
         let verdict = row["verdict"].as_str().unwrap();
         let possible = [&["free", "no-data"][..], &["held", "unconfirmed"], &["ambiguous"]][circuits.len().min(2)];
-        assert!(possible.contains(&verdict) && row["ip"] == **ip && row["time_utc"] == utc(*time), "{row}");
+        // One who lost the address may not have known, and is a candidate too.
+        let is_contested = verdict == "ambiguous" && row["reason"] == "contested";
+        assert!((is_contested || possible.contains(&verdict)) && row["ip"] == **ip && row["time_utc"] == utc(*time), "{row}");
         assert_eq!(row["circuit"].as_str(), circuits.first().copied().filter(|_| verdict == "held"), "{row}");
-        assert_eq!(BTreeSet::from_iter(row["candidates"].as_str().iter().flat_map(|all| all.split(" | "))), circuits);
+        let candidates = BTreeSet::from_iter(row["candidates"].as_str().into_iter().flat_map(|all| all.split(" | ")));
+        assert!(if is_contested { candidates.is_superset(&circuits) } else { candidates == circuits }, "{row}");
         if verdicts.insert(verdict) {
             assert_eq!(redis.run(&["ip", ip, "--at", &utc(*time), "--format", "json"]).json()["verdict"], verdict);
         }
@@ -203,6 +211,8 @@ fn a_tables_own_circuit_and_earlier_answers_are_not_taken_for_the_answer() {
     let first = lookup(&redis, "ip,time,Circuit\n10.0.0.1,2011-06-17T06:28:00Z,CN-7\n", &[]).exits(0).stdout;
     assert!(first.starts_with("ip,time,input_Circuit,time_utc,"), "{first}");
     assert_eq!(lookup(&redis, &first, &[]).exits(0).stdout, first);
+    let up_to_error = |row: &str| row.split(',').take(3 + 13).collect::<Vec<_>>().join(",") + "\n";
+    assert_eq!(lookup(&redis, String::from_iter(first.lines().map(up_to_error)), &[]).exits(0).stdout, first);
     let wider = rows(&redis, &first, &["--tolerance", "5m"]);
     assert_eq!([column(&wider, "verdict"), column(&wider, "circuit")], [["ambiguous"], [""]]);
 }

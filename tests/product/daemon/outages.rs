@@ -106,11 +106,17 @@ fn sigterm_ends_the_wait_for_redis() {
 }
 
 #[test]
-fn eviction_is_refused_and_no_persistence_is_warned_of() {
+fn every_writer_refuses_eviction_and_run_warns_of_no_persistence() {
     let (mut rig, redis) = (Rig::new(), Redis::start_with(&["--maxmemory-policy", "allkeys-lru"]));
     rig.log(LOG, 5);
     assert!(rig.start(&mut redis.leasedex(&["run", LOG])).exits(2).contains("maxmemory-policy noeviction"));
-    assert_eq!(redis.leases(), [""; 0]);
+    let (log, table) = (rig.path(LOG).display().to_string(), redis.file("table", "10.0.0.1,CN-7,1000,2000,a,b,-\n"));
+    let forget = ["forget", "--from", "2011-06-17", "--to", "2011-06-18", "--yes"];
+    for writer in [&["replay", &log][..], &["import", &table], &forget, &["cleanup"], &["verify", "--repair"]] {
+        redis.run(writer).exits(2).says("maxmemory-policy noeviction");
+    }
+    redis.run(&["replay", "--dry-run", &log]).exits(0);
+    assert_eq!(redis.command::<u64>(&["DBSIZE"]), 0);
     redis.command::<()>(&["CONFIG", "SET", "maxmemory-policy", "volatile-lru"]);
     assert!(rig.finish(&redis, rig.follow(&redis)).contains("no persistence"));
 }

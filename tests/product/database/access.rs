@@ -102,7 +102,7 @@ fn a_url_that_cannot_work_says_why() {
 fn doctor_tells_the_cause_from_the_advice() {
     let [locked, newer, damaged] = ["requirepass word", "", ""].map(Node::start);
     newer.order("SET leasedex:format 99");
-    damaged.order("SET leasedex:{v1}:coverage text");
+    damaged.order("SET leasedex:{v1}:state text");
     for (client, cause, advice) in [
         (Client::of(locked.url()), "wants a password", "Give it in --redis or"),
         (Client::of(newer.url()), "format version 99", "Upgrade leasedex"),

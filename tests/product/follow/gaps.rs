@@ -66,8 +66,13 @@ fn verdict(redis: &Redis, address: &str, time: i64) -> String {
     redis.verdict(address, START + time)
 }
 
+/// Each host has a pool of its own.
+fn address(host: u8) -> String {
+    format!("10.0.{host}.1")
+}
+
 fn line(time: i64, host: u8, subscriber: usize) -> Line {
-    Line { host: format!("bng{host}"), ..Line::new(START + time, &format!("192.0.2.{host}"), subscriber, 3600) }
+    Line { host: format!("bng{host}"), ..Line::new(START + time, &address(host), subscriber, 3600) }
 }
 
 #[test]
@@ -93,7 +98,7 @@ fn a_short_gap_is_a_hole_for_the_hosts_of_that_log_until_it_is_replayed() {
         }
         [line(300, 1, 1), line(310, 2, 2), line(320, 1, 1)].into_iter().for_each(log);
         daemon.stop();
-        let verdicts = |time| [1, 2, 3].map(|host| verdict(&redis, &format!("192.0.2.{host}"), time));
+        let verdicts = |time| [1, 2, 3].map(|host| verdict(&redis, &address(host), time));
         assert_eq!(verdicts(200), ["unconfirmed", "unconfirmed", "held"]);
         assert_eq!(verdicts(10), ["held"; 3]);
         assert_eq!(verdicts(315), ["held"; 3]);
@@ -108,7 +113,7 @@ fn a_short_forgotten_span_stays_a_hole_when_more_lines_come() {
     redis.replay(&model::text(&[line(0, 1, 1), line(100, 1, 2), line(300, 1, 3)]));
     redis.run(&["forget", "--from", &utc(START + 50), "--to", &utc(START + 250), "--yes"]).exits(0);
     redis.replay(&line(310, 1, 3).text());
-    assert_eq!(verdict(&redis, "192.0.2.1", 200), "unconfirmed");
+    assert_eq!(verdict(&redis, &address(1), 200), "unconfirmed");
 }
 
 #[test]

@@ -13,6 +13,8 @@ const ADDRESSES: usize = 8;
 const QUESTIONS: usize = 400;
 /// For each seed and kind of answer, this many also go to the command line, which is slower to ask.
 const BY_COMMAND: usize = 3;
+/// The reasons for doubt that the plain model does not know.
+const ODD_LINES: [&str; 3] = ["contested", "unknown-release", "same-second-release"];
 
 type Filter<'a> = &'a dyn Fn(&Lease) -> bool;
 
@@ -69,9 +71,14 @@ fn as_row(answer: &Value, time: i64) -> Value {
     let candidates: Vec<_> = answer["candidates"].as_array().unwrap().iter().flat_map(Value::as_str).collect();
     let mut row = json!({
         "time_utc": utc(time), "verdict": answer["verdict"], "reason": answer["reason"], "error": null,
+        "hole_from": answer["hole"]["from"], "hole_to": answer["hole"]["to"],
+        "hole_source": answer["hole"]["source"], "hole_cause": answer["hole"]["cause"],
         "near_handover": answer["near_handover"].to_string(),
         "candidates": (!candidates.is_empty()).then(|| candidates.join(" | ")),
     });
+    for field in ["basis", "line_before", "line_after", "doubtful_line", "advice"] {
+        row[field] = answer[field].clone();
+    }
     let held = answer["leases"].as_array().unwrap().last().filter(|_| answer["verdict"] == "held");
     for field in ["circuit", "start", "stop", "last_seen", "service_type", "access_type", "mac"] {
         row[field] = held.map_or(Value::Null, |lease| lease[field].clone());
@@ -100,19 +107,25 @@ fn verdicts_agree_with_the_model() {
             let (expected, at) = (model.answer(ip, *time, tolerance), utc(*time));
             let path = format!("ip/{ip}?at={at}&tolerance={tolerance}");
             let (answer, question) = (server.get(&path).json(), format!("{path}, seed {seed}"));
-            assert_has(&answer, &expected, &question);
-            assert_has(&uploaded[place], &as_row(&expected, *time), &question);
-
-            let kind = expected["reason"].as_str().or(expected["verdict"].as_str()).unwrap().to_owned();
+            assert_has(&uploaded[place], &as_row(&answer, *time), &question);
+            let kind = answer["reason"].as_str().or(answer["verdict"].as_str()).unwrap().to_owned();
+            if ODD_LINES.contains(&&*kind) {
+                let leases = answer["leases"].as_array().unwrap();
+                let has_all = expected["leases"].as_array().unwrap().iter().all(|lease| leases.contains(lease));
+                assert!(has_all && answer["verdict"] != "held" && answer["verdict"] != "free", "{question}: {answer}");
+            } else {
+                assert_has(&answer, &expected, &question);
+            }
             if kinds.iter().filter(|other| **other == kind).count() < BY_COMMAND {
                 let outcome = redis.run(&["ip", ip, "--at", &at, "--format=json", &setting]);
-                assert_eq!(outcome.exits((expected["leases"] == json!([])).into()).json(), answer);
+                assert_eq!(outcome.exits((answer["leases"] == json!([])).into()).json(), answer);
                 kinds.push(kind);
             }
         }
         seen.extend(kinds);
     }
-    assert_eq!(Vec::from_iter(seen), ["after-hole", "ambiguous", "free", "held", "hole", "never-seen", "unconfirmed"]);
+    seen.retain(|kind| !ODD_LINES.contains(&&**kind));
+    assert_eq!(Vec::from_iter(seen), ["after-hole", "free", "handover", "held", "hole", "never-seen"]);
 }
 
 #[test]

@@ -1,4 +1,5 @@
 //! The verdicts at their plainest, straight from the lines. It shares no code with the product.
+//! It knows holes and handovers, and not the doubts that a single odd line raises.
 
 use crate::support::model::{self, Lease, Line, as_json};
 use serde_json::{Value, json};
@@ -56,13 +57,15 @@ impl<'a> Plain<'a> {
                 .rfind(|line| line.holder == lease.holder && line.time <= time)
                 .is_some_and(|line| covers(line.time))
         };
+        let of_pool = self.lines.iter().filter(|line| line.host == lines.first().map_or("", |own| &own.host));
+        let longest = of_pool.map(|line| line.duration).max().unwrap_or(0);
         let (verdict, reason) = match leases.len() {
-            _ if candidates.len() > 1 => ("ambiguous", None),
+            _ if candidates.len() > 1 => ("ambiguous", Some("handover")),
             1.. if leases.iter().any(is_confirmed) => ("held", None),
-            1.. => ("unconfirmed", None),
+            1.. => ("unconfirmed", Some("hole")),
             0 if !self.leases.iter().any(|lease| lease.ip == ip) => ("no-data", Some("never-seen")),
             0 if !covers(time) => ("no-data", Some("hole")),
-            0 if lines.iter().any(|line| !covers(time - line.duration)) => ("no-data", Some("after-hole")),
+            0 if !covers(time - longest) => ("no-data", Some("after-hole")),
             0 => ("free", None),
         };
         if leases.is_empty() {
