@@ -33,6 +33,7 @@ mod state;
 mod timeline;
 mod trust;
 mod turn;
+mod upgrade;
 mod writer;
 mod written;
 
@@ -40,6 +41,7 @@ pub use crate::database::{Damage, Endpoint, Health, KnownMasters, ServerHealth, 
 pub use address::{Depth, Stored};
 pub use counters::{CounterSettings, Counts, Tally};
 pub use filing::{Filing, Queues};
+pub use format::Outdated;
 pub use load::Loaded;
 pub use packed::append;
 pub use pools::POOLS_PER_TURN;
@@ -50,4 +52,5 @@ pub use state::State;
 pub use timeline::Update;
 pub use trust::Surroundings;
 pub use turn::Turn;
+pub use upgrade::{UpgradeOptions, Upgraded, upgrade};
 pub use writer::Writer;
