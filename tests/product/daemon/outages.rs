@@ -89,7 +89,9 @@ fn back_with_older_data_while_the_log_is_quiet() {
     rig.log(LOG, 50);
     rig.rename(LOG, "radius.log.1");
     rig.log(LOG, 50);
-    rig.caught_up(server.redis());
+    // Lines are counted once their position is stored. Until then, the daemon would just commit them again.
+    let expected = Expected::of(&rig.lines);
+    wait_until("all is counted", || expected.stored_counters(&mut *server.connect()) == expected.counters);
     server.kill();
     server.restore();
     server.start_with(&[]);

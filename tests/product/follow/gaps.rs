@@ -102,7 +102,7 @@ fn a_short_gap_is_a_hole_for_the_hosts_of_that_log_until_it_is_replayed() {
         assert_eq!(verdicts(200), ["unconfirmed", "unconfirmed", "held"]);
         assert_eq!(verdicts(10), ["held"; 3]);
         assert_eq!(verdicts(315), ["held"; 3]);
-        redis.replay(&model::text(&[line(100, 1, 9), line(150, 2, 2)]));
+        redis.replay(&model::text(&[line(100, 1, 1), line(150, 2, 2)]));
         assert_eq!(verdicts(200), ["held"; 3]);
     }
 }

@@ -35,6 +35,16 @@ impl<'a> Plain<'a> {
         circuits
     }
 
+    /// Whether a lease that was cut could have run until near `time`, as its holder may have believed.
+    pub fn has_claim_near(&self, ip: &str, time: i64, tolerance: i64) -> bool {
+        let (from, to) = (time - NEAR - tolerance, time + NEAR + tolerance);
+        let was_cut = |line: &Line| {
+            let is_own = |lease: &&Lease| lease.stop >= line.time + line.duration && lease.holder == line.holder;
+            !self.leases(line.time, line.time, |lease| lease.ip == ip).iter().any(is_own)
+        };
+        self.lines.iter().any(|line| line.ip == ip && line.time <= to && line.time + line.duration >= from && was_cut(line))
+    }
+
     /// Whether `host` logged without a hole from `from` to `to`.
     fn covers(&self, host: &str, from: i64, to: i64) -> bool {
         let times: Vec<i64> = self.lines.iter().filter(|line| line.host == host).map(|line| line.time).collect();
