@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 
 /// A silence is a hole if the source would have logged so many lines in it. By chance, that is one silence in 10¹¹.
 pub(super) const MISSING_LINES: f64 = 25.0;
-/// The same for what is left of a known loss.
+/// A shorter one is kept as a lull from so many on. An outage of several servers takes few lines from each.
+const MISSING_IN_A_LULL: f64 = 12.0;
+/// What is left of a known loss is a hole from so many on.
 const MISSING_OF_LOSS: f64 = 5.0;
 /// A source's rate is taken from so many lines on either side, and is unknown with fewer than the second number.
 pub(super) const NEIGHBOURS: u32 = 200;
@@ -27,6 +29,9 @@ const MOVED: f64 = 0.7;
 pub enum Cause {
     /// The source was silent because it did not serve. Nothing is missing, but it vouches for nothing either.
     Away,
+    /// The source would have logged so many `lines` in it: too few for a hole, unless others of the pool were silent
+    /// too. As with a pause, it counts only `until` the source has logged that far.
+    Lull { lines: u8, until: Time },
     /// No renewal has been missed in this silence so far. It is no hole once the source has logged until then.
     Pause(Time),
     /// No log of that time has been read.
@@ -95,16 +100,19 @@ impl Timeline {
 fn judge(ticks: &[Tick], (earlier, later): (&[Tick], &[Tick]), habits: Habits, holes: &mut Vec<Hole>) {
     let span = Span { from: ticks[0].time + 1, to: ticks[ticks.len() - 1].time - 1 };
     let inside = &ticks[1..ticks.len() - 1];
-    let is_too_long = |length: Time, lines: f64| {
-        let least = lines / length as f64;
+    // The lines that it would have logged in so many seconds at the slower side's rate, if they are `fewest` or more.
+    let expected = |length: Time, fewest: f64| {
+        let least = fewest / length as f64;
         let before = rate(earlier.iter().rev(), length + 1, least);
-        before.is_none_or(|rate| rate >= least) && rate(later.iter(), length + 1, least).or(before) >= Some(least)
+        let after = before.is_none_or(|rate| rate >= least).then(|| rate(later.iter(), length + 1, least));
+        let slower = before.into_iter().chain(after.flatten()).reduce(f64::min);
+        slower.filter(|&rate| rate >= least).map(|rate| rate * length as f64)
     };
     if inside.iter().any(|tick| matches!(tick.mark, Some(Mark::Vouched(_)))) {
         return;
     }
     for rest in inside.iter().filter(|tick| matches!(tick.mark, Some(Mark::Remainder(_)))).map(Tick::span) {
-        if is_too_long(rest.to - rest.from + 1, MISSING_OF_LOSS) {
+        if expected(rest.to - rest.from + 1, MISSING_OF_LOSS).is_some() {
             holes.push(Hole { span: rest, cause: Cause::Loss });
         }
     }
@@ -112,19 +120,21 @@ fn judge(ticks: &[Tick], (earlier, later): (&[Tick], &[Tick]), habits: Habits, h
     let alive = || ticks.iter().filter(|tick| tick.is_alive).map(|tick| tick.time);
     let is_unheard = length >= habits.silence && alive().zip(alive().skip(1)).any(|(a, b)| b - a > habits.silence);
     let missed: u32 = inside.iter().map(|tick| u32::from(tick.missed)).sum();
-    if !is_unheard && missed < MISSED_IN_A_HOLE && !is_too_long(length, MISSING_LINES) {
-        return;
+    let is_plain = is_unheard || missed >= MISSED_IN_A_HOLE;
+    let Some(lines) = is_plain.then_some(f64::MAX).or_else(|| expected(length, MISSING_IN_A_LULL)) else { return };
+    // By its end, whoever missed a renewal in a pause has come back. In a longer one, leases would have run out instead.
+    let can_tell = (SHORTEST_PAUSE.max(habits.interval / 10)..=2 * habits.interval).contains(&length);
+    let pause = (can_tell && !is_unheard && missed < MISSED_IN_A_PAUSE).then(|| span.to + habits.interval * 5 / 4);
+    if lines < MISSING_LINES {
+        let cause = Cause::Lull { lines: lines.round() as u8, until: pause.unwrap_or(Span::ALL.to) };
+        return holes.push(Hole { span, cause });
     }
-    let can_tell = habits.interval > 0 && length >= SHORTEST_PAUSE.max(habits.interval / 10);
     let moved = Span { from: span.from + habits.interval, ..span };
     if moved.from <= moved.to && missed < MISSED_IN_A_HOLE && have_moved(earlier.iter().rev(), habits, |it| it.left) {
         holes.push(Hole { span: Span { to: moved.from - 1, ..span }, cause: Cause::Silence });
         holes.push(Hole { span: moved, cause: Cause::Away });
-    } else if can_tell && !is_unheard && missed < MISSED_IN_A_PAUSE && length <= 2 * habits.interval {
-        // By then, whoever missed a renewal in it has come back. In a longer one, leases would have run out instead.
-        holes.push(Hole { span, cause: Cause::Pause(span.to + habits.interval * 5 / 4) });
     } else {
-        holes.push(Hole { span, cause: Cause::Silence });
+        holes.push(Hole { span, cause: pause.map_or(Cause::Silence, Cause::Pause) });
     }
 }
 

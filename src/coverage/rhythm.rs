@@ -9,42 +9,51 @@ const PUNCTUAL: Time = 3;
 #[derive(Clone, Copy, Debug)]
 pub struct Rhythm {
     last: Time,
+    duration: u32,
+    /// Between its last two lines.
     interval: Option<Time>,
+    /// The interval that it has kept twice running, or else half its lease. One interval alone may be a reboot's, or
+    /// that from a session's start to the next sweep, and would make the next renewal seem late.
+    pace: Time,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Beat {
     /// The last line over again, as from a second relay.
     Echo,
-    /// A renewal, so long after the last. It is not late, or there is nothing yet to tell that by.
+    /// A renewal, so long after the last. It is not late, or the holder has changed its pace.
     Kept { after: Time, is_punctual: bool },
     /// A renewal after others that did not come, of which the first and the last were due then.
     Late { missed: [Time; 2] },
 }
 
 impl Rhythm {
-    pub fn starting(time: Time) -> Rhythm {
-        Rhythm { last: time, interval: None }
+    /// With a line for `duration` seconds.
+    pub fn starting(time: Time, duration: u32) -> Rhythm {
+        Rhythm { last: time, duration, interval: None, pace: Time::from(duration / 2).max(1) }
     }
 
     /// Takes the holder's next line, which is for `duration` seconds.
     #[inline]
     pub fn take(&mut self, time: Time, duration: u32) -> Beat {
-        let (after, last) = (time - self.last, self.last);
+        let Rhythm { last, interval, pace, .. } = *self;
+        let after = time - last;
         if after * 20 < Time::from(duration).min(600) {
             return Beat::Echo;
         }
-        self.last = time;
-        match self.interval {
-            Some(interval) if after * 2 > interval * 3 => {
-                // It may have changed its pace for good.
-                self.interval = None;
-                Beat::Late { missed: [last + interval, time - interval] }
-            }
-            usual => {
-                self.interval = Some(after);
-                Beat::Kept { after, is_punctual: usual.is_some_and(|usual| (after - usual).abs() <= PUNCTUAL) }
-            }
+        let is_near = |most: Time| interval.is_some_and(|interval| (after - interval).abs() <= most);
+        let (is_steady, is_late) = (is_near(after / 4), after * 2 > pace * 3);
+        if duration != self.duration {
+            *self = Rhythm::starting(time, duration);
+        } else if is_steady {
+            self.pace = after.max(1);
+        }
+        (self.last, self.interval) = (time, Some(after));
+        if is_late && !is_steady {
+            let step = after / ((after + pace / 2) / pace).max(2);
+            Beat::Late { missed: [last + step, time - step] }
+        } else {
+            Beat::Kept { after, is_punctual: !is_late && is_near(PUNCTUAL) }
         }
     }
 }

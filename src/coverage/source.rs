@@ -21,6 +21,8 @@ pub struct Source {
     pub span: Option<Span>,
     /// The last line of its host that was no event.
     pub heartbeat: Option<Time>,
+    /// Up to when its host has logged on since its last event, without too long a silence.
+    pub heard: Option<Time>,
     /// Lines a second, up to its last event.
     pub rate: Option<f64>,
     /// The usual time between a holder's renewals, or 0.
@@ -100,6 +102,8 @@ impl Source {
             let missed = tail.iter().skip(1).map(|tick| u32::from(tick.missed)).sum::<u32>();
             self.handed_over = missed < holes::MISSED_IN_A_HOLE
                 && holes::have_moved(timeline.events().rev(), habits, |tick| tick.left);
+            let alive = tail.iter().filter(|tick| tick.is_alive).map(|tick| tick.time);
+            self.heard = alive.reduce(|heard, next| if next - heard <= silence { next } else { heard });
             self.rate = holes::rate(timeline.events().rev(), silence, 0.0);
         }
         let region = Span::between(from, to);
@@ -120,15 +124,29 @@ impl Source {
         let last = self.span?.to;
         let allowed = self.longest_pause();
         // While it or others log on, it has not fallen silent until its pause is too long.
-        let heard = if (0..=allowed.min(silence)).contains(&(newest - last)) { newest } else { last };
-        let until = (heard + GRACE - 1).min(last + allowed);
+        let is_silent = newest - last > allowed || newest - self.heard.unwrap_or(last).max(last) > silence;
+        let until = if is_silent { last } else { (newest.max(last) + GRACE - 1).min(last + allowed) };
         Some(if now - last <= IN_FLIGHT { until.max(last + IN_FLIGHT) } else { until })
+    }
+
+    /// Those of its `stored` lulls that still count, each with the lines a second that it lacks.
+    pub(super) fn lulls(&self, stored: &[Hole]) -> Vec<(Span, f64)> {
+        let lull = |&Hole { span, cause }: &Hole| match cause {
+            Cause::Lull { lines, until } if self.span.is_some_and(|own| own.to < until) => {
+                Some((span, f64::from(lines) / (span.to - span.from + 1) as f64))
+            }
+            _ => None,
+        };
+        stored.iter().filter_map(lull).collect()
     }
 
     /// Its `stored` holes that still count, and then the one that it is in since it vouched `until` then.
     pub fn all_holes(&self, stored: &[Hole], until: Option<Time>) -> Vec<Hole> {
         let last = self.span.map(|span| span.to);
-        let counts = |hole: &&Hole| !matches!(hole.cause, Cause::Pause(until) if Some(until) <= last);
+        let counts = |hole: &&Hole| match hole.cause {
+            Cause::Pause(until) => Some(until) > last,
+            cause => !matches!(cause, Cause::Lull { .. }),
+        };
         let mut holes: Vec<Hole> = stored.iter().filter(counts).copied().collect();
         if let Some((last, until)) = last.zip(until) {
             let away = if self.handed_over { until.max(last + self.interval) + 1 } else { Span::ALL.to + 1 };

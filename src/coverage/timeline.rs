@@ -125,6 +125,13 @@ impl Timeline {
                 self.lose(Span { from, ..span });
             }
         }
+        // A loss within another is part of it, and is filled with it.
+        let mut reach = Time::MIN;
+        for tick in self.0.iter_mut().filter(|tick| matches!(tick.mark, Some(Mark::Lost(_)))) {
+            let end = tick.span().to;
+            tick.mark.take_if(|_| end <= reach);
+            reach = reach.max(end);
+        }
         self.thin(silence);
     }
 

@@ -1,6 +1,6 @@
 //! The holes that an address has: those of the sources that serve its pool.
 
-use super::holes::{Cause, Hole};
+use super::holes::{Cause, Hole, MISSING_LINES};
 use super::pool::Pool;
 use super::source::Source;
 use super::spans::Coverage;
@@ -19,6 +19,8 @@ struct Known {
     source: Source,
     /// In order of start, each with the latest end so far.
     holes: Vec<(Hole, Time)>,
+    /// In order and apart, each with the lines a second that it lacks.
+    lulls: Vec<(Span, f64)>,
 }
 
 /// Some sources, with their holes in the span of time that questions are about.
@@ -33,14 +35,15 @@ impl Trust {
         Trust { sources: HashMap::new(), kept_from }
     }
 
-    /// `holes` are [all](Source::all_holes) that matter.
-    pub fn add(&mut self, id: SourceId, source: Source, mut holes: Vec<Hole>) {
+    /// With its `stored` holes in that span, and the time `until` which it [vouches](Source::vouches_until).
+    pub fn add(&mut self, id: SourceId, source: Source, stored: &[Hole], until: Option<Time>) {
+        let (mut holes, lulls) = (source.all_holes(stored, until), source.lulls(stored));
         holes.sort_by_key(|hole| hole.span);
         let reach = holes.into_iter().scan(Time::MIN, |reach, hole| {
             *reach = hole.span.to.max(*reach);
             Some((hole, *reach))
         });
-        self.sources.insert(id, Known { source, holes: reach.collect() });
+        self.sources.insert(id, Known { source, holes: reach.collect(), lulls });
     }
 
     pub fn name(&self, id: SourceId) -> Option<&str> {
@@ -49,9 +52,9 @@ impl Trust {
 
     /// The holes that reach into `span`, for an address of `pool` whose latest line came from `own`.
     pub fn doubts(&self, pool: &Pool, own: Option<SourceId>, span: Span) -> Vec<Doubt> {
-        let (mut doubts, mut covered) = (Vec::new(), Coverage::default());
+        let (mut doubts, mut covered, mut all_lulls) = (Vec::new(), Coverage::default(), Vec::new());
         let known = || pool.sources.keys().filter_map(|id| Some((*id, self.sources.get(id)?)));
-        for (id, Known { source, holes }) in known() {
+        for (id, Known { source, holes, lulls }) in known() {
             let matters = |time| own == Some(id) || pool.depends_on(id, time);
             let mut vouched = pool.served_by(id, span);
             vouched.remove(Span { to: source.span.map_or(Span::ALL.to, |span| span.from - 1), ..Span::ALL });
@@ -64,6 +67,9 @@ impl Trust {
                 }
             }
             covered.add_all(&vouched);
+            let lulls = lulls[lulls.partition_point(|(lull, _)| lull.to < span.from)..].iter();
+            let lulls = lulls.take_while(|(lull, _)| lull.from <= span.to).filter(|(lull, _)| matters(lull.from));
+            all_lulls.extend(lulls.map(|&(lull, rate)| (lull, rate, id)));
             // One that turns up beside another, with clients of its own, was serving before its logs begin.
             let is_beside = |first: Time, other: &Source| {
                 other.span.is_some_and(|other| other.from < first && first + source.interval < other.to)
@@ -78,6 +84,7 @@ impl Trust {
                 doubts.extend(before.map(|span| Doubt { hole: Hole { span, cause: Cause::NoLogs }, source: Some(id) }));
             }
         }
+        doubts.extend(shared_silences(all_lulls).into_iter().filter(|doubt| doubt.hole.span.overlaps(span)));
         covered.add_all(&doubts.iter().map(|doubt| doubt.hole.span).collect());
         let unlogged = covered.holes(span).into_iter().map(|span| Hole { span, cause: Cause::NoLogs });
         doubts.extend(unlogged.map(|hole| Doubt { hole, source: None }));
@@ -93,4 +100,21 @@ impl Trust {
         let past = past.map(|span| Doubt { hole: Hole { span, cause: Cause::Retention }, source: None });
         doubts.into_iter().flat_map(unfilled).chain(past).collect()
     }
+}
+
+/// Where the lulls of several sources meet, and together lack as many lines as a hole does.
+fn shared_silences(mut lulls: Vec<(Span, f64, SourceId)>) -> Vec<Doubt> {
+    lulls.sort_by_key(|&(span, ..)| span);
+    let mut doubts = Vec::new();
+    for (index, &(mut span, mut rate, id)) in lulls.iter().enumerate() {
+        for &(other, more, _) in &lulls[index + 1..] {
+            let Some(shared) = span.within(other) else { break };
+            (span, rate) = (shared, rate + more);
+            if rate * (span.to - span.from + 1) as f64 >= MISSING_LINES {
+                doubts.push(Doubt { hole: Hole { span, cause: Cause::Silence }, source: Some(id) });
+                break;
+            }
+        }
+    }
+    doubts
 }

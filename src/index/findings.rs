@@ -69,7 +69,7 @@ impl Findings {
                 last == statement || holder.matches(&statements[last].holder) || statements[last].holder.matches(holder)
             };
             let Some((rhythm, last)) = current.as_mut().filter(|(_, last)| is_same(*last)) else {
-                current = Some((Rhythm::starting(time), index));
+                current = Some((Rhythm::starting(time, duration), index));
                 continue;
             };
             let beat = rhythm.take(time, duration);

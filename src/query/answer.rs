@@ -161,7 +161,7 @@ impl HoleCause {
     pub fn of(cause: Cause) -> HoleCause {
         match cause {
             Cause::NoLogs | Cause::Away => HoleCause::NoLogs,
-            Cause::Silence | Cause::Pause(_) => HoleCause::Silence,
+            Cause::Silence | Cause::Pause(_) | Cause::Lull { .. } => HoleCause::Silence,
             Cause::Loss => HoleCause::Loss,
             Cause::Retention => HoleCause::Retention,
             Cause::Clock => HoleCause::Clock,

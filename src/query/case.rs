@@ -12,7 +12,7 @@ const RHYTHM_LINES: usize = 5;
 
 pub(super) struct Case {
     pub time: Time,
-    /// Those at the time or, where parties are rivals, the rivals' too.
+    /// Those at the time or, where parties are rivals, within the tolerance of it.
     pub leases: Vec<Lease>,
     /// One holder of each party that had the address within the tolerance, or may have.
     pub parties: Vec<Holder>,
@@ -51,7 +51,7 @@ impl Case {
             |span| BTreeSet::from_iter(history.within(span).chain(history.contests(span).map(|it| it.lease)));
         let (rivals, (past, coming)) = (involved(around), history.split_at(time));
         let (parties, lease) = (parties_of(history, &rivals), at.clone().next_back());
-        let shown = if parties.len() > 1 { rivals } else { at.collect() };
+        let shown = if parties.len() > 1 { history.within(around) } else { at };
         let named = usize::from(parties.len() > 1 || lease.is_some());
         let is_unknown = |entry: &&Entry| {
             let party = |lease: usize| history.moment(entry).holder().is_same_party(&history.leases[lease].holder);
@@ -59,7 +59,7 @@ impl Case {
         };
         Case {
             time,
-            leases: shown.into_iter().map(|index| history.leases[index].clone()).collect(),
+            leases: history.leases[shown].to_vec(),
             parties,
             is_contested: history.contests(Span::at(time)).next().is_some(),
             near_handover: parties_of(history, &involved(around.widened(NEAR_HANDOVER))).len() > named,
@@ -103,7 +103,7 @@ impl Holding {
         let own = Vec::from_iter(own.take(RHYTHM_LINES));
         let next = coming.iter().take_while(|entry| entry.leases == index + 1).find(|entry| entry.is_own());
         let is_punctual = own.last().zip(next).is_some_and(|(first, next)| {
-            let mut rhythm = Rhythm::starting(first.time);
+            let mut rhythm = Rhythm::starting(first.time, duration(first));
             own.iter().rev().skip(1).for_each(|entry| _ = rhythm.take(entry.time, duration(entry)));
             duration(next) > 0 && matches!(rhythm.take(next.time, duration(next)), Beat::Kept { is_punctual: true, .. })
         });

@@ -53,6 +53,13 @@ impl<'a> Finder<'a> {
             if let Some(lost) = before.leases.last().filter(|_| is_conflict) {
                 self.open(holder, time, lost, count - 1, &before);
             }
+        } else if derivation.leases.len() > count
+            && let Some(lost) = before.leases.last().filter(|lost| !lost.holder.is_same_party(holder))
+            && lost.stop > time
+            && lost.last_seen.is_some_and(|seen| time - seen <= CLOSE_CALL)
+        {
+            // A row, or a key that another program wrote, does not overrule a line of the same moment.
+            self.open(holder, time, lost, count - 1, &before);
         }
         for claim in before.claims.iter().filter(|_| derivation.leases.len() > count) {
             if claim.stop > time

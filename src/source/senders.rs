@@ -2,11 +2,14 @@
 
 use super::notice::Notice;
 use super::sink::{Sign, Sink};
-use crate::time::{DAY, MINUTE, Span, Time};
+use crate::lease::CLOSE_CALL;
+use crate::time::{DAY, HOUR, MINUTE, Span, Time};
 use hashbrown::HashMap;
 
 /// The journal's limit counts lines in periods of this length.
 const JOURNAL_PERIOD: Time = 30;
+/// So many seconds with lines, after the stamps have gone back, tell a clock that has stepped from a late line.
+const SECONDS_OVER_AGAIN: u32 = 3;
 
 #[derive(Default)]
 struct Sender {
@@ -17,6 +20,23 @@ struct Sender {
     /// How many of the file's losses it has been given.
     told: usize,
     dropping_since: Option<Time>,
+    /// The span that its stamps have gone back over, and in how many of its seconds it has logged since.
+    step: Option<(Span, u32)>,
+}
+
+impl Sender {
+    /// Returns the span that its clock has run through twice, once `time` has left that behind. The order of its
+    /// lines is lost there: a release may seem to come before the last renewal.
+    fn follow_clock(&mut self, time: Time) -> Option<Span> {
+        let last = self.last_line.filter(|&last| last != time)?;
+        if last - time > CLOSE_CALL {
+            // A longer way back is that to an older file, which was joined on.
+            self.step = (last - time < HOUR).then_some((Span { from: time, to: last + 1 }, 0));
+        }
+        self.step.iter_mut().for_each(|(_, seconds)| *seconds += 1);
+        let (span, seconds) = self.step.take_if(|(span, _)| time >= span.to)?;
+        (seconds > SECONDS_OVER_AGAIN).then_some(span)
+    }
 }
 
 #[derive(Default)]
@@ -38,6 +58,7 @@ impl Senders {
             self.lose(Span { from: from.min(time), to: (time - 1).max(from.min(time)) });
         }
         let sender = self.by_name.entry_ref(source).or_default();
+        let stepped = sender.follow_clock(time);
         let since = sender.last_line.replace(time).filter(|&last| last <= time).unwrap_or(time);
         (sender.has_events, self.has_events) = (sender.has_events || is_event, self.has_events || is_event);
         // A log without a host's events says nothing of them: they may go to another file, which is missing.
@@ -49,6 +70,7 @@ impl Senders {
             sink.sign(time, Sign::Alive { since: time, has_event: false });
         }
         sink.sign(time, Sign::Alive { since, has_event: is_event });
+        stepped.into_iter().for_each(|span| sink.sign(time, Sign::Lost(span)));
         let untold = &self.losses[std::mem::replace(&mut sender.told, self.losses.len())..];
         // After a longer silence, a host has a hole there in any case.
         for &loss in untold.iter().rev().take_while(|loss| time - loss.to <= DAY) {

@@ -66,9 +66,8 @@ impl Store {
             if let Some(again) = found.pop() {
                 is_current &= sources::decode(again)?.is_some_and(|again| again.revision == source.revision);
             }
-            let holes =
-                source.all_holes(&sources::decode_holes(*id, found)?, source.vouches_until(newest, silence, now));
-            trust.add(*id, source.clone(), holes);
+            let (stored, until) = (sources::decode_holes(*id, found)?, source.vouches_until(newest, silence, now));
+            trust.add(*id, source.clone(), &stored, until);
         }
         Ok((trust, is_current))
     }

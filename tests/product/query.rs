@@ -1,5 +1,6 @@
 //! Questions and their answers.
 
+mod doubts;
 mod questions;
 mod sources;
 mod verdicts;

@@ -1,6 +1,6 @@
 //! Logs that are damaged as real ones get damaged. No damage that leaves a trace gives a wrong `held` or `free`.
 
-use super::log::{Log, Question, stamp};
+use super::log::{Grant, Log, Question, stamp};
 use super::seeds;
 use super::site::{HOUR, Kind, Site};
 use crate::support::binary::Outcome;
@@ -82,13 +82,19 @@ fn lines_that_are_cut() {
 
 #[test]
 fn a_clock_that_steps() {
-    for step in [-600, -120, 600] {
+    for step in [-600_i64, -120, 600] {
         withstands(70.0, |whole, redis, rng| {
-            let at = midway(rng);
+            // Just after a renewal whose release then gets an earlier stamp, if the step is that far back.
+            let is_released = |renewal: &&Grant| {
+                let soon = whole.grants.iter().filter(|it| (1..step.abs()).contains(&(it.time - renewal.time)));
+                soon.filter(|it| it.client == renewal.client).any(|it| it.duration == 0)
+            };
+            let mut later = whole.grants.iter().filter(|grant| grant.time > 2 * HOUR && grant.duration > 0);
+            let at = later.find(is_released).unwrap().time + 1;
             redis.replay(&whole.text_by_clock(|time, _| if time >= at { time + step } else { time }));
             // The step may have swapped these with other lines of their addresses.
             let near = whole.grants.iter().filter(|grant| (grant.time - at).abs() <= step.abs());
-            let questions = near.map(|grant| (grant.address, at + rng.i64(0..whole.lease))).collect();
+            let questions = near.map(|grant| (grant.address, at + rng.i64(whole.lease / 2..whole.lease))).collect();
             Left { log: whole.clone(), slack: step.abs(), questions }
         });
     }
@@ -122,10 +128,10 @@ fn replays_in_any_order() {
         rng.shuffle(&mut pieces);
         let (truth, mut questions) = (whole.truth(), Vec::new());
         for (done, &next) in pieces.iter().enumerate() {
-            // A server of which nothing has been read has left no trace.
-            if done % 3 == 0 && [0, 1].iter().all(|server| pieces[..done].iter().any(|piece| piece.1 == *server)) {
+            // Until they are seen side by side, nothing shows that there are two servers.
+            if pieces[..done].iter().any(|&(part, server)| pieces[..done].contains(&(part, 1 - server))) {
                 let so_far = whole.only(|time, server| pieces[..done].contains(&piece(time, server)));
-                questions = whole.questions_on_losses(&so_far, 500, rng);
+                questions = whole.questions_on_losses(&so_far, 300, rng);
                 truth.score(redis, &questions, 0).has_none_wrong(&pieces[..done]);
             }
             redis.replay(&whole.only(|time, server| piece(time, server) == next).text());

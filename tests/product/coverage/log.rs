@@ -105,8 +105,9 @@ impl Truth {
     pub fn score(&self, redis: &Redis, questions: &[Question], slack: i64) -> Score {
         let rows = questions.iter().map(|&(address, time)| format!("{},{}\n", ip(address), START + time));
         let table = String::from_iter(["ip,time\n".into()].into_iter().chain(rows));
-        let answers = Outcome::with_input(&mut redis.leasedex(&["lookup", "-"]), table.as_bytes()).exits(0).stdout;
-        let mut answers = csv::Reader::from_reader(answers.as_bytes());
+        let answers = Outcome::with_input(&mut redis.leasedex(&["lookup", "-"]), table.as_bytes());
+        assert!(answers.code < 2, "{}", answers.stderr);
+        let mut answers = csv::Reader::from_reader(answers.stdout.as_bytes());
         let header = answers.headers().unwrap().clone();
         let columns = ["verdict", "circuit", "reason"].map(|name| header.iter().position(|it| it == name).unwrap());
         let answers = Vec::from_iter(answers.records().map(Result::unwrap));

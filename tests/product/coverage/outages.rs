@@ -46,7 +46,8 @@ fn measure(kind: Kind, least_held: [f64; 2]) {
             redis.replay(&whole.text());
             let clean = truth.score(&redis, &whole.questions(1500, rng), 0);
             clean.has_none_wrong(site);
-            assert!(clean.percent_held() >= least_held, "{site:?}: {:.1}% held, {clean:?}", clean.percent_held());
+            let holes = || redis.run(&["sources", "--format=json"]).json();
+            assert!(clean.percent_held() >= least_held, "{site:?}: {clean:?} with {}", holes());
             shares.push(clean.percent_held());
 
             let ((damaged, spans), redis) = (with_outages(&whole, servers, rng), Redis::start());

@@ -44,10 +44,10 @@ impl Site {
     pub fn new(kind: Kind, servers: usize, seed: u64) -> Site {
         let (addresses, lease, length, heartbeat) = match kind {
             Kind::Swing => (400, HOUR, DAY + 6 * HOUR, None),
-            Kind::PowerCut => (200, HOUR, DAY, Some(300)),
+            Kind::PowerCut => (200, HOUR, 3 * DAY, Some(300)),
             Kind::Fuzz => (1000, HOUR, 10 * HOUR, None),
             Kind::Week => (500, 7 * DAY, 49 * DAY, Some(800)),
-            Kind::Sweeps => (150, HOUR / 2, 12 * HOUR, None),
+            Kind::Sweeps => (120, HOUR / 2, 2 * DAY, None),
             Kind::Small => (20, HOUR, 3 * DAY, Some(60)),
             Kind::Standby | Kind::Takeover => (200, HOUR, DAY, None),
         };
@@ -110,7 +110,7 @@ impl Site {
 
     fn is_in_use(&self, address: usize, time: i64) -> bool {
         let load = 0.55 - 0.45 * (time as f64 / DAY as f64 * std::f64::consts::TAU).cos();
-        self.kind != Kind::Swing || (address as f64) < load * self.addresses as f64
+        self.kind != Kind::Swing || ((address % 50) as f64) < load * 50.0
     }
 
     fn has_power(&self, time: i64) -> bool {
