@@ -1,5 +1,6 @@
 //! From a source's timeline to its holes.
 
+use super::habits::Habits;
 use super::tick::{Mark, Tick};
 use super::timeline::{Timeline, within};
 use crate::time::{Span, Time};
@@ -18,9 +19,6 @@ const FEWEST_NEIGHBOURS: u32 = 10;
 /// be a mere pause.
 pub(super) const MISSED_IN_A_HOLE: u32 = 10;
 const MISSED_IN_A_PAUSE: u32 = 3;
-/// Clients renew up to a tenth of their interval early or late. So only in a longer silence can it be told whether
-/// they missed it.
-const SHORTEST_PAUSE: Time = 30;
 /// The share of a source's last lines that another must have carried on from, for its clients to count as moved.
 /// Where two servers answer at random, half seem to move while the first is only unheard.
 const MOVED: f64 = 0.7;
@@ -30,10 +28,10 @@ pub enum Cause {
     /// The source was silent because it did not serve. Nothing is missing, but it vouches for nothing either.
     Away,
     /// The source would have logged so many `lines` in it: too few for a hole, unless others of the pool were silent
-    /// too. As with a pause, it counts only `until` the source has logged that far.
-    Lull { lines: u8, until: Time },
-    /// No renewal has been missed in this silence so far. It is no hole once the source has logged until then.
-    Pause(Time),
+    /// too.
+    Lull { lines: u8, excuse: Option<Excuse> },
+    /// A silence that is a hole only for as long as its excuse is open.
+    Pause(Excuse),
     /// No log of that time has been read.
     NoLogs,
     Silence,
@@ -49,18 +47,28 @@ pub struct Hole {
     pub cause: Cause,
 }
 
+/// No renewal has been missed in a silence so far.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Excuse {
+    /// Once the source has logged until then, whoever missed one has come back.
+    pub until: Time,
+    /// How many other lines it would have logged, of which renewals say nothing.
+    pub changes: u8,
+}
+
 /// What judging a silence needs beside the timeline.
 #[derive(Clone, Copy)]
-pub(super) struct Habits {
+pub(super) struct Yardstick {
     /// A longer time without any line of its host is a hole.
     pub silence: Time,
-    /// The usual time between a holder's renewals, or 0.
-    pub interval: Time,
+    pub habits: Habits,
+    /// The source's first event.
+    pub first: Time,
 }
 
 impl Timeline {
     /// The holes within `region` that lie between its events or are marked, in order and apart.
-    pub(super) fn holes(&self, region: Span, habits: Habits) -> Vec<Hole> {
+    pub(super) fn holes(&self, region: Span, yardstick: Yardstick) -> Vec<Hole> {
         let events: Vec<Tick> = self.events().copied().collect();
         let (mut holes, mut before, mut is_losing) = (Vec::new(), None, false);
         let mut index = events.partition_point(|tick| tick.time < region.from);
@@ -68,7 +76,7 @@ impl Timeline {
         for (at, tick) in ticks.iter().enumerate() {
             if tick.lines > 0 {
                 if let Some(before) = before.replace(at).filter(|&before| ticks[before].time + 1 < tick.time) {
-                    judge(&ticks[before..=at], events.split_at(index), habits, &mut holes);
+                    judge(&ticks[before..=at], events.split_at(index), yardstick, &mut holes);
                 }
                 index += 1;
             }
@@ -97,7 +105,8 @@ impl Timeline {
 /// Adds the holes of one silence. `ticks` run from the event before it to the event after it, and `events` are
 /// split there.
 #[inline]
-fn judge(ticks: &[Tick], (earlier, later): (&[Tick], &[Tick]), habits: Habits, holes: &mut Vec<Hole>) {
+fn judge(ticks: &[Tick], (earlier, later): (&[Tick], &[Tick]), yardstick: Yardstick, holes: &mut Vec<Hole>) {
+    let Yardstick { silence, habits, first } = yardstick;
     let span = Span { from: ticks[0].time + 1, to: ticks[ticks.len() - 1].time - 1 };
     let inside = &ticks[1..ticks.len() - 1];
     // The lines that it would have logged in so many seconds at the slower side's rate, if they are `fewest` or more.
@@ -118,23 +127,24 @@ fn judge(ticks: &[Tick], (earlier, later): (&[Tick], &[Tick]), habits: Habits, h
     }
     let length = span.to - span.from + 1;
     let alive = || ticks.iter().filter(|tick| tick.is_alive).map(|tick| tick.time);
-    let is_unheard = length >= habits.silence && alive().zip(alive().skip(1)).any(|(a, b)| b - a > habits.silence);
+    let is_unheard = length >= silence && alive().zip(alive().skip(1)).any(|(a, b)| b - a > silence);
     let missed: u32 = inside.iter().map(|tick| u32::from(tick.missed)).sum();
     let is_plain = is_unheard || missed >= MISSED_IN_A_HOLE;
     let Some(lines) = is_plain.then_some(f64::MAX).or_else(|| expected(length, MISSING_IN_A_LULL)) else { return };
-    // By its end, whoever missed a renewal in a pause has come back. In a longer one, leases would have run out instead.
-    let can_tell = (SHORTEST_PAUSE.max(habits.interval / 10)..=2 * habits.interval).contains(&length);
-    let pause = (can_tell && !is_unheard && missed < MISSED_IN_A_PAUSE).then(|| span.to + habits.interval * 5 / 4);
+    // In the first interval of a log, nothing says whose renewals were due.
+    let can_tell = habits.would_show_missed(length) && span.from >= first + habits.interval;
+    let changes = habits.changes_in(length);
+    let excuse = Some(Excuse { until: span.to + habits.interval * 5 / 4, changes: changes.min(lines).round() as u8 })
+        .filter(|_| can_tell && !is_unheard && missed < MISSED_IN_A_PAUSE && changes < MISSING_LINES);
     if lines < MISSING_LINES {
-        let cause = Cause::Lull { lines: lines.round() as u8, until: pause.unwrap_or(Span::ALL.to) };
-        return holes.push(Hole { span, cause });
+        return holes.push(Hole { span, cause: Cause::Lull { lines: lines.round() as u8, excuse } });
     }
     let moved = Span { from: span.from + habits.interval, ..span };
     if moved.from <= moved.to && missed < MISSED_IN_A_HOLE && have_moved(earlier.iter().rev(), habits, |it| it.left) {
         holes.push(Hole { span: Span { to: moved.from - 1, ..span }, cause: Cause::Silence });
         holes.push(Hole { span: moved, cause: Cause::Away });
     } else {
-        holes.push(Hole { span, cause: pause.map_or(Cause::Silence, Cause::Pause) });
+        holes.push(Hole { span, cause: excuse.map_or(Cause::Silence, Cause::Pause) });
     }
 }
 

@@ -4,6 +4,7 @@
 //! names the sources that serve it, and an address has the holes of those.
 
 mod calendar;
+mod habits;
 mod holes;
 mod pool;
 mod rhythm;
@@ -14,6 +15,7 @@ mod timeline;
 mod trust;
 
 pub use calendar::Calendar;
+pub use habits::{Conduct, Habits};
 pub use holes::{Cause, Hole};
 pub use pool::{Pool, PoolDay, Pools, pool_of};
 pub use rhythm::{Beat, Rhythm};

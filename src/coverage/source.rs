@@ -1,6 +1,7 @@
 //! What is known of a source as a whole.
 
-use super::holes::{self, Cause, Habits, Hole, MISSING_LINES, NEIGHBOURS};
+use super::habits::Habits;
+use super::holes::{self, Cause, Excuse, Hole, MISSING_LINES, NEIGHBOURS, Yardstick};
 use super::spans::Coverage;
 use super::tick::Tick;
 use super::timeline::{Reading, Timeline};
@@ -10,8 +11,6 @@ use serde::{Deserialize, Serialize};
 /// On a quiet source, the last hole begins so long after the last line. On any, a line may be on its way for the second.
 const GRACE: Time = MINUTE;
 const IN_FLIGHT: Time = 10;
-/// So many intervals between renewals outweigh all that came before.
-const INTERVALS: Time = 64;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Source {
@@ -25,8 +24,7 @@ pub struct Source {
     pub heard: Option<Time>,
     /// Lines a second, up to its last event.
     pub rate: Option<f64>,
-    /// The usual time between a holder's renewals, or 0.
-    pub interval: Time,
+    pub habits: Habits,
     /// Whether its first clients came from another source, and whether its last have gone on to one.
     pub took_over: bool,
     pub handed_over: bool,
@@ -55,11 +53,7 @@ pub enum Clock {
 impl Source {
     /// Takes what a reading shows of its habits, and of its clock.
     pub fn take(&mut self, reading: &Reading, clock: Option<Clock>) {
-        let (sum, count) = reading.intervals;
-        if count > 0 {
-            let weight = if self.interval == 0 { INTERVALS } else { count.min(INTERVALS) };
-            self.interval += (sum / count - self.interval) * weight / INTERVALS;
-        }
+        self.habits.take(reading.conduct, reading.read.spans().iter().map(|span| span.to - span.from + 1).sum());
         self.heartbeat = self.heartbeat.max(reading.heartbeat);
         let events = || reading.ticks.iter().filter(|tick| tick.lines > 0).map(|tick| tick.time);
         if let Some(retired) = self.retired.spans().last().filter(|retired| retired.to == Span::ALL.to)
@@ -82,7 +76,7 @@ impl Source {
     /// Brings it up to date with a part of its timeline that has `changed`, and that runs on to the next events on
     /// both sides if there are any. Returns the region whose holes may have changed, and those that it has now.
     pub fn review(&mut self, timeline: &Timeline, changed: Span, silence: Time) -> (Span, Vec<Hole>) {
-        let (habits, all) = (Habits { silence, interval: self.interval }, &timeline.0);
+        let (habits, all) = (self.habits, &timeline.0);
         let edge = |events: &mut dyn Iterator<Item = &Tick>| events.take(NEIGHBOURS as usize).last().map(|it| it.time);
         let from = edge(&mut timeline.events().rev().filter(|tick| tick.time < changed.from));
         let to = edge(&mut timeline.events().filter(|tick| tick.time > changed.to));
@@ -107,12 +101,13 @@ impl Source {
             self.rate = holes::rate(timeline.events().rev(), silence, 0.0);
         }
         let region = Span::between(from, to);
-        (region, timeline.holes(region, habits))
+        let first = self.span.map_or(changed.from, |span| span.from);
+(region, timeline.holes(region, Yardstick { silence, habits, first }))
     }
 
     /// How long it may well have been logging before its first event.
     pub(super) fn lead(&self) -> Time {
-        self.longest_pause().min(self.interval.max(GRACE))
+        self.longest_pause().min(self.habits.interval.max(GRACE))
     }
 
     fn longest_pause(&self) -> Time {
@@ -129,27 +124,35 @@ impl Source {
         Some(if now - last <= IN_FLIGHT { until.max(last + IN_FLIGHT) } else { until })
     }
 
-    /// Those of its `stored` lulls that still count, each with the lines a second that it lacks.
+    /// Those of its `stored` silences that are no holes by themselves, each with the lines a second that it lacks.
     pub(super) fn lulls(&self, stored: &[Hole]) -> Vec<(Span, f64)> {
-        let lull = |&Hole { span, cause }: &Hole| match cause {
-            Cause::Lull { lines, until } if self.span.is_some_and(|own| own.to < until) => {
-                Some((span, f64::from(lines) / (span.to - span.from + 1) as f64))
-            }
-            _ => None,
+        let lull = |&Hole { span, cause }: &Hole| {
+            let lines = match cause {
+                Cause::Pause(excuse) | Cause::Lull { excuse: Some(excuse), .. } if self.has_proved(excuse) => {
+                    excuse.changes
+                }
+                Cause::Lull { lines, .. } => lines,
+                _ => return None,
+            };
+            Some((span, f64::from(lines) / (span.to - span.from + 1) as f64))
         };
         stored.iter().filter_map(lull).collect()
+    }
+
+    fn has_proved(&self, excuse: Excuse) -> bool {
+        self.span.is_some_and(|span| span.to >= excuse.until)
     }
 
     /// Its `stored` holes that still count, and then the one that it is in since it vouched `until` then.
     pub fn all_holes(&self, stored: &[Hole], until: Option<Time>) -> Vec<Hole> {
         let last = self.span.map(|span| span.to);
         let counts = |hole: &&Hole| match hole.cause {
-            Cause::Pause(until) => Some(until) > last,
+            Cause::Pause(excuse) => !self.has_proved(excuse),
             cause => !matches!(cause, Cause::Lull { .. }),
         };
         let mut holes: Vec<Hole> = stored.iter().filter(counts).copied().collect();
         if let Some((last, until)) = last.zip(until) {
-            let away = if self.handed_over { until.max(last + self.interval) + 1 } else { Span::ALL.to + 1 };
+            let away = if self.handed_over { until.max(last + self.habits.interval) + 1 } else { Span::ALL.to + 1 };
             holes.push(Hole { span: Span { from: until + 1, to: away - 1 }, cause: Cause::Silence });
             holes.push(Hole { span: Span { from: away, ..Span::ALL }, cause: Cause::Away });
         }

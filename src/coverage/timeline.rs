@@ -1,5 +1,6 @@
 //! The seconds in which a source logged, and what is known to be lost between them.
 
+use super::habits::Conduct;
 use super::spans::Coverage;
 use super::tick::{Mark, Tick, merge};
 use crate::time::{HOUR, Span, Time};
@@ -16,8 +17,7 @@ pub struct Reading {
     pub read: Coverage,
     /// Each with whether it reaches back to the source's last event before it.
     pub losses: Vec<(Span, bool)>,
-    /// The sum and the number of the intervals between its holders' renewals.
-    pub intervals: (Time, Time),
+    pub conduct: Conduct,
     /// The last second in which its host logged, and it had no event.
     pub heartbeat: Option<Time>,
     /// Whether it has more than was carried over.
@@ -47,7 +47,7 @@ impl Reading {
             merge(&mut self.ticks, Tick::add);
         }
         self.losses.append(&mut other.losses);
-        self.intervals = (self.intervals.0 + other.intervals.0, self.intervals.1 + other.intervals.1);
+        self.conduct.add(other.conduct);
     }
 
     /// The seconds that it says something of.
@@ -79,7 +79,7 @@ impl Reading {
         merge(&mut self.ticks, Tick::add);
         // And the rest of a second would seem to fill a loss within it.
         self.losses.retain(|(span, _)| newest.is_some_and(|newest| span.to >= newest));
-        (self.read, self.intervals, self.is_new) = Default::default();
+        (self.read, self.conduct, self.is_new) = Default::default();
     }
 }
 
@@ -102,13 +102,19 @@ impl Timeline {
     pub fn take(&mut self, reading: &Reading, silence: Time) {
         let mut new = reading.ticks.clone();
         merge(&mut new, Tick::add);
-        let mut rests = Vec::new();
+        let has_lines = |span| within(&new, span).iter().any(|new| new.lines > 0);
+        // A loss is cut into pieces by the lines that survived, and not each piece had lines of its own.
+        let is_lost = |tick: &&Tick| matches!(tick.mark, Some(Mark::Lost(_)));
+        let pieces = self.0.iter().filter(|tick| is_lost(tick) || tick.mark == Some(Mark::Partial));
+        let losses = Coverage::from_iter(pieces.map(Tick::span));
+        let is_found = |loss: &Span| within(&self.0, *loss).iter().filter(is_lost).any(|piece| has_lines(piece.span()));
+        let (found, mut rests) = (Coverage::from_iter(losses.spans().iter().copied().filter(is_found)), Vec::new());
         for tick in self.0.iter_mut().filter(|tick| tick.mark.is_some()) {
             let span = tick.span();
-            let has_lines = || within(&new, span).iter().any(|new| new.lines > 0);
+            let is_filled = || has_lines(span) || (found.covers(span) && reading.read.covers(span));
             let rest = match tick.mark {
                 // Two files that were joined also run through it, so it takes lines of that span.
-                Some(Mark::Lost(_)) if !has_lines() => continue,
+                Some(Mark::Lost(_)) if !is_filled() => continue,
                 Some(Mark::Partial) if !reading.read.covers(span) => continue,
                 Some(Mark::Vouched(_)) => Mark::Vouched,
                 _ => Mark::Remainder,

@@ -72,7 +72,7 @@ impl Trust {
             all_lulls.extend(lulls.map(|&(lull, rate)| (lull, rate, id)));
             // One that turns up beside another, with clients of its own, was serving before its logs begin.
             let is_beside = |first: Time, other: &Source| {
-                other.span.is_some_and(|other| other.from < first && first + source.interval < other.to)
+                other.span.is_some_and(|other| other.from < first && first + source.habits.interval < other.to)
             };
             if let Some(first) = source.span.map(|span| span.from).filter(|&first| span.from < first)
                 && !source.took_over

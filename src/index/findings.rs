@@ -1,6 +1,6 @@
 //! What an address's events show of their sources: which pools those serve, and which renewals they missed.
 
-use crate::coverage::{Beat, Reading, Rhythm, Tick, pool_of};
+use crate::coverage::{Beat, Conduct, Reading, Rhythm, Tick, pool_of};
 use crate::lease::{Action, Event, Ledger, SourceId, Statement};
 use crate::time::{DAY, Span, Time};
 use hashbrown::HashMap;
@@ -42,7 +42,7 @@ impl Findings {
         let (first, last) = (read[0].time, read[read.len() - 1].time);
         let from = ledger.events.partition_point(|event| event.time < first).saturating_sub(AROUND);
         let to = ledger.events.partition_point(|event| event.time <= last) + AROUND;
-        self.follow_rhythm(&ledger.events[from..to.min(ledger.events.len())], &ledger.statements, first);
+        self.follow_rhythm(&ledger.events[from..to.min(ledger.events.len())], &ledger.statements, Span { from: first, to: last });
     }
 
     /// Notes lines that could not be stored. Their durations still say how long the doubt must last.
@@ -53,14 +53,19 @@ impl Findings {
         }
     }
 
-    /// What the events before `first` show was noted when they were read.
-    fn follow_rhythm(&mut self, events: &[Event], statements: &[Statement], first: Time) {
+    /// What the events before the `new` ones show was noted when they were read.
+    fn follow_rhythm(&mut self, events: &[Event], statements: &[Statement], new: Span) {
         // The holder's rhythm, and the index of its last renewal. Any events after that are its echoes.
         let mut current: Option<(Rhythm, usize)> = None;
-        let mut intervals = (SourceId::IMPORT, 0, 0);
+        // Gathered for one source at a time, to spare looking it up for each line.
+        let mut gathered = (SourceId::IMPORT, Conduct::default());
         for (index, &Event { time, statement }) in events.iter().enumerate() {
             let Statement { holder, source, action } = &statements[statement];
+            let change = Conduct { changes: 1, ..Conduct::default() };
             let &Action::Grant(duration) = action else {
+                if *action == Action::Release && new.contains(time) {
+                    self.gather(&mut gathered, *source, change);
+                }
                 current = None;
                 continue;
             };
@@ -69,6 +74,9 @@ impl Findings {
                 last == statement || holder.matches(&statements[last].holder) || statements[last].holder.matches(holder)
             };
             let Some((rhythm, last)) = current.as_mut().filter(|(_, last)| is_same(*last)) else {
+                if index > 0 && new.contains(time) {
+                    self.gather(&mut gathered, *source, change);
+                }
                 current = Some((Rhythm::starting(time, duration), index));
                 continue;
             };
@@ -79,7 +87,7 @@ impl Findings {
             let earlier = &events[std::mem::replace(last, index)..index];
             let source_of = |event: &Event| statements[event.statement].source;
             match beat {
-                Beat::Late { missed } if time >= first => {
+                Beat::Late { missed } if time >= new.from => {
                     let mut dues = vec![(source_of(&earlier[0]), missed[0]), (*source, missed[1])];
                     // Where only one did not come, both times are that one's.
                     dues.dedup_by(|b, a| a.0 == b.0 && (b.1 - a.1) * 2 < time - b.1);
@@ -87,11 +95,9 @@ impl Findings {
                         self.reading(source).ticks.push(Tick { missed: 1, ..Tick::at(due) });
                     }
                 }
-                Beat::Kept { after, .. } if time >= first && after * 4 <= Time::from(duration) * 3 => {
-                    if intervals.0 != source_of(&earlier[0]) {
-                        self.add_intervals(std::mem::replace(&mut intervals, (source_of(&earlier[0]), 0, 0)));
-                    }
-                    (intervals.1, intervals.2) = (intervals.1 + after, intervals.2 + 1);
+                Beat::Kept { after, is_punctual } if time >= new.from && after * 4 <= Time::from(duration) * 3 => {
+                    let renewal = Conduct { renewals: 1, intervals: after, punctual: is_punctual.into(), changes: 0 };
+                    self.gather(&mut gathered, source_of(&earlier[0]), renewal);
                     for event in earlier.iter().filter(|event| source_of(event) != *source) {
                         self.reading(source_of(event)).ticks.push(Tick { left: 1, ..Tick::at(event.time) });
                         self.reading(*source).ticks.push(Tick { joined: 1, ..Tick::at(time) });
@@ -100,13 +106,18 @@ impl Findings {
                 _ => {}
             }
         }
-        self.add_intervals(intervals);
+        self.gather(&mut gathered, SourceId::IMPORT, Conduct::default());
     }
 
-    fn add_intervals(&mut self, (source, sum, count): (SourceId, Time, Time)) {
-        if count > 0 {
-            let intervals = &mut self.reading(source).intervals;
-            *intervals = (intervals.0 + sum, intervals.1 + count);
+    /// Adds `more` to what is `gathered`, after noting that if it is another source's.
+    #[inline]
+    fn gather(&mut self, gathered: &mut (SourceId, Conduct), source: SourceId, more: Conduct) {
+        if gathered.0 != source {
+            let (before, conduct) = std::mem::replace(gathered, (source, Conduct::default()));
+            if before != SourceId::IMPORT {
+                self.reading(before).conduct.add(conduct);
+            }
         }
+        gathered.1.add(more);
     }
 }

@@ -134,7 +134,7 @@ fn a_lease_that_moves_to_a_newer_server_has_no_hole_before_the_move() {
     assert_eq!(verdicts(&redis, [55, 205]), ["held CN-1", "held CN-1"]);
     // Until its clients have renewed elsewhere, the old one may only be unheard.
     let holes = ask(&redis, &["ip", ASKED, "--from", &utc(at(0)), "--to", &utc(at(400))])["holes"].take();
-    assert_eq!(holes, json!([{"from": utc(at(201)), "to": utc(at(210))}]));
+    assert_eq!(holes, json!([{"from": utc(at(200) + 1), "to": utc(at(210))}]));
 }
 
 #[test]
