@@ -1,7 +1,7 @@
 //! `replay`.
 
 use super::settings::{Global, Indexing};
-use super::{Exit, output};
+use super::{Exit, output, upgrade};
 use crate::replay;
 use anyhow::{Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -61,7 +61,7 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     stop_for(years, "year", advice)?;
     let pass = args.repeated_hour.map(|pass| pass as usize);
     stop_for(replay::settle_passes(&mut archives, pass, &options.wanted), "hour", "")?;
-    let writer = global.writer(indexing.dry_run).await?;
+    let writer = upgrade::writer(global, indexing.dry_run, &indexing.silence, &indexing.keeping).await?;
     stop_for(replay::doubts_of_guesses(&archives, writer.store(), &options).await?, "year or zone", "")?;
 
     let progress = Arc::new(AtomicU64::new(0));
