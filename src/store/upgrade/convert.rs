@@ -2,50 +2,68 @@
 
 use super::covered::Covered;
 use super::runs::{Kind, Run};
+use crate::coverage::Coverage;
 use crate::lease::{Action, Event, Holder, Lease, Ledger, Row, SourceId, Statement, Unlisted};
-use crate::time::{self, Time};
+use crate::time::{self, Span, Time};
 
 type Said = (Time, Statement);
 
 /// What the runs say, whatever leases are stored.
 pub fn of_runs(runs: &[Run], covered: &Covered) -> Ledger {
-    let mut ledger = Ledger::default();
-    add(&mut ledger, runs.iter().flat_map(|run| events(run, covered)).flatten());
-    ledger
+    ledger(runs.iter().flat_map(|run| events(run, covered)).flatten())
 }
 
 /// The most exact ledger that gives the `stored` leases, if any does.
 pub fn giving(stored: &[Lease], runs: &[Run], covered: &Covered) -> Option<Ledger> {
-    let are_stored = |leases: &[Lease]| {
-        leases.len() == stored.len() && leases.iter().zip(stored).all(|(ours, theirs)| ours.same_record(theirs))
-    };
-    let mut ledger = of_runs(runs, covered);
-    let derived = ledger.leases();
-    if are_stored(&derived) {
-        return Some(ledger);
+    let plain = of_runs(runs, covered);
+    if are_same(&plain.leases(), stored) {
+        return Some(plain);
     }
-    // Format 1 gave a run the address back as soon as a lease that broke into it ended.
-    let resumed = Lease::lacking(stored, &derived).filter_map(|lease| {
-        let run = logged(runs, lease).find(|run| run.lines.from < lease.start)?;
-        let lines = Unlisted { has_first: false, ..unlisted(run) };
-        let said = Statement { holder: lease.holder.clone(), ..said(run, Action::Unlisted(lines), covered) };
-        Some((lease.start, said))
-    });
-    add(&mut ledger, resumed);
-    if are_stored(&ledger.leases()) {
-        return Some(ledger);
-    }
-    // Rows come last, as they vouch for a lease up to its stop whatever holes the logs have.
-    [runs, &[]].into_iter().find_map(|runs| {
-        let mut ledger = Ledger::default();
-        add(&mut ledger, stored.iter().map(|lease| (lease.start, whole(lease, runs, covered))));
-        are_stored(&ledger.leases()).then_some(ledger)
-    })
+    // Nothing reaches across a time in which the address was free, so each stretch between two is mended alone.
+    let reach = |run: &Run| Span { to: run.due, ..run.lines };
+    let stretches = Coverage::from_iter(runs.iter().map(reach).chain(stored.iter().map(Lease::span)));
+    let index = |time| stretches.spans().partition_point(|stretch| stretch.to < time);
+    let mut parts = vec![(Vec::new(), Vec::new()); stretches.spans().len()];
+    stored.iter().for_each(|lease| parts[index(lease.start)].0.push(lease.clone()));
+    runs.iter().for_each(|run| parts[index(run.lines.from)].1.push(run));
+    let said: Option<Vec<_>> = parts.iter().map(|(stored, runs)| mended(stored, runs, covered)).collect();
+    Some(ledger(said?.into_iter().flatten())).filter(|ledger| are_same(&ledger.leases(), stored))
 }
 
-fn add(ledger: &mut Ledger, said: impl Iterator<Item = Said>) {
+/// The two formats differ where lines came late or rows overlap, so the runs alone may give other leases.
+fn mended(stored: &[Lease], runs: &[&Run], covered: &Covered) -> Option<Vec<Said>> {
+    let leases = |said: &[Said]| ledger(said.iter().cloned()).leases();
+    let mut said = Vec::from_iter(runs.iter().flat_map(|run| events(run, covered)).flatten());
+    let derived = leases(&said);
+    said.extend(Lease::lacking(stored, &derived).filter_map(|lease| resumed(lease, runs, covered)));
+    let wholes = |runs| Vec::from_iter(stored.iter().map(|lease| (lease.start, whole(lease, runs, covered))));
+    // Rows come last, as they vouch for a lease up to its stop whatever holes the logs have.
+    [said, wholes(runs), wholes(&[])].into_iter().find(|said| are_same(&leases(said), stored))
+}
+
+/// Format 1 gave a run the address back as soon as a lease that broke into it ended.
+fn resumed(lease: &Lease, runs: &[&Run], covered: &Covered) -> Option<Said> {
+    let is_around = |run: &&&Run| {
+        let end = if run.kind == Kind::Import { run.due } else { run.lines.to };
+        (run.lines.from + 1..=end).contains(&lease.start) && run.holder.matches(&lease.holder)
+    };
+    let run = runs.iter().rfind(is_around)?;
+    let said = match run.kind {
+        Kind::Import => row(&lease.holder, lease.start, run.due, covered),
+        _ => said(run, Action::Unlisted(Unlisted { has_first: false, ..unlisted(run) }), covered),
+    };
+    Some((lease.start, Statement { holder: lease.holder.clone(), ..said }))
+}
+
+fn are_same(derived: &[Lease], stored: &[Lease]) -> bool {
+    derived.len() == stored.len() && derived.iter().zip(stored).all(|(derived, stored)| derived.same_record(stored))
+}
+
+fn ledger(said: impl Iterator<Item = Said>) -> Ledger {
+    let mut ledger = Ledger::default();
     let events: Vec<Event> = said.map(|(time, said)| ledger.event(time, said)).collect();
     ledger.add(&events);
+    ledger
 }
 
 /// One for the lines before its last, and one for that.
@@ -82,15 +100,11 @@ fn row(holder: &Holder, start: Time, stop: Time, covered: &Covered) -> Statement
     Statement { holder: holder.clone(), source: SourceId::IMPORT, action: Action::Row(Row { stop, as_of }) }
 }
 
-/// The runs that have lines of a lease.
-fn logged<'a>(runs: &'a [Run], lease: &'a Lease) -> impl Iterator<Item = &'a Run> {
-    let is_own = |run: &&Run| run.lines.overlaps(lease.span()) && run.holder.matches(&lease.holder);
-    runs.iter().filter(|run| run.kind != Kind::Import).filter(is_own)
-}
-
 /// A whole lease as one event.
-fn whole(lease: &Lease, runs: &[Run], covered: &Covered) -> Statement {
-    let Some(run) = logged(runs, lease).max_by_key(|run| run.lines.to) else {
+fn whole(lease: &Lease, runs: &[&Run], covered: &Covered) -> Statement {
+    let is_own =
+        |run: &&&Run| run.kind != Kind::Import && run.lines.overlaps(lease.span()) && run.holder.matches(&lease.holder);
+    let Some(run) = runs.iter().filter(is_own).max_by_key(|run| run.lines.to) else {
         return row(&lease.holder, lease.start, lease.stop, covered);
     };
     let lines = Unlisted { last: run.lines.to.min(lease.stop), stop: lease.stop, ..unlisted(run) };
