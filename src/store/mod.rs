@@ -35,6 +35,7 @@ mod trust;
 mod turn;
 mod upgrade;
 mod writer;
+mod written;
 
 pub use crate::database::{Damage, Endpoint, Health, KnownMasters, ServerHealth, Unavailable};
 pub use address::{Depth, Stored};
