@@ -36,17 +36,15 @@ fn mended(stored: &[Lease], runs: &[&Run], covered: &Covered) -> Option<Vec<Said
     let mut said = Vec::from_iter(runs.iter().flat_map(|run| events(run, covered)).flatten());
     let derived = leases(&said);
     said.extend(Lease::lacking(stored, &derived).filter_map(|lease| resumed(lease, runs, covered)));
-    let wholes = |runs| Vec::from_iter(stored.iter().map(|lease| (lease.start, whole(lease, runs, covered))));
-    // Rows come last, as they vouch for a lease up to its stop whatever holes the logs have.
-    [said, wholes(runs), wholes(&[])].into_iter().find(|said| are_same(&leases(said), stored))
+    let wholes = Vec::from_iter(stored.iter().map(|lease| (lease.start, whole(lease, runs, covered))));
+    let rows = Vec::from_iter(stored.iter().map(|lease| (lease.start, doubted(lease))));
+    [said, wholes, rows].into_iter().find(|said| are_same(&leases(said), stored))
 }
 
 /// Format 1 gave a run the address back as soon as a lease that broke into it ended.
 fn resumed(lease: &Lease, runs: &[&Run], covered: &Covered) -> Option<Said> {
-    let is_around = |run: &&&Run| {
-        let end = if run.kind == Kind::Import { run.due } else { run.lines.to };
-        (run.lines.from + 1..=end).contains(&lease.start) && run.holder.matches(&lease.holder)
-    };
+    let is_around =
+        |run: &&&Run| (run.lines.from + 1..=run.end()).contains(&lease.start) && run.holder.matches(&lease.holder);
     let run = runs.iter().rfind(is_around)?;
     let said = match run.kind {
         Kind::Import => row(&lease.holder, lease.start, run.due, covered),
@@ -100,13 +98,24 @@ fn row(holder: &Holder, start: Time, stop: Time, covered: &Covered) -> Statement
     Statement { holder: holder.clone(), source: SourceId::IMPORT, action: Action::Row(Row { stop, as_of }) }
 }
 
-/// A whole lease as one event.
+/// A whole lease as one event. It vouches for no more than the runs did.
 fn whole(lease: &Lease, runs: &[&Run], covered: &Covered) -> Statement {
+    let is_rival =
+        |run: &&Run| run.lines.from < lease.stop && lease.start < run.end() && !run.holder.is_same_party(&lease.holder);
     let is_own =
         |run: &&&Run| run.kind != Kind::Import && run.lines.overlaps(lease.span()) && run.holder.matches(&lease.holder);
-    let Some(run) = runs.iter().filter(is_own).max_by_key(|run| run.lines.to) else {
-        return row(&lease.holder, lease.start, lease.stop, covered);
-    };
-    let lines = Unlisted { last: run.lines.to.min(lease.stop), stop: lease.stop, ..unlisted(run) };
-    Statement { holder: lease.holder.clone(), ..said(run, Action::Unlisted(lines), covered) }
+    match runs.iter().filter(is_own).max_by_key(|run| run.lines.to) {
+        _ if runs.iter().any(is_rival) => doubted(lease),
+        Some(run) => {
+            let lines = Unlisted { last: run.lines.to.min(lease.stop), stop: lease.stop, ..unlisted(run) };
+            Statement { holder: lease.holder.clone(), ..said(run, Action::Unlisted(lines), covered) }
+        }
+        None => row(&lease.holder, lease.start, lease.stop, covered),
+    }
+}
+
+/// A row that is only known to have begun, so that its verdict is not `held`.
+fn doubted(lease: &Lease) -> Statement {
+    let action = Action::Row(Row { stop: lease.stop, as_of: Some(lease.start) });
+    Statement { holder: lease.holder.clone(), source: SourceId::IMPORT, action }
 }

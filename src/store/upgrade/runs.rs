@@ -18,6 +18,13 @@ pub struct Run {
     pub kind: Kind,
 }
 
+impl Run {
+    /// Up to when its holder is known to have had the address.
+    pub fn end(&self) -> Time {
+        if self.kind == Kind::Import { self.due } else { self.lines.to }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 pub enum Kind {
     Log,

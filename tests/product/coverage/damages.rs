@@ -141,7 +141,8 @@ fn lines_that_are_forgotten() {
         let mut log = whole.clone();
         for (hour, length, server) in [(2, 600, Some(0)), (5, 60, None), (7, 60, Some(1)), (9, HOUR, Some(0))] {
             let from = hour * HOUR + rng.i64(0..600);
-            let mut forget = redis.leasedex(&["forget", "--yes", "--from", &stamp(from), "--to", &stamp(from + length)]);
+            let mut forget =
+                redis.leasedex(&["forget", "--yes", "--from", &stamp(from), "--to", &stamp(from + length)]);
             Outcome::of(forget.args(server.map(|server| format!("--source=dhcp{server}")))).exits(0);
             log = log.only(|time, it| !((from..=from + length).contains(&time) && server.is_none_or(|own| own == it)));
         }

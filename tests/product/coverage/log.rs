@@ -61,7 +61,10 @@ impl Log {
         let heartbeats = self.heartbeats.iter().map(|&(time, server)| (time, server, "rsyslogd: -- MARK --".into()));
         let mut lines = Vec::from_iter(grants.chain(heartbeats));
         lines.sort_by_key(|&(time, ..)| time);
-        lines.iter().map(|(time, server, said)| format!("{} dhcp{server} {said}\n", stamp(clock(*time, *server)))).collect()
+        lines
+            .iter()
+            .map(|(time, server, said)| format!("{} dhcp{server} {said}\n", stamp(clock(*time, *server))))
+            .collect()
     }
 
     /// At random, from the end of the first lease time on.

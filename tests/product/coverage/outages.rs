@@ -55,7 +55,8 @@ fn measure(kind: Kind, least_held: [f64; 2]) {
             score.has_none_wrong((site, &spans));
             (outages, asked) = (outages + spans.len(), asked + score.asked);
         }
-        let (mean, least) = (shares.iter().sum::<f64>() / shares.len() as f64, shares.into_iter().fold(100.0, f64::min));
+        let (mean, least) =
+            (shares.iter().sum::<f64>() / shares.len() as f64, shares.into_iter().fold(100.0, f64::min));
         println!("| {kind:?} | {servers} | {mean:.1}% | {least:.1}% | {outages} | 0 of {asked} |");
     }
 }

@@ -99,6 +99,7 @@ fn replaying_its_logs_gives_what_a_new_database_has() {
     let outcomes = [(&upgraded, client), (&new, Client::of(new.url()))].map(|(redis, client)| {
         import(&client);
         redis.replay_files(&LOGS.map(|name| redis.file(name, file(name)))).exits(0);
+        client.run(&format!("sources retire bng0 --at {}", utc(START - 19 * 86_400))).exits(0);
         client.run("verify").exits(0);
         let mut counts = dump(&mut redis.connect(), "count:3600:*");
         // The old release took other lines for conflicts.
@@ -267,4 +268,19 @@ fn a_damaged_key_is_named_and_another_programs_lease_is_kept() {
     assert_eq!(redis.command::<String>(&["GET", "ip:10.0.1.99"]), foreign);
     let history = client.run("ip 10.0.1.99 --history --format csv").exits(0).stdout;
     assert!(history.contains("CN-77") && history.contains("CN-4,"), "{history}");
+}
+
+#[test]
+fn leases_that_their_runs_do_not_give_stay_and_the_rest_of_the_address_keeps_its_lines() {
+    let (redis, client) = old();
+    let history: String = redis.command(&["GET", "hip:10.0.1.2"]);
+    let (start, stop) = (START - 20 * 86_400, START - 20 * 86_400 + 3300);
+    let changed = history.replacen(&format!("CN-2 {start} {stop} "), &format!("CN-8 {start} {stop} "), 1);
+    assert_ne!(changed, history);
+    redis.command::<()>(&["SET", "hip:10.0.1.2", &changed]);
+    client.run("upgrade").exits(0);
+    let leases = client.run("ip 10.0.1.2 --history --format csv").exits(0).stdout;
+    assert!(leases.contains("CN-8,") && !leases.contains("CN-2,"), "{leases}");
+    assert_eq!(redis.verdict("10.0.1.2", start + 1000), "unconfirmed");
+    assert_eq!(redis.verdict("10.0.1.2", START + 1000), "held");
 }
