@@ -4,7 +4,7 @@ use crate::time;
 use nom::branch::alt;
 use nom::bytes::complete::{take, take_while_m_n};
 use nom::character::complete::{char, digit1, one_of};
-use nom::combinator::{opt, peek, value};
+use nom::combinator::{not, opt, peek, value};
 use nom::sequence::{preceded, terminated};
 use nom::{IResult, Parser};
 
@@ -53,7 +53,7 @@ pub(super) fn after_seconds(input: &[u8], stamp: Stamp) -> Parsed<'_, Stamp> {
 #[inline]
 fn zone(input: &[u8]) -> Parsed<'_, Option<i32>> {
     let name = || take_while_m_n(2, 4, |byte: u8| byte.is_ascii_uppercase()).map_opt(time::logged_offset);
-    let named = terminated(preceded(opt(name()), offset), opt((char(' '), name(), peek(char(' ')))));
+    let named = terminated(preceded((opt(name()), not(char('z'))), offset), opt((char(' '), name(), peek(char(' ')))));
     alt((named.map(Some), name())).parse(input)
 }
 
