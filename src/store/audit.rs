@@ -12,7 +12,7 @@ mod macs;
 
 pub use findings::{Audited, Fault};
 
-use super::{Store, Turn, Writer};
+use super::{Queues, Store, Turn, Writer};
 use crate::database::Losses;
 use crate::time::Time;
 use anyhow::Result;
@@ -36,6 +36,10 @@ pub async fn audit(
     let losses = if repairs { audit.writer.session.begin_repair().await? } else { Losses::default() };
     let (addresses, expected) = audit.addresses().await?;
     audit.circuits(&addresses, expected).await?;
+    if repairs {
+        // What the repairs have queued. Outside readers of `hcn:` do not know its queue of removals.
+        audit.writer.file_macs(Queues::Long).await?;
+    }
     if repairs && audit.counts.others == 0 {
         let finish = async |turn: &mut Turn| turn.state().await.map(|_| turn.set_macs_indexed());
         audit.writer.take_turn(finish).await?;
