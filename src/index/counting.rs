@@ -111,8 +111,19 @@ impl<'a> Counter<'a> {
 }
 
 impl Observer for Counter<'_> {
-    #[inline]
-    fn count(&mut self, moment: Moment, Outcome { step, ends, is_conflict }: Outcome, sign: i32) {
+    #[inline(always)]
+    fn count(&mut self, moment: Moment, outcome: Outcome, sign: i32) {
+        let ([event], Step::Renew) = (moment.events, outcome.step) else {
+            return self.count_any(moment, outcome, sign);
+        };
+        let [lines, _, renewed, ..] = self.counts(moment.statements[event.statement].source, event.time);
+        (*lines, *renewed) = (*lines + sign, *renewed + sign);
+    }
+}
+
+impl Counter<'_> {
+    #[inline(never)]
+    fn count_any(&mut self, moment: Moment, Outcome { step, ends, is_conflict }: Outcome, sign: i32) {
         let mut lines = moment.said().filter(|said| said.action.duration().is_some());
         let Some(first) = lines.next() else { return };
         lines.for_each(|other| self.counts(other.source, moment.time())[0] += sign);

@@ -40,8 +40,10 @@ pub(super) fn fold(
         ledger.add(&ledger.unlisted_among(new));
         ledger.clone()
     });
+    let are_all_lines = ledger.statements.iter().all(|said| said.action.duration().is_some());
     let lines = |ledger: &Ledger, events: &[Event]| {
-        events.iter().filter(|event| ledger.statements[event.statement].action.duration().is_some()).count() as u64
+        let is_line = |event: &&Event| ledger.statements[event.statement].action.duration().is_some();
+        (if are_all_lines { events.len() } else { events.iter().filter(is_line).count() }) as u64
     };
     let known = lines(&ledger, &ledger.events);
     ledger.add(new);

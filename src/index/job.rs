@@ -65,6 +65,7 @@ pub(super) struct Done {
 
 pub(super) struct Job<'a> {
     window: &'a Window,
+    is_in_order: bool,
     cells: Cells,
     names: HashMap<SourceId, &'a str>,
     /// Where tips were too little for the last turn, they will be for the next.
@@ -78,7 +79,8 @@ impl<'a> Job<'a> {
         let span = window.span();
         let cells = Cells::new(&window.options.counters, span.unwrap_or(Span::at(0)), span.map(|span| span.to));
         let names = window.active_sources().map(|source| (source.id, &*source.name)).collect();
-        Job { window, cells, names, depth: Depth::Tip.into(), unpacked: None.into() }
+        let is_in_order = window.origins.is_sorted_by_key(|origin| origin.time);
+        Job { window, is_in_order, cells, names, depth: Depth::Tip.into(), unpacked: None.into() }
     }
 
     pub fn addresses_of(&self, part: &Part) -> (Vec<IpAddr>, Depth) {
@@ -161,7 +163,7 @@ impl<'a> Job<'a> {
 
     fn group(&self, number: usize) -> Rc<Group> {
         let last = self.unpacked.take().filter(|last| last.0 == number);
-        let group = last.map_or_else(|| Rc::new(self.window.group(number)), |last| last.1);
+        let group = last.map_or_else(|| Rc::new(self.window.group(number, self.is_in_order)), |last| last.1);
         self.unpacked.replace(Some((number, group.clone())));
         group
     }

@@ -149,8 +149,8 @@ impl Window {
         }
     }
 
-    /// A group's lines by address.
-    pub(super) fn group(&self, number: usize) -> Group {
+    /// A group's lines by address, given whether the window's lines came in time order.
+    pub(super) fn group(&self, number: usize, is_in_order: bool) -> Group {
         let wanted = &self.options.wanted;
         let unpacked = self.messages.of_group(number).map(|(index, it)| ((it.holder(wanted), it.action), index));
         let (messages, indexes): (Vec<_>, Vec<u8>) = unpacked.unzip();
@@ -158,7 +158,9 @@ impl Window {
         lines.resize_with(addresses, || Vec::with_capacity(packed.words() / addresses * 5 / 4));
         packed
             .for_each(|message, origin| lines[usize::from(indexes[message as usize])].push(LineId { message, origin }));
-        lines.iter_mut().for_each(|lines| lines.sort_by_key(|line| self.origins[line.origin as usize].time));
+        if !is_in_order {
+            lines.iter_mut().for_each(|lines| lines.sort_by_key(|line| self.origins[line.origin as usize].time));
+        }
         Group { number, messages, lines }
     }
 

@@ -25,10 +25,18 @@ impl Ledger {
 
     /// For some whole seconds of its events.
     #[inline]
-    pub fn moments_of<'a>(&'a self, events: &'a [Event]) -> impl Iterator<Item = Moment<'a>> {
+    pub fn moments_of<'a>(&'a self, mut events: &'a [Event]) -> impl Iterator<Item = Moment<'a>> {
         let holder = |event: &Event| &self.statements[event.statement].holder;
-        let moments = events.chunk_by(move |a, b| a.time == b.time && holder(a) == holder(b));
-        moments.map(|events| Moment { events, statements: &self.statements })
+        // `chunk_by` is not inlined here, and this runs for each line.
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let (first, rest) = events.split_first()?;
+                let more =
+                    rest.iter().take_while(|next| next.time == first.time && holder(next) == holder(first)).count();
+                Some(Moment { events: events.split_off(..=more)?, statements: &self.statements })
+            },
+        )
     }
 
     /// Each event's time and statement.
