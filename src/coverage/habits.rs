@@ -57,7 +57,8 @@ impl Habits {
     /// Whether the renewals that were missed in a silence of this length would show. In one of over two intervals,
     /// leases would have run out instead.
     pub(super) fn would_show_missed(&self, length: Time) -> bool {
-        let shortest = if self.punctual > 0.5 { SHORTEST_PUNCTUAL_PAUSE } else { SHORTEST_PAUSE.max(self.interval / 10) };
+        let shortest =
+            if self.punctual > 0.5 { SHORTEST_PUNCTUAL_PAUSE } else { SHORTEST_PAUSE.max(self.interval / 10) };
         (shortest..=2 * self.interval).contains(&length)
     }
 

@@ -29,7 +29,10 @@ pub enum Cause {
     Away,
     /// The source would have logged so many `lines` in it: too few for a hole, unless others of the pool were silent
     /// too.
-    Lull { lines: u8, excuse: Option<Excuse> },
+    Lull {
+        lines: u8,
+        excuse: Option<Excuse>,
+    },
     /// A silence that is a hole only for as long as its excuse is open.
     Pause(Excuse),
     /// No log of that time has been read.

@@ -102,7 +102,7 @@ impl Source {
         }
         let region = Span::between(from, to);
         let first = self.span.map_or(changed.from, |span| span.from);
-(region, timeline.holes(region, Yardstick { silence, habits, first }))
+        (region, timeline.holes(region, Yardstick { silence, habits, first }))
     }
 
     /// How long it may well have been logging before its first event.

@@ -48,7 +48,11 @@ impl Findings {
         let (first, last) = (read[0].time, read[read.len() - 1].time);
         let from = ledger.events.partition_point(|event| event.time < first).saturating_sub(AROUND);
         let to = ledger.events.partition_point(|event| event.time <= last) + AROUND;
-        self.follow_rhythm(&ledger.events[from..to.min(ledger.events.len())], &ledger.statements, Span { from: first, to: last });
+        self.follow_rhythm(
+            &ledger.events[from..to.min(ledger.events.len())],
+            &ledger.statements,
+            Span { from: first, to: last },
+        );
     }
 
     /// Notes lines that could not be stored. Their durations still say how long the doubt must last.

@@ -75,7 +75,10 @@ fn random_rows_over_several_batches_agree_with_the_model_and_the_ip_command() {
         let possible = [&["free", "no-data"][..], &["held", "unconfirmed"], &["ambiguous"]][circuits.len().min(2)];
         // One who lost the address may not have known, and is a candidate too.
         let is_contested = verdict == "ambiguous" && row["reason"] == "contested";
-        assert!((is_contested || possible.contains(&verdict)) && row["ip"] == **ip && row["time_utc"] == utc(*time), "{row}");
+        assert!(
+            (is_contested || possible.contains(&verdict)) && row["ip"] == **ip && row["time_utc"] == utc(*time),
+            "{row}"
+        );
         assert_eq!(row["circuit"].as_str(), circuits.first().copied().filter(|_| verdict == "held"), "{row}");
         let candidates = BTreeSet::from_iter(row["candidates"].as_str().into_iter().flat_map(|all| all.split(" | ")));
         assert!(if is_contested { candidates.is_superset(&circuits) } else { candidates == circuits }, "{row}");

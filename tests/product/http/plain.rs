@@ -42,7 +42,9 @@ impl<'a> Plain<'a> {
             let is_own = |lease: &&Lease| lease.stop >= line.time + line.duration && lease.holder == line.holder;
             !self.leases(line.time, line.time, |lease| lease.ip == ip).iter().any(is_own)
         };
-        self.lines.iter().any(|line| line.ip == ip && line.time <= to && line.time + line.duration >= from && was_cut(line))
+        self.lines
+            .iter()
+            .any(|line| line.ip == ip && line.time <= to && line.time + line.duration >= from && was_cut(line))
     }
 
     /// Whether `host` logged without a hole from `from` to `to`.

@@ -47,7 +47,8 @@ fn filling_a_hole_turns_doubts_into_answers() {
     replay(&redis, &[renewals("bng1", ASKED, 1, 0..=60)]);
     replay(&redis, &[renewals("bng1", OTHER, 9, 300..=400)]);
     let minutes = [55, 65, 100, 200, 359, 360];
-    let doubts = ["held CN-1", "unconfirmed hole CN-1", "unconfirmed hole CN-1", "no-data hole", "no-data after-hole", "free"];
+    let doubts =
+        ["held CN-1", "unconfirmed hole CN-1", "unconfirmed hole CN-1", "no-data hole", "no-data after-hole", "free"];
     assert_eq!(verdicts(&redis, minutes), doubts);
 
     replay(&redis, &[renewals("bng1", OTHER, 9, 70..=290), renewals("bng1", ASKED, 2, 90..=100)]);
@@ -153,7 +154,10 @@ fn without_a_circuit_the_mac_is_the_holder() {
     let mut lines = [renewals("bng1", ASKED, 1, 0..=20), renewals("bng1", ASKED, 2, 30..=60)].concat();
     lines.iter_mut().for_each(|line| line.holder[0] = "-".into());
     replay(&redis, &[lines]);
-    assert_eq!(verdicts(&redis, [15, 30]), ["held 02:00:0a:00:00:01", "ambiguous handover 02:00:0a:00:00:01 02:00:0a:00:00:02"]);
+    assert_eq!(
+        verdicts(&redis, [15, 30]),
+        ["held 02:00:0a:00:00:01", "ambiguous handover 02:00:0a:00:00:01 02:00:0a:00:00:02"]
+    );
 }
 
 #[test]
