@@ -4,8 +4,10 @@ import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { after, test } from "node:test";
 import { chromium } from "playwright-core";
+import { grounds, meaning } from "../../src/http/page/wording.js";
 
 /** @import {BrowserContextOptions, Page} from "playwright-core" */
+/** @import {Answer} from "../../src/http/page/api.js" */
 
 const { url = "", token = "", CHROMIUM, AUDIT_LOG = "" } = process.env;
 const HOSTILE = "<img src=x onerror=alert(1)>";
@@ -159,6 +161,35 @@ scenario("one box takes every kind of question, and shows every verdict", async 
   assert.equal((await column(page, 1)).length, 160);
 });
 
+scenario("an answer says what it rests on, or else why not and what to do", async (page) => {
+  const shown = () => page.locator(".grounds dd").allInnerTexts();
+  await open(page, `${HELD}&tz=Asia/Tokyo`);
+  assert.deepEqual(await shown(), [
+    "between-lines.",
+    "Its lines on both sides are of 2011-06-17 17:00:00 +09:00 and 2011-06-17 17:10:00 +09:00.",
+  ]);
+  await open(page, "ip=198.51.100.44&at=2011-06-17T10:20:00Z");
+  assert.deepEqual(await shown(), [
+    "Its last line is of 2011-06-17 10:00:00 UTC.",
+    "Nothing was heard from bng1 from 2011-06-17 10:00:01 UTC to 2011-06-17 10:59:59 UTC.",
+    "Replay that source's missing logs. If it no longer serves, retire it with `leasedex sources`.",
+  ]);
+  await open(page, "ip=198.51.100.44&at=2099-01-01T00:00:00Z");
+  assert.match(await page.getByRole("region", { name: "Answer" }).innerText(), /that time is in the future/);
+});
+
+test("the page has words for every reason, basis and cause of the API", async () => {
+  const { schemas } = (await (await fetch(`${url}/openapi.json`)).json()).components;
+  /** @param {object} fields */
+  const said = (fields) => {
+    const answer = /** @type {Answer} */ ({ verdict: "unconfirmed", ...fields });
+    return meaning(answer) + grounds({ ...answer, basis: answer.basis ?? "imported" }, String).Basis;
+  };
+  for (const reason of schemas.Reason.enum) assert.doesNotMatch(said({ reason }), /undefined/, reason);
+  for (const basis of schemas.Basis.enum) assert.doesNotMatch(said({ basis }), /undefined/, basis);
+  for (const cause of schemas.HoleCause.enum) assert.doesNotThrow(() => said({ hole: { cause } }), cause);
+});
+
 scenario("text that may be of another kind says how it was read", async (page) => {
   await open(page, "search");
   assert.equal(await search(page, "198.51.100.44,", "2011-06-17 01:10"), "No lease for 198.51.100.44,");
@@ -212,6 +243,8 @@ scenario("a statement and its CSV have one lease, and no other subscriber", asyn
     "Lease start (UTC): 2011-06-17T06:00:00Z",
     "Lease stop (UTC): 2011-06-17T10:30:00Z",
     "Last log line (UTC): 2011-06-17T10:00:00Z",
+    "Basis: between-lines.",
+    "Lines: Its lines on both sides are of 2011-06-17T08:00:00Z and 2011-06-17T08:10:00Z.",
   ]);
   assert.deepEqual(await column(page, 2), ["CN-EARLY", "CN-LATE", "CN-LATE"]);
   const circuits = (await downloaded(page)).map((row) => row.split(",")[1]);
@@ -261,10 +294,17 @@ scenario("a file may be dropped on any view", async (page) => {
   assert.deepEqual([await column(page, 4), await column(page, 5)], [["unconfirmed"], [""]]);
 });
 
-scenario("the status has the lag, the holes and the counters", async (page) => {
+scenario("the status has the lag, the sources, the holes and the counters", async (page) => {
   await open(page, "status");
   assert.match(await page.locator(".tiles").innerText(), /Newest line\s+\d+ d ago/);
-  assert.deepEqual(await column(page, 2), ["2011-06-17 14:01:00 UTC", "2011-06-17 10:00:01 UTC"]);
+  const rows = async (/** @type {string} */ name) =>
+    (await page.getByRole("region", { name }).locator("tbody tr").allInnerTexts()).map((row) => row.split("\t"));
+  assert.deepEqual(await rows("Sources"), [["bng1", "Silent", "0.005", "2011-06-17 14:00:00 UTC", "Not checked", "1"]]);
+  const holes = (await rows("Latest holes")).map(([, from, to, , cause]) => [from, to, cause]);
+  assert.deepEqual(holes, [
+    ["2011-06-17 14:01:00 UTC", "Now", "silence"],
+    ["2011-06-17 10:00:01 UTC", "2011-06-17 10:59:59 UTC", "silence"],
+  ]);
   await page.getByRole("img", { name: "lines, peak 24" }).waitFor();
   await page.getByRole("link", { name: "1 d" }).click();
   await page.getByRole("img", { name: "lines, peak 246" }).waitFor();

@@ -26,7 +26,8 @@ pub(super) fn examine(overview: &Overview, silence: Time, findings: &mut Finding
             findings.ok("source", format!("the newest line of {host} is {age} old"));
         }
         let is_quiet = report.lines_a_second.is_none_or(|rate| rate * (silence as f64) < FEW_LINES);
-        if is_quiet && report.heartbeat.is_none_or(|heartbeat| newest.0 - heartbeat.0 > silence) {
+        // A new source has had no time for its first.
+        if is_quiet && report.heartbeat.or(report.oldest_line).is_some_and(|last| newest.0 - last.0 > silence) {
             let finding = format!("{host} logs few leases and no heartbeat, so each long pause is a hole");
             findings.warning("heartbeat", finding, "Install the shipped rsyslog settings there, which write one");
         }

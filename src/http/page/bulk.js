@@ -6,7 +6,17 @@ import { badge, byId, card, counted, downloadButton, html, table, warning } from
 const SHOWN_ROWS = 200;
 /** The columns that the server adds start with this one. */
 const FIRST_ADDED = "time_utc";
-const SHOWN_ADDED = [FIRST_ADDED, "verdict", "circuit", "near_handover", "candidates", "reason", "error", "basis", "advice"];
+const SHOWN_ADDED = [
+  FIRST_ADDED,
+  "verdict",
+  "circuit",
+  "near_handover",
+  "candidates",
+  "reason",
+  "error",
+  "basis",
+  "advice",
+];
 
 /** The first rows of CSV as the server writes it. @param {string} csv @param {number} most */
 function firstRows(csv, most) {

@@ -129,6 +129,12 @@ export async function statusView(fragment, status) {
   const zone = knownZone(status.timezone);
   const footer = html("p", { class: "muted" }, `leasedex ${status.version}. Times are in ${zone}.`);
   return {
-    content: [tiles(status, zone), ...sources(status, zone), ...coverage(status, zone), await counters(fragment.get("status"), zone), footer],
+    content: [
+      tiles(status, zone),
+      ...sources(status, zone),
+      ...coverage(status, zone),
+      await counters(fragment.get("status"), zone),
+      footer,
+    ],
   };
 }

@@ -2,11 +2,13 @@
 
 use super::fault::Deployment;
 use crate::support::binary::leasedex;
+use crate::support::expected::Expected;
 use crate::support::model::{self, Line};
 use crate::support::process::{Process, signal};
 use crate::support::proxied::Proxied;
 use crate::support::rig::{LOG, Rig};
 use crate::support::server::Redis;
+use crate::support::wait_until;
 
 fn follow(rig: &Rig, server: &Proxied) -> Process {
     rig.start(&mut leasedex(&["run", "--redis", &server.url(), LOG]))

@@ -117,12 +117,12 @@ fn a_short_forgotten_span_stays_a_hole_when_more_lines_come() {
 }
 
 #[test]
-fn a_log_that_starts_in_the_repeated_hour_is_warned_of() {
+fn a_log_that_starts_in_the_repeated_hour_stops_the_daemon_before_it_writes() {
     let (rig, redis) = (Rig::new(), Redis::start());
     rig.append(LOG, &format!("Oct 30 02:10:00 bng1 radiusd: {}\n", line(0, 1, 1).message()));
     let mut daemon = rig.start(&mut redis.leasedex(&["run", "--year", "2011", "--timezone", "Europe/Berlin", LOG]));
-    daemon.says("following");
-    assert_eq!(daemon.stop().matches("starts in the hour that repeats").count(), 1);
+    assert!(daemon.exits(2).contains("--repeated-hour"));
+    assert_eq!(redis.leases(), [""; 0]);
 }
 
 #[test]
@@ -135,7 +135,7 @@ fn a_log_that_leaves_the_repeated_hour_at_once_started_in_its_second_pass() {
     }
     let mut daemon = rig.start(&mut redis.leasedex(&["run", "--year", "2011", "--timezone", "Europe/Berlin", LOG]));
     wait_until("the lines are indexed", || redis.command(&["EXISTS", "ip:10.0.0.1"]));
-    assert!(daemon.stop().contains("starts in the second pass"));
+    daemon.stop();
     assert_eq!(redis.leases(), model::rows(&lines));
 }
 

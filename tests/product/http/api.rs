@@ -158,6 +158,25 @@ fn the_daemon_serves_what_it_indexes() {
 }
 
 #[test]
+fn the_status_and_the_metrics_show_each_sources_holes() {
+    let (redis, now) = (Redis::start(), jiff::Timestamp::now().as_second());
+    let line = |ago: i64| Line { host: r#"a"b\c"#.into(), ..Line::new(now - ago, "198.51.100.44", 1, 1800) };
+    redis.replay(&String::from_iter(
+        (3000..9000).rev().filter(|ago| !(5000..7000).contains(ago)).map(|ago| line(ago).text()),
+    ));
+    let server = Server::start(&redis);
+    let source = server.get("status").json()["servers"][0].take();
+    let holes = Vec::from_iter(source["holes"].as_array().unwrap().iter().map(|hole| [&hole["to"], &hole["cause"]]));
+    let [before, silence, since] = holes[..] else { panic!("{source}") };
+    assert_eq!([before, silence], [[&utc(now - 9000), "no-logs"], [&utc(now - 5000), "silence"]]);
+    assert!(since[0].is_null() && source["is_silent"] == true && source["lines_a_second"] == 1.0, "{source}");
+    let metrics = server.open("/metrics").body;
+    for name in ["silent", "recent_holes", "lines_per_second"] {
+        assert!(metrics.contains(&format!(r#"leasedex_server_{name}{{host="a\"b\\c"}} 1"#)), "{metrics}");
+    }
+}
+
+#[test]
 fn nothing_is_cached_and_the_page_may_load_only_its_own_files() {
     let (_redis, server) = serving_one_lease("CN-1");
     for reply in [server.open("/"), server.open("/page/main.js"), server.get("ip/192.0.2.1"), server.open("/nothing")] {
