@@ -32,15 +32,27 @@ fn read(ledger: &mut Ledger, lines: &[Line]) -> usize {
 }
 
 #[test]
-fn reading_them_again_in_any_order_changes_no_lease() {
+fn reading_them_again_in_any_order_gives_the_same_leases() {
     for_logs(true, |rng, lines| {
-        let (lines, mut ledger) = without_seconds(lines);
+        let (mut lines, has_one_lease_time) = (lines.to_vec(), rng.bool());
+        lines.iter_mut().filter(|line| has_one_lease_time && line.duration > 0).for_each(|line| line.duration = 9);
+        let (lines, mut ledger) = without_seconds(&lines);
         assert_eq!(ledger.leases(), want(&lines));
         for part in dealt(rng, &lines) {
             read(&mut ledger, &part);
-            assert_eq!(ledger.leases(), want(&lines), "after {part:?}");
+            // A shorter renewal that comes after those around it can leave a gap until the next is read too.
+            assert!(!has_one_lease_time || ledger.leases() == want(&lines), "after {part:?}: {:?}", ledger.leases());
         }
+        assert_eq!(ledger.leases(), want(&lines));
     });
+}
+
+#[test]
+fn reading_only_some_in_order_does_not_split_their_lease() {
+    let lines = [(100, 10), (110, 30), (120, 10), (130, 400)].map(|(time, lasts)| Line::new(time, "ip", 1, lasts));
+    let (_, mut ledger) = without_seconds(&lines);
+    read(&mut ledger, &[lines[0].clone(), lines[2].clone()]);
+    assert_eq!(ledger.leases(), want(&lines));
 }
 
 #[test]
