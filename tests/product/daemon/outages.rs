@@ -2,11 +2,13 @@
 
 use super::fault::Deployment;
 use crate::support::binary::leasedex;
+use crate::support::expected::Expected;
 use crate::support::model::{self, Line};
 use crate::support::process::{Process, signal};
 use crate::support::proxied::Proxied;
 use crate::support::rig::{LOG, Rig};
 use crate::support::server::Redis;
+use crate::support::wait_until;
 
 fn follow(rig: &Rig, server: &Proxied) -> Process {
     rig.start(&mut leasedex(&["run", "--redis", &server.url(), LOG]))
@@ -89,7 +91,9 @@ fn back_with_older_data_while_the_log_is_quiet() {
     rig.log(LOG, 50);
     rig.rename(LOG, "radius.log.1");
     rig.log(LOG, 50);
-    rig.caught_up(server.redis());
+    // Lines are counted once their position is stored. Until then, the daemon would just commit them again.
+    let expected = Expected::of(&rig.lines);
+    wait_until("all is counted", || expected.stored_counters(&mut *server.connect()) == expected.counters);
     server.kill();
     server.restore();
     server.start_with(&[]);
@@ -106,11 +110,17 @@ fn sigterm_ends_the_wait_for_redis() {
 }
 
 #[test]
-fn eviction_is_refused_and_no_persistence_is_warned_of() {
+fn every_writer_refuses_eviction_and_run_warns_of_no_persistence() {
     let (mut rig, redis) = (Rig::new(), Redis::start_with(&["--maxmemory-policy", "allkeys-lru"]));
     rig.log(LOG, 5);
     assert!(rig.start(&mut redis.leasedex(&["run", LOG])).exits(2).contains("maxmemory-policy noeviction"));
-    assert_eq!(redis.leases(), [""; 0]);
+    let (log, table) = (rig.path(LOG).display().to_string(), redis.file("table", "10.0.0.1,CN-7,1000,2000,a,b,-\n"));
+    let forget = ["forget", "--from", "2011-06-17", "--to", "2011-06-18", "--yes"];
+    for writer in [&["replay", &log][..], &["import", &table], &forget, &["cleanup"], &["verify", "--repair"]] {
+        redis.run(writer).exits(2).says("maxmemory-policy noeviction");
+    }
+    redis.run(&["replay", "--dry-run", &log]).exits(0);
+    assert_eq!(redis.command::<u64>(&["DBSIZE"]), 0);
     redis.command::<()>(&["CONFIG", "SET", "maxmemory-policy", "volatile-lru"]);
     assert!(rig.finish(&redis, rig.follow(&redis)).contains("no persistence"));
 }
