@@ -6,7 +6,7 @@ use super::settings::{Global, Silence};
 use crate::query::{HoleFound, Overview, SourceReport};
 use crate::shown::Utc;
 use crate::time::{self, typed};
-use crate::upkeep;
+use crate::upkeep::{Absence, note_absence};
 use anyhow::Result;
 use clap::Subcommand;
 
@@ -34,7 +34,9 @@ enum Change {
         #[arg(long, value_name = "TIME")]
         at: Option<String>,
     },
-    /// Take back that a source is or was retired
+    /// Say that a source did not serve before its first line, so that the time before is no hole
+    New { name: String },
+    /// Take back that a source was new or retired
     Reinstate { name: String },
 }
 
@@ -44,12 +46,17 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
         Some(Change::Retire { name, at }) => {
             let now = time::now();
             let from = at.map_or(Ok(now), |at| typed::instant(&at, Some(&zone), now))?;
-            let source = upkeep::retire(&mut global.writer(false).await?, &name, Some(from)).await?;
+            let source = note_absence(&mut global.writer(false).await?, &name, Absence::From(from)).await?;
             output::remark(format_args!("Retired {source} from {}.", time::local(from, &zone)));
             return Ok(Exit::Success);
         }
+        Some(Change::New { name }) => {
+            let source = note_absence(&mut global.writer(false).await?, &name, Absence::BeforeItsLogs).await?;
+            output::remark(format_args!("The time before the first line of {source} is no hole for its pools."));
+            return Ok(Exit::Success);
+        }
         Some(Change::Reinstate { name }) => {
-            let source = upkeep::retire(&mut global.writer(false).await?, &name, None).await?;
+            let source = note_absence(&mut global.writer(false).await?, &name, Absence::Never).await?;
             output::remark(format_args!("The silences of {source} are holes again."));
             return Ok(Exit::Success);
         }

@@ -61,6 +61,12 @@ impl Source {
         {
             self.retired.remove(Span { from: back, ..Span::ALL });
         }
+        // It was not new after all, and its silences since are holes.
+        if let Some(&before) = self.retired.spans().first().filter(|retired| retired.from == Span::ALL.from)
+            && events().any(|time| before.contains(time))
+        {
+            self.retired.remove(before);
+        }
         let Some(clock) = clock else { return };
         let read = reading.read.spans().iter().copied().chain(self.unchecked).reduce(Span::joined);
         (self.unchecked, self.clock_error) = match clock {

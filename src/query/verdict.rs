@@ -45,7 +45,7 @@ pub(super) fn judge(case: &Case, pool: &Pool, trust: &Trust, now: Time) -> Findi
         line_after: holding.and_then(|holding| holding.after).map(Utc),
         hole: objection.and_then(|(_, doubt, _)| doubt).map(|doubt| HoleFound::new(doubt, trust)),
         doubtful_line: objection.and_then(|(.., line)| line).map(Utc),
-        advice: objection.map(|(reason, doubt, _)| reason.advice(doubt.map(|doubt| doubt.hole.cause))),
+        advice: objection.map(|(reason, doubt, _)| reason.advice(doubt)),
     }
 }
 

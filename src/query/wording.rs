@@ -1,16 +1,16 @@
 //! A verdict in words: what was found, why it is not sure, and what to do next.
 
 use super::answer::{Basis, Finding, HoleCause, HoleFound, Reason, Verdict};
-use crate::coverage::Cause;
+use crate::coverage::{Cause, Doubt};
 use crate::lease::MISSING;
 use crate::shown::Utc;
 use crate::time;
 use jiff::tz::TimeZone;
 
 impl Reason {
-    /// `cause` is that of its hole.
-    pub(super) fn advice(self, cause: Option<Cause>) -> &'static str {
-        match (self, cause) {
+    /// `doubt` is its hole.
+    pub(super) fn advice(self, doubt: Option<Doubt>) -> &'static str {
+        match (self, doubt.map(|doubt| doubt.hole.cause)) {
             (Reason::PastRetention, _) | (_, Some(Cause::Retention)) => {
                 "Ask a backup, or replay that time's logs into another database."
             }
@@ -22,6 +22,9 @@ impl Reason {
             }
             (_, Some(Cause::Silence)) => {
                 "Replay that source's missing logs. If it no longer serves, retire it with `leasedex sources`."
+            }
+            (_, Some(Cause::NoLogs)) if doubt.is_some_and(|doubt| doubt.source.is_some()) => {
+                "Replay that source's earlier logs. If it did not serve before, say so with `leasedex sources new`."
             }
             (Reason::Hole | Reason::AfterHole | Reason::CircuitNotSeen, _) => "Replay the logs of that hole.",
             (Reason::PastImport, _) => "Replay the logs since the table was taken, or import a later one.",

@@ -52,7 +52,7 @@ pub(super) fn after_seconds(input: &[u8], stamp: Stamp) -> Parsed<'_, Stamp> {
 /// `+0200`, `CEST`, `UTC+02:00` or `+0200 CEST`.
 #[inline]
 fn zone(input: &[u8]) -> Parsed<'_, Option<i32>> {
-    let name = || take_while_m_n(2, 4, |byte: u8| byte.is_ascii_uppercase()).map_opt(time::logged_offset);
+    let name = || take_while_m_n(2, 4, |byte: u8| byte.is_ascii_uppercase()).map_opt(time::typed::logged_offset);
     let named = terminated(preceded((opt(name()), not(char('z'))), offset), opt((char(' '), name(), peek(char(' ')))));
     alt((named.map(Some), name())).parse(input)
 }

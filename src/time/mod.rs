@@ -4,8 +4,6 @@ mod calendar;
 mod error;
 pub mod typed;
 
-pub use calendar::logged_offset;
-
 use jiff::{Timestamp, tz::TimeZone};
 
 /// Unix seconds.

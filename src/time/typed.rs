@@ -2,7 +2,7 @@
 //!
 //! Nothing is guessed: text that could mean two times gets a message that says so.
 
-pub use super::calendar::Half;
+pub use super::calendar::{Half, logged_offset};
 pub use super::error::Ambiguity;
 
 use super::error::{EXAMPLES, about, quoted};

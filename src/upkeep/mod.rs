@@ -8,4 +8,4 @@ mod sources;
 pub use cleanup::{Cleaned, Cleaner, CleanupOptions, cutoff};
 pub use forget::{Forgetting, Forgotten, forget};
 pub use revise::{ADDRESSES_AT_ONCE, ADDRESSES_PER_TURN};
-pub use sources::retire;
+pub use sources::{Absence, note_absence};

@@ -13,15 +13,26 @@ pub(super) fn named<'a>(typed: &str, sources: &'a [Source]) -> Result<&'a Source
     source.with_context(|| format!("there is no source `{}`. `leasedex sources` lists them", text::excerpt(typed)))
 }
 
-/// Notes that a source has not served `from` then on or, without a time, that it always has. Returns its name.
-pub async fn retire(writer: &mut Writer, typed: &str, from: Option<Time>) -> Result<String> {
+/// When a source did not serve.
+#[derive(Clone, Copy)]
+pub enum Absence {
+    From(Time),
+    BeforeItsLogs,
+    Never,
+}
+
+/// Returns the source's name.
+pub async fn note_absence(writer: &mut Writer, typed: &str, absence: Absence) -> Result<String> {
     let sources = writer.store().context("no Redis is named")?.sources().await?;
     let source = named(typed, &sources)?;
-    let (name, last) = (text::shown(&source.name).into_owned(), source.span.map_or(Time::MIN, |span| span.to));
-    ensure!(from.is_none_or(|from| from >= last), "{name} still had a lease line at {}", time::utc(last));
-    let change = |source: &mut Source| match from {
-        Some(from) => source.retired.add(Span { from: from.max(last + 1), ..Span::ALL }, 0),
-        None => source.retired = Coverage::default(),
+    let (name, logged) = (text::shown(&source.name).into_owned(), source.span.unwrap_or(Span::at(Span::ALL.from)));
+    if let Absence::From(from) = absence {
+        ensure!(from >= logged.to, "{name} still had a lease line at {}", time::utc(logged.to));
+    }
+    let change = |source: &mut Source| match absence {
+        Absence::From(from) => source.retired.add(Span { from: from.max(logged.to + 1), ..Span::ALL }, 0),
+        Absence::BeforeItsLogs => source.retired.add(Span { to: Span::ALL.from.max(logged.from - 1), ..Span::ALL }, 0),
+        Absence::Never => source.retired = Coverage::default(),
     };
     writer.take_turn(async |turn| turn.change_source(SourceId::of(&source.name), change).await).await?;
     Ok(name)

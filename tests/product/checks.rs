@@ -81,7 +81,7 @@ fn doctor_finds_what_is_wrong_with_the_logs() {
     };
     assert_eq!(of_log(&line, &[]), ["warning lag"]);
     redis.replay(&line_from(600));
-    assert_eq!(of_log(&line, &[]), ["problem lag"]);
+    assert_eq!(of_log(&line, &[]), ["problem lag", "warning source"]);
     redis.replay(&line);
     assert_eq!(of_log(&line, &["--strict"]), [""; 0]);
     assert_eq!(of_log(&line, &["--timezone", "Asia/Tokyo"]), ["warning lines", "problem zone"]);

@@ -96,7 +96,7 @@ function headline(question, answer) {
     const holder = (lease.circuit ?? lease.mac) ? holderLink(question, lease) : "A holder without circuit or MAC";
     return [holder, answer.verdict === "held" ? " held " : " may have held ", address];
   }
-  if (answer.verdict === "ambiguous") return {
+  if (answer.verdict === "ambiguous") {
     const verb = answer.reason === "contested" ? "may have held" : "held";
     return [`${answer.candidates?.join(" or ")} ${verb} ${address}`];
   }

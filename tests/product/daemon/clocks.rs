@@ -21,7 +21,7 @@ fn the_leases_of_a_source_with_a_wrong_clock_are_unconfirmed_until_they_are_forg
         std::thread::sleep(Duration::from_millis(200));
         sources()[0]["clock_error_seconds"].as_i64().is_some_and(|error| error <= -7200)
     });
-    assert!(daemon.stop().contains("the stamps of late lie 2:00 h before"));
+    assert_eq!(daemon.stop().matches("the stamps of late lie 2:00 h before").count(), 1);
     assert!(sources()[1]["clock_error_seconds"].as_i64().unwrap().abs() < 60);
 
     let answer = redis.run(&["ip", "10.0.1.1", "--at", &utc(start - 7199), "--format", "json"]).json();

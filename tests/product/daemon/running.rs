@@ -128,8 +128,9 @@ fn a_draining_backlog_is_indexed_and_a_steady_distance_is_not() {
     assert_eq!(redis.leases(), indexed);
 }
 
+/// No setting would mend them, so they are left to the check of each source's clock.
 #[test]
-fn a_steady_distance_of_stamps_with_an_offset_is_indexed_and_warned_of_once() {
+fn a_steady_distance_of_stamps_with_an_offset_does_not_stop_the_indexing() {
     let (mut rig, redis, start) = (Rig::new(), Redis::start(), now() - 100);
     let daemon = rig.follow(&redis);
     for step in 0..4 {
@@ -141,7 +142,7 @@ fn a_steady_distance_of_stamps_with_an_offset_is_indexed_and_warned_of_once() {
         });
         rig.caught_up(&redis);
     }
-    assert_eq!(rig.stop(&redis, daemon).matches("their own offset, its stamps lie 1:00 h before").count(), 1);
+    assert!(!rig.stop(&redis, daemon).contains("--timezone"));
 }
 
 #[test]

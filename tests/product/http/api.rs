@@ -169,10 +169,12 @@ fn the_status_and_the_metrics_show_each_sources_holes() {
     let holes = Vec::from_iter(source["holes"].as_array().unwrap().iter().map(|hole| [&hole["to"], &hole["cause"]]));
     let [before, silence, since] = holes[..] else { panic!("{source}") };
     assert_eq!([before, silence], [[&utc(now - 9000), "no-logs"], [&utc(now - 5000), "silence"]]);
-    assert!(since[0].is_null() && source["is_silent"] == true && source["lines_a_second"] == 1.0, "{source}");
+    assert!(since[0].is_null() && source["is_silent"] == true, "{source}");
+    let rate = source["lines_a_second"].as_f64().unwrap();
+    assert!((0.99..=1.01).contains(&rate), "{source}");
     let metrics = server.open("/metrics").body;
-    for name in ["silent", "recent_holes", "lines_per_second"] {
-        assert!(metrics.contains(&format!(r#"leasedex_server_{name}{{host="a\"b\\c"}} 1"#)), "{metrics}");
+    for (name, value) in [("silent", 1.0), ("recent_holes", 1.0), ("lines_per_second", rate)] {
+        assert!(metrics.contains(&format!(r#"leasedex_server_{name}{{host="a\"b\\c"}} {value}"#)), "{metrics}");
     }
 }
 

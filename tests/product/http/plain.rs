@@ -51,7 +51,7 @@ impl<'a> Plain<'a> {
     fn covers(&self, host: &str, from: i64, to: i64) -> bool {
         let times: Vec<i64> = self.lines.iter().filter(|line| line.host == host).map(|line| line.time).collect();
         let (own_last, last) = (times[times.len() - 1], self.lines[self.lines.len() - 1].time);
-        let end = GRACE + if last - own_last <= SILENCE { last } else { own_last };
+        let end = if last - own_last <= SILENCE { last + GRACE } else { own_last + 1 };
         let is_hole = |pair: &[i64]| pair[1] - pair[0] > SILENCE && from < pair[1] && to > pair[0];
         from >= times[0] && to < end && !times.windows(2).any(is_hole)
     }

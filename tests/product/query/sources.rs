@@ -44,3 +44,21 @@ fn a_retired_source_leaves_no_doubt_until_it_is_reinstated() {
     redis.run(&["sources", "reinstate", "old"]).exits(0);
     assert_eq!(verdicts(), ["no-data", "no-data"]);
 }
+
+#[test]
+fn a_new_source_leaves_no_doubt_before_its_logs_until_an_earlier_line_comes() {
+    let line = |second: i64, host: &str, client: i64| {
+        let message = Line::new(0, &format!("10.0.0.{client}"), client as _, 400).message();
+        format!("{} {host} radiusd: {message}\n", utc(START + second))
+    };
+    let is_logged = |second: &i64| second % 2 == 0 || *second > 3600;
+    let lines = (0..7200).filter(is_logged).map(|at| line(at, ["first", "added"][at as usize % 2], at % 200));
+    let redis = Redis::start();
+    redis.replay(&lines.collect::<String>());
+    let ask = || redis.run(&["ip", "10.0.0.1", "--at", &utc(START + 1800)]).stdout;
+    assert!(ask().starts_with("no-data") && ask().contains("`leasedex sources new`"), "{}", ask());
+    redis.run(&["sources", "new", "added"]).exits(0);
+    assert!(ask().starts_with("free"), "{}", ask());
+    redis.replay(&line(1, "added", 1));
+    assert!(ask().starts_with("no-data"), "{}", ask());
+}

@@ -117,7 +117,8 @@ fn the_daemon_upgrades_and_reads_on_from_the_old_position() {
     let (redis, client) = old();
     let next = Line::new(START + 14_410, "10.0.1.98", 9, 600);
     let log = redis.file("live.log", file("live.log") + &next.text());
-    let mut daemon = Process::start(client.command("run --explain").arg(&log));
+    // The fixture's feed is as old as the fixture.
+    let mut daemon = Process::start(client.command("run --explain --feed-keep 30000d").arg(&log));
     daemon.says("10.0.1.98");
     let said = daemon.stop();
     assert!(said.contains("upgraded") && said.contains("live.log:82:") && !said.contains("live.log:81:"), "{said}");
