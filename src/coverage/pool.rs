@@ -1,11 +1,11 @@
 //! Pools: addresses that the same servers hand out.
 
 use super::spans::Coverage;
-use crate::lease::SourceId;
+use crate::lease::{Shape, SourceId};
 use crate::time::{DAY, Span, Time};
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 /// In days.
@@ -33,8 +33,10 @@ impl Pools {
         named.chain([pool_of(address)]).min_by_key(IpNet::prefix_len).unwrap_or_default()
     }
 
-    pub fn parts(pool: IpNet) -> impl Iterator<Item = IpNet> {
-        pool.subnets(pool_of(pool.addr()).prefix_len()).into_iter().flatten()
+    /// The stored pools that `net` lies on.
+    pub fn parts(net: IpNet) -> impl Iterator<Item = IpNet> {
+        let first = pool_of(net.addr());
+        if net.contains(&first) { net } else { first }.subnets(first.prefix_len()).into_iter().flatten()
     }
 }
 
@@ -53,6 +55,10 @@ pub struct Pool {
     pub sources: BTreeMap<SourceId, BTreeMap<Time, PoolDay>>,
     /// The spans for which a table was said to have every lease.
     pub imports: Coverage,
+    /// How it has been cut into prefixes and blocks of ports.
+    pub shapes: BTreeSet<Shape>,
+    /// The sources whose leases last until a line ends them.
+    pub open: BTreeSet<SourceId>,
 }
 
 impl Pool {
@@ -67,6 +73,8 @@ impl Pool {
             days.iter().for_each(|(&day, &new)| self.note(source, day, new));
         }
         self.imports.add_all(&other.imports);
+        self.shapes.extend(&other.shapes);
+        self.open.extend(&other.open);
     }
 
     /// Drops what no question from `time` on needs. A source's last day stays, as it may never have come back.

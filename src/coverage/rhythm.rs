@@ -33,6 +33,10 @@ impl Rhythm {
         Rhythm { last: time, duration, interval: None, pace: Time::from(duration / 2).max(1) }
     }
 
+    pub fn duration(&self) -> u32 {
+        self.duration
+    }
+
     /// Takes the holder's next line, which is for `duration` seconds.
     #[inline]
     pub fn take(&mut self, time: Time, duration: u32) -> Beat {

@@ -1,7 +1,7 @@
 //! What a window shows of its pools and sources. It is stored after the events, so that it never vouches for one
 //! that Redis lacks.
 
-use super::findings::Findings;
+use super::findings::{Findings, Trait};
 use super::window::Window;
 use crate::coverage::{Clock, PoolDay, Reading};
 use crate::lease::SourceId;
@@ -10,7 +10,7 @@ use crate::time::Time;
 use anyhow::Result;
 use hashbrown::HashMap;
 use ipnet::IpNet;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const SOURCES_PER_TURN: usize = 64;
 /// A host that has no events is noted as alive no more often than this. A central log can have thousands.
@@ -21,7 +21,15 @@ const HEARTBEAT: Time = 30;
 pub(super) struct Remembered {
     /// For a pool and a source: the latest day, its lines so far, and what was stored for it.
     days: HashMap<(IpNet, SourceId), (Time, u64, PoolDay)>,
+    traits: BTreeSet<(IpNet, Trait)>,
     heartbeats: HashMap<SourceId, Time>,
+}
+
+/// What is new of one pool.
+#[derive(Default)]
+struct News {
+    days: Vec<(SourceId, Time, PoolDay)>,
+    traits: Vec<Trait>,
 }
 
 pub(super) struct Heard<'a> {
@@ -35,21 +43,24 @@ pub(super) struct Heard<'a> {
 /// One turn's share.
 #[derive(Default)]
 pub(super) struct Step<'a> {
-    pools: Vec<(IpNet, Vec<(SourceId, Time, PoolDay)>)>,
+    pools: Vec<(IpNet, News)>,
     sources: Vec<Heard<'a>>,
 }
 
 impl Remembered {
     /// At least one step. It takes them all as done, so start afresh if they are not.
-    pub fn steps<'a>(&mut self, window: &'a Window, Findings { served, mut readings }: Findings) -> Vec<Step<'a>> {
-        let mut pools: BTreeMap<IpNet, Vec<_>> = BTreeMap::new();
+    pub fn steps<'a>(&mut self, window: &'a Window, Findings { served, traits, mut readings }: Findings) -> Vec<Step<'a>> {
+        let mut pools: BTreeMap<IpNet, News> = BTreeMap::new();
+        for (pool, new) in traits.into_iter().filter(|&new| self.traits.insert(new)) {
+            pools.entry(pool).or_default().traits.push(new);
+        }
         for ((pool, source, day), (lines, longest)) in BTreeMap::from_iter(served) {
             let stored = self.days.entry((pool, source)).or_default();
             let (_, before, old) = if stored.0 == day { *stored } else { Default::default() };
-            let new = PoolDay { bits: (before + lines).ilog2() as u8 + 1, longest: longest.max(old.longest) };
+            let new = PoolDay { bits: (before + lines).max(1).ilog2() as u8 + 1, longest: longest.max(old.longest) };
             *stored = (day, before + lines, new);
             if new != old {
-                pools.entry(pool).or_default().push((source, day, new));
+                pools.entry(pool).or_default().days.push((source, day, new));
             }
         }
         let mut sources = Vec::new();
@@ -102,7 +113,14 @@ impl Step<'_> {
         .await?;
         let pools = Vec::from_iter(self.pools.iter().map(|(pool, _)| *pool));
         turn.change_pools(&pools, |index, pool| {
-            self.pools[index].1.iter().for_each(|&(source, day, new)| pool.note(source, day, new));
+            let News { days, traits } = &self.pools[index].1;
+            days.iter().for_each(|&(source, day, new)| pool.note(source, day, new));
+            for new in traits {
+                match *new {
+                    Trait::Shape(shape) => pool.shapes.insert(shape),
+                    Trait::Open(source) => pool.open.insert(source),
+                };
+            }
         })
         .await
     }

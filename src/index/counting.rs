@@ -123,9 +123,9 @@ impl Observer for Counter<'_> {
 
 impl Counter<'_> {
     #[inline(never)]
-    fn count_any(&mut self, moment: Moment, Outcome { step, ends, is_conflict }: Outcome, sign: i32) {
+    fn count_any(&mut self, moment: Moment, Outcome { step, ends, is_conflict, .. }: Outcome, sign: i32) {
         let mut lines = moment.said().filter(|said| said.action.duration().is_some());
-        let Some(first) = lines.next() else { return };
+        let Some(first) = lines.next() else { return self.totals.ended += i64::from(sign) * i64::from(ends) };
         lines.for_each(|other| self.counts(other.source, moment.time())[0] += sign);
         let [lines, started, renewed, released, handovers, conflicts, _] = self.counts(first.source, moment.time());
         *lines += sign;

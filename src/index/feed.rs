@@ -1,12 +1,11 @@
 //! The changes to leases that the feed tells of.
 
 use super::options::Feed;
-use crate::lease::{Lease, Step};
+use crate::lease::{Lease, Resource, Step};
 use crate::shown::{ShownLease, Utc};
 use crate::store::Turn;
 use crate::time::Time;
 use serde::Serialize;
-use std::net::IpAddr;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -37,7 +36,10 @@ struct Json {
 }
 
 impl Change {
-    pub fn publish(&self, address: IpAddr, turn: &mut Turn) -> serde_json::Result<()> {
+    pub fn publish(&self, resource: Resource, turn: &mut Turn) -> serde_json::Result<()> {
+        if resource.single().is_none() {
+            return Ok(());
+        }
         let event = match self.kind {
             Kind::Started => "started",
             Kind::Renewed => "renewed",
@@ -45,7 +47,7 @@ impl Change {
             Kind::Replaced => "replaced",
             Kind::Corrected | Kind::Withdrawn => "corrected",
         };
-        let (time, lease) = (Utc(self.time), ShownLease::new(address, &self.lease));
+        let (time, lease) = (Utc(self.time), ShownLease::new(resource, &self.lease));
         turn.publish(
             event,
             serde_json::to_string(&Json { event, time, lease, withdrawn: self.kind == Kind::Withdrawn })?,

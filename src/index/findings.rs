@@ -1,11 +1,11 @@
 //! What an address's events show of their sources: which pools those serve, and which renewals they missed.
 
-use crate::coverage::{Beat, Conduct, Reading, Rhythm, Tick, pool_of};
-use crate::lease::{Action, Event, Ledger, SourceId, Statement};
+use crate::coverage::{Beat, Conduct, Reading, Pools, Rhythm, Tick};
+use crate::lease::{Action, Event, FOREVER, Ledger, Phase, Record, Resource, SLACK, Shape, SourceId, Statement};
 use crate::time::{DAY, Span, Time};
 use hashbrown::HashMap;
 use ipnet::IpNet;
-use std::net::IpAddr;
+use std::collections::BTreeSet;
 
 /// So many events on each side of the new ones show a holder's rhythm, even where each line comes twice.
 const AROUND: usize = 6;
@@ -14,12 +14,21 @@ const AROUND: usize = 6;
 pub(super) struct Findings {
     /// For a pool, a source and a day: how many lines, and the longest finite grant.
     pub served: HashMap<(IpNet, SourceId, Time), (u64, u32)>,
+    pub traits: BTreeSet<(IpNet, Trait)>,
     pub readings: HashMap<SourceId, Reading>,
+}
+
+/// What a pool keeps for good once it has shown it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Trait {
+    Shape(Shape),
+    Open(SourceId),
 }
 
 impl Findings {
     pub fn add(&mut self, other: Findings) {
         other.served.into_iter().for_each(|(key, (lines, longest))| self.serve(key, lines, longest));
+        self.traits.extend(other.traits);
         other.readings.into_iter().for_each(|(source, other)| self.reading(source).append(other));
     }
 
@@ -33,7 +42,11 @@ impl Findings {
     }
 
     /// Notes lines that were read, new or not, so that reading them again makes up for a crash.
-    pub fn take(&mut self, address: IpAddr, ledger: &Ledger, read: &[Event]) {
+    pub fn take(&mut self, resource: Resource, ledger: &Ledger, read: &[Event]) {
+        let Some(net) = resource.net() else { return };
+        if let Some(shape) = resource.shape() {
+            self.traits.extend(Pools::parts(net).map(|pool| (pool, Trait::Shape(shape))));
+        }
         let days = read.chunk_by(|a, b| a.statement == b.statement).flat_map(|mut rest| {
             std::iter::from_fn(move || {
                 let midnight = (rest.first()?.time / DAY + 1) * DAY;
@@ -42,8 +55,13 @@ impl Findings {
         });
         for same in days {
             let Statement { source, action, .. } = ledger.statements[same[0].statement];
-            let longest = action.duration().filter(|&duration| duration < u32::MAX).unwrap_or(0);
-            self.serve((pool_of(address), source, same[0].time / DAY), same.len() as u64, longest);
+            let longest = action.duration().filter(|&duration| duration < FOREVER).unwrap_or(0);
+            // Rules are logged all at once, which does not make their source a busy one.
+            let lines = if action == Action::Fixed { 0 } else { same.len() as u64 };
+            for pool in Pools::parts(net) {
+                self.serve((pool, source, same[0].time / DAY), lines, longest);
+                self.traits.extend(action.is_open().then_some((pool, Trait::Open(source))));
+            }
         }
         let (first, last) = (read[0].time, read[read.len() - 1].time);
         let from = ledger.events.partition_point(|event| event.time < first).saturating_sub(AROUND);
@@ -52,19 +70,20 @@ impl Findings {
             &ledger.events[from..to.min(ledger.events.len())],
             &ledger.statements,
             Span { from: first, to: last },
+            resource.is_leased(),
         );
     }
 
     /// Notes lines that could not be stored. Their durations still say how long the doubt must last.
-    pub fn lose(&mut self, address: IpAddr, ledger: &Ledger, read: &[Event]) {
-        self.take(address, ledger, read);
+    pub fn lose(&mut self, resource: Resource, ledger: &Ledger, read: &[Event]) {
+        self.take(resource, ledger, read);
         for event in read {
             self.reading(ledger.statements[event.statement].source).losses.push((Span::at(event.time), false));
         }
     }
 
     /// What the events before the `new` ones show was noted when they were read.
-    fn follow_rhythm(&mut self, events: &[Event], statements: &[Statement], new: Span) {
+    fn follow_rhythm(&mut self, events: &[Event], statements: &[Statement], new: Span, has_updates: bool) {
         // The holder's rhythm, and the index of its last renewal. Any events after that are its echoes.
         let mut current: Option<(Rhythm, usize)> = None;
         // Gathered for one source at a time, to spare looking it up for each line.
@@ -72,12 +91,36 @@ impl Findings {
         for (index, &Event { time, statement }) in events.iter().enumerate() {
             let Statement { holder, source, action } = &statements[statement];
             let change = Conduct { changes: 1, ..Conduct::default() };
-            let &Action::Grant(duration) = action else {
-                if *action == Action::Release && new.contains(time) {
-                    self.gather(&mut gathered, *source, change);
+            let usual = current.as_ref().map(|(rhythm, _)| rhythm.duration());
+            let duration = match *action {
+                Action::Grant(duration) => duration,
+                Action::Extend(duration) if usual.is_some() || duration < FOREVER => usual.unwrap_or(duration),
+                Action::Reuse(_) | Action::Word(_) => continue,
+                // A session has no lease time. It is taken to renew one at each update.
+                Action::Record(Record { phase: Phase::Update, .. }) if has_updates => {
+                    let is_its = |before: &&Event| {
+                        let before = statements[before.statement].action;
+                        before.session() == action.session()
+                            && matches!(before, Action::Record(Record { phase: Phase::Update, .. }))
+                    };
+                    let Some(before) = events[..index].last().filter(is_its) else {
+                        current = None;
+                        continue;
+                    };
+                    let duration = usual.unwrap_or((2 * (time - before.time)).min(DAY * 2) as u32);
+                    if time - before.time <= SLACK {
+                        continue;
+                    }
+                    current.get_or_insert((Rhythm::starting(before.time, duration), index - 1));
+                    duration
                 }
-                current = None;
-                continue;
+                other => {
+                    if other.duration().is_some() && new.contains(time) {
+                        self.gather(&mut gathered, *source, change);
+                    }
+                    current = None;
+                    continue;
+                }
             };
             let is_same = |last: usize| {
                 let last = events[last].statement;

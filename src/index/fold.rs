@@ -3,8 +3,8 @@
 use super::counting::Counter;
 use super::feed::{self, Change};
 use super::options::Feed;
-use crate::lease::{self, Event, Lease, Ledger, Moment, Observer, Outcome};
-use crate::store::Stored;
+use crate::lease::{self, Event, Lease, Ledger, Moment, Observer, Outcome, Statement};
+use crate::store::{Stored, Turn};
 use crate::time::Time;
 
 /// The events reach further back than was fetched.
@@ -14,8 +14,16 @@ pub(super) struct Folded {
     /// The ledger as it was.
     pub before: Ledger,
     /// What to save, unless nothing has changed.
-    pub leases: Option<Vec<Lease>>,
-    pub changes: Vec<Change>,
+    leases: Option<Vec<Lease>>,
+    changes: Vec<Change>,
+}
+
+impl Folded {
+    pub fn save(self, stored: &Stored, turn: &mut Turn) -> anyhow::Result<()> {
+        self.changes.iter().try_for_each(|change| change.publish(stored.resource, turn))?;
+        self.leases.inspect(|leases| turn.save(stored, leases));
+        Ok(())
+    }
 }
 
 struct Watcher<'a, 'b> {
@@ -25,14 +33,17 @@ struct Watcher<'a, 'b> {
 }
 
 /// `new` are in time order, and their statements are in `ledger`, which is otherwise a copy of the stored one.
+/// `words` are those that may bear on it, in time order.
 pub(super) fn fold(
     stored: &mut Stored,
     mut ledger: Ledger,
     new: &[Event],
+    words: &[(Time, &Statement)],
     counter: &mut Counter,
     feed: Feed,
 ) -> Result<Folded, NeedsHistory> {
-    if !stored.reaches(new[0].time) {
+    let first = new.first().map(|event| event.time).or(words.first().map(|&(time, _)| time));
+    if first.is_some_and(|first| !stored.reaches(first)) {
         return Err(NeedsHistory);
     }
     // Lines that were indexed without their seconds are known, and have been counted.
@@ -40,9 +51,9 @@ pub(super) fn fold(
         ledger.add(&ledger.unlisted_among(new));
         ledger.clone()
     });
-    let are_all_lines = ledger.statements.iter().all(|said| said.action.duration().is_some());
+    let are_all_lines = ledger.statements.iter().all(|said| said.action.is_line());
     let lines = |ledger: &Ledger, events: &[Event]| {
-        let is_line = |event: &&Event| ledger.statements[event.statement].action.duration().is_some();
+        let is_line = |event: &&Event| ledger.statements[event.statement].action.is_line();
         (if are_all_lines { events.len() } else { events.iter().filter(is_line).count() }) as u64
     };
     let known = lines(&ledger, &ledger.events);
@@ -50,6 +61,11 @@ pub(super) fn fold(
     let (indexed, read) = (lines(&ledger, &ledger.events) - known, lines(&ledger, new));
     if recalled.is_some() {
         ledger.give_way_to(new);
+    }
+    if !words.is_empty() {
+        let copies = ledger.copies_of(words);
+        let copies = Vec::from_iter(copies.into_iter().map(|(time, said)| ledger.event(time, said)));
+        ledger.add(&copies);
     }
     let changed = lease::first_difference(&stored.ledger, &ledger);
     if changed.is_some_and(|time| !stored.can_change(time)) {

@@ -74,6 +74,8 @@ pub(super) struct LineId {
 pub(super) struct Group {
     pub number: usize,
     pub messages: Vec<(Holder, Action)>,
+    /// Whether a line that names no resource could bear on any of them.
+    pub awaits_words: bool,
     /// For each address, in time order.
     pub lines: Vec<Vec<LineId>>,
 }

@@ -9,9 +9,12 @@ use super::explain;
 use super::job::{Checkpoint, Committed, Done, Job};
 use super::messages::Part;
 use super::window::Window;
-use crate::store::{CounterSettings, Queues, Turn, Writer};
+use super::words::{self, Told};
+use crate::store::{CounterSettings, Depth, Queues, Turn, Writer};
 use anyhow::Result;
 use std::cell::Cell;
+
+const TOLD_PER_TURN: usize = 192;
 
 pub struct Indexer {
     pub writer: Writer,
@@ -45,21 +48,34 @@ impl Indexer {
             }
             Err(committed) => stopped.set(Some(committed)),
         };
-        match &Vec::from_iter(window.messages.parts())[..] {
-            // A few live lines. Their turn reads the position in the same round trip as the addresses.
-            [only] => note(
-                self.writer
-                    .take_turn(async |turn| {
-                        prefetch(turn);
-                        let (addresses, depth) = job.addresses_of(only);
-                        work(only, turn.load(&addresses, depth).await?, turn).await
-                    })
-                    .await?,
-            ),
-            parts => {
-                let parts = parts.iter().take_while(|_| stopped.get().is_none());
-                let work = async |part: &&Part, loaded, turn: &mut Turn<'_>| work(part, loaded, turn).await;
-                self.writer.take_turns(parts, |part| job.addresses_of(part), work, note).await?;
+        for of_names in [true, false] {
+            match &Vec::from_iter(window.messages.parts(of_names).filter(|_| stopped.get().is_none()))[..] {
+                // A few live lines. Their turn reads the position in the same round trip as the addresses.
+                [only] => note(
+                    self.writer
+                        .take_turn(async |turn| {
+                            prefetch(turn);
+                            let (resources, depth) = job.resources_of(only);
+                            work(only, turn.load(&resources, depth).await?, turn).await
+                        })
+                        .await?,
+                ),
+                parts => {
+                    let parts = parts.iter().take_while(|_| stopped.get().is_none());
+                    let work = async |part: &&Part, loaded, turn: &mut Turn<'_>| work(part, loaded, turn).await;
+                    self.writer.take_turns(parts, |part| job.resources_of(part), work, &mut note).await?;
+                }
+            }
+            if of_names {
+                // Before the window's own lines, which find the words by themselves and so are not in the index yet.
+                let told = words::to_be_told(window, &mut self.writer).await?;
+                let turns = told.chunks(TOLD_PER_TURN).take_while(|_| stopped.get().is_none());
+                let resources = |told: &&[Told]| (told.iter().map(|(resource, _)| *resource).collect(), Depth::Whole);
+                let tell = async |told: &&[Told], loaded, turn: &mut Turn<'_>| match stops(turn).await? {
+                    Some(committed) => Ok(Err(committed)),
+                    None => job.tell(told, loaded, turn).await.map(Ok),
+                };
+                self.writer.take_turns(turns, resources, tell, &mut note).await?;
             }
         }
         explain::print(all.explanations, &window.labels);

@@ -3,17 +3,17 @@
 use super::counting::{Cells, Counter, Totals};
 use super::explain;
 use super::findings::Findings;
-use super::fold::{Folded, NeedsHistory, fold};
+use super::fold::{NeedsHistory, fold};
 use super::group::{Group, LineId};
 use super::messages::Part;
 use super::window::Window;
-use crate::lease::{Event, Ledger, SourceId, Statement};
+use super::words::{Told, Words};
+use crate::lease::{Event, Ledger, Resource, SourceId, Statement, Tag};
 use crate::store::{Depth, Loaded, PositionKey, Turn};
 use crate::time::Span;
 use anyhow::Result;
 use hashbrown::HashMap;
 use std::cell::{Cell, RefCell};
-use std::net::IpAddr;
 use std::rc::Rc;
 
 /// An address's lines mostly take turns among so few messages and sources.
@@ -83,13 +83,14 @@ impl<'a> Job<'a> {
         Job { window, is_in_order, cells, names, depth: Depth::Tip.into(), unpacked: None.into() }
     }
 
-    pub fn addresses_of(&self, part: &Part) -> (Vec<IpAddr>, Depth) {
+    pub fn resources_of(&self, part: &Part) -> (Vec<Resource>, Depth) {
         (self.window.messages.addresses(part.group)[part.indexes.clone()].to_vec(), self.depth.get())
     }
 
     pub async fn work(&self, part: &Part, loaded: Vec<Loaded>, turn: &mut Turn<'_>) -> Result<Done> {
         let (group, mut counter, mut done) = (self.group(part.group), Counter::new(&self.cells), Done::default());
         let mut open = Vec::from_iter(part.indexes.clone().zip(loaded));
+        let words = Words::load(part.indexes.clone().flat_map(|index| self.awaited(&group, index)), turn).await?;
         // An address without any keys is read in fewer commands as a whole.
         let is_deep = |(index, loaded): &&(usize, Loaded)| {
             let first = self.window.origins[group.lines[*index][0].origin as usize].time;
@@ -99,7 +100,7 @@ impl<'a> Job<'a> {
         while !open.is_empty() {
             let mut lacking = Vec::new();
             for (index, loaded) in open {
-                if self.take(&group, index, loaded, &mut counter, &mut done, turn)?.is_err() {
+                if self.take((&group, index), loaded, &words, &mut counter, &mut done, turn)?.is_err() {
                     lacking.push(index);
                 }
             }
@@ -110,11 +111,46 @@ impl<'a> Job<'a> {
         Ok(Done { totals: counter.totals, ..done })
     }
 
+    /// Gives resources that have no line in the window the words that bear on them.
+    pub async fn tell(&self, told: &[Told], loaded: Vec<Loaded>, turn: &mut Turn<'_>) -> Result<Done> {
+        let words = Words::load(told.iter().flat_map(|(_, names)| names.iter().copied()), turn).await?;
+        let mut counter = Counter::new(&self.cells);
+        for ((_, names), loaded) in told.iter().zip(loaded) {
+            let Ok(mut stored) = loaded.map_err(|damage| turn.report(damage)) else { continue };
+            let (ledger, words) = (stored.ledger.clone(), words.under(names.iter().copied()));
+            if let Ok(folded) = fold(&mut stored, ledger, &[], &words, &mut counter, self.window.options.feed) {
+                folded.save(&stored, turn)?;
+            }
+        }
+        turn.tally(&counter.tally(|source| self.names.get(&source).copied()));
+        Ok(Done { totals: counter.totals, ..Done::default() })
+    }
+
+    /// The names under which words about a resource's lines would stand. One may come several times.
+    fn awaited(&self, group: &Group, index: usize) -> Vec<Tag> {
+        let resource = self.window.messages.addresses(group.number)[index];
+        let mut names = Vec::new();
+        if group.awaits_words && resource.net().is_some() {
+            for same in group.lines[index].chunk_by(|a, b| a.message == b.message && a.origin == b.origin) {
+                names.extend(self.statement(group, &same[0]).awaited_names(resource));
+            }
+        }
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    fn statement(&self, group: &Group, line: &LineId) -> Statement {
+        let (holder, action) = group.messages[line.message as usize].clone();
+        let source = self.window.sources[self.window.origins[line.origin as usize].source as usize].id;
+        Statement { holder, source, action }
+    }
+
     fn take(
         &self,
-        group: &Group,
-        index: usize,
+        (group, index): (&Group, usize),
         loaded: Loaded,
+        words: &Words,
         counter: &mut Counter,
         done: &mut Done,
         turn: &mut Turn,
@@ -129,17 +165,16 @@ impl<'a> Job<'a> {
         };
         let mut ledger = stored.ledger.clone();
         let events = self.events(group, lines, &mut ledger);
-        let Ok(Folded { before, leases, changes }) = fold(&mut stored, ledger, &events, counter, options.feed) else {
+        let words = words.under(self.awaited(group, index));
+        let Ok(folded) = fold(&mut stored, ledger, &events, &words, counter, options.feed) else {
             return Ok(Err(NeedsHistory));
         };
-        done.findings.take(stored.address, &stored.ledger, &events);
+        done.findings.take(stored.resource, &stored.ledger, &events);
         if options.explain {
-            let texts = lines.iter().zip(explain::lines(stored.address, &before, &stored.ledger, &events));
+            let texts = lines.iter().zip(explain::lines(stored.resource, &folded.before, &stored.ledger, &events));
             done.explanations.extend(texts.filter_map(|(line, text)| Some((line.origin, text?))));
         }
-        changes.iter().try_for_each(|change| change.publish(stored.address, turn))?;
-        leases.inspect(|leases| turn.save(&stored, leases));
-        Ok(Ok(()))
+        folded.save(&stored, turn).map(Ok)
     }
 
     /// Puts their statements into `ledger`.
@@ -151,9 +186,7 @@ impl<'a> Job<'a> {
             if let Some(&(_, statement)) = recent.iter().find(|(other, _)| *other == key) {
                 return Event { time: origin.time, statement };
             }
-            let (holder, action) = group.messages[line.message as usize].clone();
-            let source = self.window.sources[origin.source as usize].id;
-            let event = ledger.event(origin.time, Statement { holder, source, action });
+            let event = ledger.event(origin.time, self.statement(group, line));
             recent.rotate_right(1);
             recent[0] = (key, event.statement);
             event

@@ -4,10 +4,10 @@
 //! parsed, and a line is then no more than its number and a time.
 
 use crate::input::LARGEST_BUFFER;
+use crate::lease::Resource;
 use crate::source::{Fingerprint, Logged};
 use crate::store::append;
 use hashbrown::{HashMap, HashTable};
-use std::net::IpAddr;
 use std::ops::Range;
 
 /// A turn has at most so many addresses, and about so many messages. That is some thousand commands,
@@ -45,7 +45,9 @@ pub(super) struct Part {
 #[derive(Default)]
 struct Members {
     /// In the order in which they were first met.
-    addresses: Vec<IpAddr>,
+    addresses: Vec<Resource>,
+    /// A group has either only names or none, as those are stored first.
+    has_names: bool,
     /// Each after the index of its address.
     packed: Vec<u8>,
     count: usize,
@@ -54,9 +56,11 @@ struct Members {
 #[derive(Default)]
 pub(super) struct Messages {
     ids: HashTable<(Fingerprint, MessageId)>,
-    /// Addresses are numbered as they come, and go into groups by their numbers.
-    numbers: HashMap<IpAddr, u32>,
+    /// For each resource, [`GROUP`] times its group, and its index there.
+    numbers: HashMap<Resource, u32>,
     groups: Vec<Members>,
+    /// The groups that are being filled: with resources, and with names.
+    filling: [Option<usize>; 2],
     packed_bytes: usize,
     /// Of any one group.
     most_messages: usize,
@@ -70,16 +74,20 @@ impl Messages {
 
     #[inline(never)]
     pub fn add(&mut self, message: Fingerprint, logged: &Logged) -> MessageId {
-        let count = self.numbers.len();
-        let number = *self.numbers.entry(logged.address).or_insert(count as u32) as usize;
-        if number == count {
-            self.groups.resize_with(number / GROUP + 1, Members::default);
-            self.groups[number / GROUP].addresses.push(logged.address);
-        }
+        let number = *self.numbers.entry(logged.resource).or_insert_with(|| {
+            let has_names = matches!(logged.resource, Resource::Name(_));
+            let filling = &mut self.filling[usize::from(has_names)];
+            filling.take_if(|group| self.groups[*group].addresses.len() == GROUP);
+            let group = *filling.get_or_insert_with(|| {
+                self.groups.push(Members { has_names, ..Members::default() });
+                self.groups.len() - 1
+            });
+            self.groups[group].addresses.push(logged.resource);
+            (group * GROUP + self.groups[group].addresses.len() - 1) as u32
+        }) as usize;
         let group = &mut self.groups[number / GROUP];
         let (id, before) = (MessageId(((number / GROUP) << INDEX_BITS | group.count) as u32), group.packed.capacity());
-        if group.packed.len() + size_of::<Logged>() + logged.names.iter().map(|name| name.len()).sum::<usize>() > before
-        {
+        if group.packed.len() + logged.most_bytes() > before {
             group.packed.reserve_exact(STEP.max(before / 4));
         }
         append(&mut group.packed, &((number % GROUP) as u8, logged));
@@ -95,8 +103,9 @@ impl Messages {
         self.numbers.len()
     }
 
-    pub fn parts(&self) -> impl Iterator<Item = Part> {
-        self.groups.iter().enumerate().flat_map(|(group, members)| {
+    /// Those that have names, or else the others.
+    pub fn parts(&self, of_names: bool) -> impl Iterator<Item = Part> {
+        self.groups.iter().enumerate().filter(move |(_, members)| members.has_names == of_names).flat_map(|(group, members)| {
             let addresses = members.addresses.len();
             let count = members.count.div_ceil(MESSAGES_PER_TURN).min(addresses);
             (0..count)
@@ -104,7 +113,7 @@ impl Messages {
         })
     }
 
-    pub fn addresses(&self, group: usize) -> &[IpAddr] {
+    pub fn addresses(&self, group: usize) -> &[Resource] {
         &self.groups[group].addresses
     }
 
@@ -132,6 +141,6 @@ impl Messages {
         table(self.ids.len(), self.ids.capacity(), self.ids.allocation_size() * 3 / 2)
             + table(self.numbers.len(), self.numbers.capacity(), self.numbers.allocation_size() * 3 / 2)
             + self.packed_bytes
-            + self.address_count() * size_of::<IpAddr>()
+            + self.address_count() * size_of::<Resource>()
     }
 }

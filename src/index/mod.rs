@@ -15,6 +15,7 @@ mod job;
 mod messages;
 mod options;
 mod window;
+mod words;
 
 pub use counting::{Cells, Counter, Totals};
 pub use feed::{Change, changes};

@@ -4,13 +4,12 @@ use super::group::{Group, LineId, PackedLines};
 use super::messages::{MessageId, Messages};
 use super::options::Options;
 use crate::coverage::{Clock, Reading, Tick};
-use crate::lease::{Action, MAX_VALUE, SourceId, text};
+use crate::lease::{Action, Fields, MAX_VALUE, Resource, SourceId, text};
 use crate::source::{Fingerprint, Logged, Message, Sign, Sink, Stamped, Wanted};
 use crate::syslog::Rejection;
 use crate::time::{HOUR, Span, Time};
 use hashbrown::HashMap;
 use std::collections::BTreeMap;
-use std::net::IpAddr;
 
 /// A day of renewals for leases of 30 minutes, and a sixth to spare. More would be faster, but let memory grow.
 const LINES_PER_ADDRESS: usize = 112;
@@ -72,9 +71,8 @@ pub struct Window {
     /// Roughly what the lines, and all that is known of their sources, take.
     bytes: usize,
     pub(super) origins: Vec<Origin>,
-    /// Of the lines that come now, and how many of those were readable events.
+    /// Of the lines that come now.
     origin: Origin,
-    events: u32,
     pub(super) sources: Vec<Heard>,
     source_indexes: HashMap<Vec<u8>, u32>,
     /// Those that have something to store.
@@ -90,7 +88,7 @@ pub struct Window {
 
 impl Window {
     pub fn new(options: Options, limits: Limits) -> Self {
-        let (messages, groups, lines, bytes, origins, origin, events) = Default::default();
+        let (messages, groups, lines, bytes, origins, origin) = Default::default();
         let (sources, source_indexes, active, rejected, labels, hours, totals) = Default::default();
         Window {
             options,
@@ -101,7 +99,6 @@ impl Window {
             bytes,
             origins,
             origin,
-            events,
             sources,
             source_indexes,
             active,
@@ -161,7 +158,8 @@ impl Window {
         if !is_in_order {
             lines.iter_mut().for_each(|lines| lines.sort_by_key(|line| self.origins[line.origin as usize].time));
         }
-        Group { number, messages, lines }
+        let awaits_words = messages.iter().any(|(holder, action)| action.is_open() || holder.client().is_some());
+        Group { number, messages, awaits_words, lines }
     }
 
     fn source_index(&mut self, logged: &[u8]) -> u32 {
@@ -209,7 +207,7 @@ impl Sink for Window {
 
     #[inline]
     fn begin(&mut self, Stamped { source, time, .. }: Stamped) {
-        (self.origin, self.events) = (Origin { time, source: self.source_index(source) }, 0);
+        self.origin = Origin { time, source: self.source_index(source) };
     }
 
     #[inline]
@@ -220,15 +218,14 @@ impl Sink for Window {
         };
         self.labels.extend(self.options.explain.then(label));
         self.add(id);
-        self.events += 1;
         Ok(())
     }
 
     #[cold]
-    fn unreadable(&mut self, address: IpAddr) {
-        // No message has a newline.
-        let fingerprint = Fingerprint::of(format!("\n{address}").as_bytes());
-        let logged = Logged { address, names: [b""; 3], mac: None, action: Action::Unreadable };
+    fn unreadable(&mut self, resource: Resource) {
+        // No other message begins with a newline.
+        let fingerprint = Fingerprint::of(format!("\n{resource}").as_bytes());
+        let logged = Logged { resource, fields: Fields::default(), action: Action::Unreadable };
         let id = self.messages.find(fingerprint).unwrap_or_else(|| self.messages.add(fingerprint, &logged));
         self.labels.extend(self.options.explain.then(String::new));
         self.add(id);
@@ -243,13 +240,13 @@ impl Sink for Window {
             self.active.push(index);
         }
         match sign {
-            Sign::Alive { since, has_event } => {
+            Sign::Alive { since, lines } => {
                 match reading.ticks.last_mut().filter(|last| last.time == time) {
-                    _ if !has_event => {}
-                    Some(last) => last.lines = last.lines.saturating_add(self.events),
-                    None => reading.ticks.push(Tick::with_lines(time, self.events)),
+                    _ if lines == 0 => {}
+                    Some(last) => last.lines = last.lines.saturating_add(lines),
+                    None => reading.ticks.push(Tick::with_lines(time, lines)),
                 }
-                reading.hear(time, since, has_event, silence);
+                reading.hear(time, since, lines > 0, silence);
             }
             Sign::Lost(span) => reading.losses.push((span, false)),
             Sign::Dropped(from) => {
@@ -258,8 +255,8 @@ impl Sink for Window {
             }
         }
         self.bytes += (reading.ticks.len() + reading.losses.len() - before) * BYTES_PER_SECOND;
-        if matches!(sign, Sign::Alive { has_event: true, .. }) {
-            self.count_events(time, self.events);
+        if let Sign::Alive { lines: lines @ 1.., .. } = sign {
+            self.count_events(time, lines);
         }
     }
 

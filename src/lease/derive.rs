@@ -1,8 +1,9 @@
 //! From an address's events, in time order, to its leases.
 
-use super::event::{Action, Moment, Row, Unlisted};
+use super::event::{Action, FOREVER, Moment, Phase, Record, Row, Statement, Unlisted, Word};
 use super::holder::Holder;
 use super::rule::{self, Lease, Step};
+use super::sessions::{Said, Sessions};
 use crate::time::Time;
 
 /// Two parties that get an address this near each other may have got it in the other order, as clocks differ.
@@ -12,6 +13,8 @@ pub const CLOSE_CALL: Time = 10;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Outcome {
     pub step: Step,
+    /// For how long they gave it.
+    pub duration: u32,
     /// They were the last word on a lease: its release, or the start of the next.
     pub ends: bool,
     /// They gave the address to one party while another seems to have it still.
@@ -36,24 +39,29 @@ pub struct Derivation {
     pub previous: Option<(Holder, Time)>,
     /// Oldest first.
     pub claims: Vec<Claim>,
+    pub sessions: Sessions,
+    /// The duration of the latest lease's last full grant, or 0.
+    pub term: u32,
 }
 
 impl Derivation {
     /// The same, less the leases that no later event can change.
     pub fn carried_over(&self) -> Derivation {
         let leases = Vec::from_iter(self.leases.last().cloned());
-        Derivation { leases, previous: self.previous.clone(), claims: self.claims.clone() }
+        let (previous, claims, sessions) = (self.previous.clone(), self.claims.clone(), self.sessions.clone());
+        Derivation { leases, previous, claims, sessions, term: self.term }
     }
 
     /// Takes the next moment, and says what its lines did if it has any.
     #[inline]
     pub fn take(&mut self, moment: Moment) -> Option<Outcome> {
         if let ([event], []) = (moment.events, &self.claims[..])
-            && let Some(duration) = moment.statements[event.statement].action.duration()
+            && let Action::Grant(duration) = moment.statements[event.statement].action
         {
+            self.term = duration;
             return Some(self.take_line(moment.holder(), event.time, duration));
         }
-        self.take_with_claims(moment)
+        self.take_any(moment)
     }
 
     pub fn finish(mut self) -> Vec<Lease> {
@@ -80,21 +88,109 @@ impl Derivation {
     fn take_line(&mut self, holder: &Holder, time: Time, duration: u32) -> Outcome {
         let due = self.leases.last().map(|latest| latest.stop);
         let step = rule::apply(&mut self.leases, holder, time, duration);
+        if matches!(step, Step::Insert { .. } | Step::Release { .. }) {
+            let has_ended = duration == 0;
+            self.sessions.drop_running(|it| has_ended || !it.holder.is_same_party(holder));
+        }
+        self.outcome(step, holder, time, duration, due)
+    }
+
+    /// The lease that was the latest before the step was `due` to run until then.
+    #[inline]
+    fn outcome(&mut self, step: Step, holder: &Holder, time: Time, duration: u32, due: Option<Time>) -> Outcome {
         let (ends, is_conflict) = match (step, &self.leases[..]) {
             (Step::Insert { cut }, [.., before, _]) => (cut || !before.was_released(), self.hand_over(due)),
             (Step::Ignore, _) => {
                 self.previous.iter_mut().filter(|(previous, _)| holder.matches(previous)).for_each(|it| it.1 = time);
                 (false, false)
             }
-            _ => (duration == 0, false),
+            _ => (matches!(step, Step::Release { .. }), false),
         };
-        Outcome { step, ends, is_conflict }
+        Outcome { step, duration, ends, is_conflict }
     }
 
-    fn take_with_claims(&mut self, moment: Moment) -> Option<Outcome> {
+    /// For how long the lines of a moment, other than records, give the resource.
+    fn duration_of(&mut self, moment: Moment) -> Option<u32> {
+        let is_holder = self.leases.last().is_some_and(|latest| moment.holder().matches(&latest.holder));
+        let (mut longest, mut reused, mut term) = (None, None, None);
+        for said in moment.said() {
+            match said.action {
+                Action::Record(_) => {}
+                Action::Reuse(left) => reused = reused.max(Some(left)),
+                Action::Extend(_) if is_holder && self.term > 0 => longest = longest.max(Some(self.term)),
+                Action::Grant(duration) => term = term.max(Some(duration)),
+                other => longest = longest.max(other.duration()),
+            }
+        }
+        let duration = reused.or(term).max(longest);
+        self.term = term.unwrap_or(if is_holder || duration.unwrap_or(0) == 0 { self.term } else { 0 });
+        duration
+    }
+
+    /// Whether a word that is `said` at `time` would end anything.
+    pub(super) fn is_ended_by(&self, word: Word, said: &Statement, time: Time) -> bool {
+        let Some(latest) = self.leases.last().filter(|latest| latest.stop > time) else { return false };
+        let mut running = self.sessions.running();
+        match word {
+            Word::Restart | Word::Shutdown if self.sessions.running().next().is_none() => latest.is_open(),
+            Word::Restart | Word::Shutdown => running.any(|session| session.source == said.source),
+            Word::Stop(id) => running.any(|it| it.id == id && !it.holder.differs_from(&said.holder)),
+            Word::Release => said.holder.matches(&latest.holder),
+            Word::Start(_) => false,
+        }
+    }
+
+    /// Takes the words of a moment that are `wanted`, and gives the outcome of the last that ended anything.
+    fn take_words(&mut self, moment: Moment, wanted: impl Fn(Word) -> bool) -> Option<Outcome> {
+        let (time, mut outcome) = (moment.time(), None);
+        for said in moment.said() {
+            let Action::Word(word) = said.action else { continue };
+            if !wanted(word) || !self.is_ended_by(word, said, time) {
+                continue;
+            }
+            let step = match word {
+                Word::Stop(session) => {
+                    let record = Record { phase: Phase::Stop, session, since: None };
+                    self.sessions.apply(&mut self.leases, Said { record, holder: &said.holder, source: said.source, time })
+                }
+                _ => {
+                    self.sessions.drop_running(|it| word == Word::Release || it.source == said.source);
+                    match self.leases.last_mut().filter(|_| self.sessions.running().next().is_none()) {
+                        Some(latest) => {
+                            latest.last_seen = Some(time);
+                            rule::end(latest, time)
+                        }
+                        None => continue,
+                    }
+                }
+            };
+            outcome = Some(self.outcome(step, &said.holder, time, 0, None));
+        }
+        outcome
+    }
+
+    fn take_records(&mut self, moment: Moment) -> Option<Outcome> {
+        let (holder, time, mut all) = (moment.holder(), moment.time(), None);
+        for said in moment.said() {
+            let Action::Record(mut record) = said.action else { continue };
+            record.since.take_if(|_| moment.said().any(|it| it.action == Action::Word(Word::Start(record.session))));
+            let due = self.leases.last().map(|latest| latest.stop);
+            let step = self.sessions.apply(&mut self.leases, Said { record, holder, source: said.source, time });
+            let duration = if record.phase == Phase::Stop && step != Step::Renew { 0 } else { FOREVER };
+            if step != Step::Ignore {
+                self.claims.retain(|claim| duration > 0 && holder.is_same_party(&claim.holder));
+            }
+            all = joined(all, Some(self.outcome(step, holder, time, duration, due)));
+        }
+        all
+    }
+
+    fn take_any(&mut self, moment: Moment) -> Option<Outcome> {
         let (holder, time) = (moment.holder(), moment.time());
         self.catch_up(time);
-        let outcome = moment.duration().map(|duration| {
+        // A source's first sessions may start in the second in which it comes back.
+        let restarted = self.take_words(moment, |word| word == Word::Restart);
+        let outcome = self.duration_of(moment).map(|duration| {
             let is_holder = self.leases.last().is_some_and(|latest| latest.is_renewed_by(holder, time));
             self.claims.retain(|claim| match duration {
                 // A home that gives the address up does so for its earlier router too, whose row would else resume.
@@ -103,6 +199,17 @@ impl Derivation {
             });
             self.take_line(holder, time, duration)
         });
+        let mut outcome = joined(restarted, joined(outcome, self.take_records(moment)));
+        if moment.said().any(|said| said.action == Action::Decline)
+            && let Some(latest) = rule::fetch_latest(&mut self.leases).filter(|it| it.is_renewed_by(holder, time))
+        {
+            let step = rule::end(latest, time);
+            outcome = joined(outcome, Some(Outcome { step, duration: 0, ends: true, is_conflict: false }));
+        }
+        // As with any release, a grant of the same second outweighs it.
+        let is_granted = outcome.is_some_and(|outcome| outcome.duration > 0);
+        let is_wanted = |word| word != Word::Restart && !(word == Word::Release && is_granted);
+        let outcome = joined(outcome, self.take_words(moment, is_wanted));
         for said in moment.said() {
             // The time up to which the latest lease must last for this to carry it on.
             let (reach, stop, as_of, last_seen) = match said.action {
@@ -150,4 +257,15 @@ impl Derivation {
         });
         is_close || comes_back
     }
+}
+
+/// What two steps of one moment did together.
+fn joined(first: Option<Outcome>, second: Option<Outcome>) -> Option<Outcome> {
+    let Some((first, second)) = first.zip(second) else { return first.or(second) };
+    let (step, duration) = match (first.step, second.step) {
+        (_, Step::Ignore) => (first.step, first.duration),
+        (Step::Insert { .. }, _) => (first.step, second.duration),
+        _ => (second.step, second.duration),
+    };
+    Some(Outcome { step, duration, ends: first.ends || second.ends, is_conflict: first.is_conflict || second.is_conflict })
 }

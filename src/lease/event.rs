@@ -1,8 +1,13 @@
 //! Events: what the logs and imports say of one address. Leases follow from them, and never the other way round.
 
 use super::holder::Holder;
+use super::resource::Resource;
+use super::tag::{Named, Tag};
 use crate::time::{Span, Time};
 use serde::{Deserialize, Serialize};
+
+/// The duration of a grant that has no end.
+pub const FOREVER: u32 = u32::MAX;
 
 /// A source, by a hash of its name, so that writers need no table to agree on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -14,6 +19,10 @@ impl SourceId {
 
     pub fn of(name: &str) -> Self {
         SourceId(xxhash_rust::xxh3::xxh3_64(name.as_bytes()).to_le_bytes())
+    }
+
+    pub fn tag(self) -> Tag {
+        Tag::of(Named::Source, &self.0)
     }
 }
 
@@ -33,6 +42,58 @@ pub enum Action {
     Unreadable,
     Row(Row),
     Unlisted(Unlisted),
+    /// The server reused a lease. This is what is left of it, whatever another line of that second says.
+    Reuse(u32),
+    /// For as long as the holder's last grant. Without one, for so many seconds, which may be [`FOREVER`].
+    Extend(u32),
+    /// The client found the address in use. Unlike a release, this also ends a grant of the same second.
+    Decline,
+    /// Until a line ends it.
+    Open,
+    /// A rule of deterministic NAT, which holds until another replaces it.
+    Fixed,
+    Record(Record),
+    /// A line that names no resource. It stands in the ledger of the name that it has, and is copied to the
+    /// ledgers that it bears on.
+    Word(Word),
+}
+
+/// A record of a session, which shows that the session holds the resource.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Record {
+    pub phase: Phase,
+    pub session: SessionId,
+    /// When the session began, by its session time.
+    pub since: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Phase {
+    Start,
+    Update,
+    Stop,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct SessionId(pub Tag);
+
+impl SessionId {
+    pub fn of(nas: &[u8], id: &[u8]) -> SessionId {
+        SessionId(Tag::of(Named::Session, &[nas, b"\n", id].concat()))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Word {
+    /// The source has come back, and so had lost all its sessions some time before.
+    Restart,
+    /// It ends them all now.
+    Shutdown,
+    /// The session started without an address.
+    Start(SessionId),
+    Stop(SessionId),
+    /// The holder gives up all that it has from the source.
+    Release,
 }
 
 /// A whole lease from an import or another indexer, whose lines are unknown.
@@ -72,13 +133,34 @@ impl Action {
         if duration == 0 { Action::Release } else { Action::Grant(duration) }
     }
 
-    /// For how long a line gives the address. Anything else has no duration.
+    /// For how long a line gives the resource, as far as it says by itself. Anything else has no duration.
     #[inline]
     pub fn duration(self) -> Option<u32> {
         match self {
-            Action::Grant(duration) => Some(duration),
-            Action::Release => Some(0),
-            Action::Unreadable | Action::Row(_) | Action::Unlisted(_) => None,
+            Action::Grant(duration) | Action::Reuse(duration) | Action::Extend(duration) => Some(duration),
+            Action::Release | Action::Decline | Action::Record(Record { phase: Phase::Stop, .. }) => Some(0),
+            Action::Open | Action::Fixed | Action::Record(_) => Some(FOREVER),
+            Action::Unreadable | Action::Row(_) | Action::Unlisted(_) | Action::Word(_) => None,
+        }
+    }
+
+    /// Whether it stands for a line that could be read.
+    #[inline]
+    pub fn is_line(self) -> bool {
+        !matches!(self, Action::Unreadable | Action::Row(_) | Action::Unlisted(_))
+    }
+
+    /// Whether only another line ends what it gives.
+    pub fn is_open(self) -> bool {
+        matches!(self, Action::Open | Action::Record(_) | Action::Extend(FOREVER))
+    }
+
+    pub fn session(self) -> Option<SessionId> {
+        match self {
+            Action::Record(Record { session, .. }) | Action::Word(Word::Start(session) | Word::Stop(session)) => {
+                Some(session)
+            }
+            _ => None,
         }
     }
 }
@@ -89,6 +171,38 @@ pub struct Statement {
     pub holder: Holder,
     pub source: SourceId,
     pub action: Action,
+}
+
+impl Statement {
+    /// The names under which a [`Word`] about it would stand, if it is of `resource`.
+    pub fn awaited_names(&self, resource: Resource) -> impl Iterator<Item = Tag> + use<> {
+        let is_v6 = || resource.net().is_some_and(|net| net.addr().is_ipv6());
+        let by_holder = self.action == Action::Open || (is_v6() && self.holder.client().is_some());
+        let by_source = matches!(self.action, Action::Open | Action::Record(_)).then(|| self.source.tag());
+        let by_holder = by_holder.then(|| self.holder.tags()).into_iter().flatten();
+        by_holder.chain(by_source).chain(self.action.session().map(|session| session.0))
+    }
+
+    /// The names by which questions and words must find `resource`.
+    pub fn names(&self, resource: Resource) -> impl Iterator<Item = Tag> + use<> {
+        let holder = &self.holder;
+        let circuit = holder.circuit().filter(|_| matches!(resource, Resource::Prefix(..)));
+        let asked = [(Named::Circuit, circuit), (Named::User, holder.user())];
+        let asked = asked.map(|(kind, name)| Some(Tag::of(kind, name?.as_bytes())));
+        let asked = resource.is_leased().then(|| asked.into_iter().chain([holder.mac().map(Tag::from)]).flatten());
+        let awaited = resource.net().map(|_| self.awaited_names(resource));
+        asked.into_iter().flatten().chain(awaited.into_iter().flatten())
+    }
+}
+
+impl Tag {
+    /// The [names](Statement::names) of some statements of `resource`, in order and each once.
+    pub fn of_all<'a>(statements: impl Iterator<Item = &'a Statement>, resource: Resource) -> Vec<Tag> {
+        let mut names = Vec::from_iter(statements.flat_map(|said| said.names(resource)));
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

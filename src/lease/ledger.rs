@@ -2,7 +2,9 @@
 
 use super::derive::{Claim, Derivation};
 use super::event::{Action, Event, Moment, Row, SourceId, Statement};
+use super::resource::Resource;
 use super::rule::{Lease, Step};
+use super::tag::Tag;
 use crate::time::{Span, Time};
 use hashbrown::HashMap;
 
@@ -42,6 +44,14 @@ impl Ledger {
     /// Each event's time and statement.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Time, &Statement)> {
         self.events.iter().map(|event| (event.time, &self.statements[event.statement]))
+    }
+
+    /// The names by which `resource` must be found, in order, for the statements that its events use.
+    pub fn names(&self, resource: Resource) -> Vec<Tag> {
+        let mut is_used = vec![false; self.statements.len()];
+        self.events.iter().for_each(|event| is_used[event.statement] = true);
+        let used = self.statements.iter().zip(is_used).filter(|(_, is_used)| *is_used);
+        Tag::of_all(used.map(|(said, _)| said), resource)
     }
 
     /// The source of the last event up to `time`.

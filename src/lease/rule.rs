@@ -1,5 +1,6 @@
 //! The lease rule: fetch latest, then update it, or expire it and insert a new lease.
 
+use super::event::FOREVER;
 use super::holder::Holder;
 use crate::time::{Span, Time};
 
@@ -17,14 +18,19 @@ impl Lease {
         Span { from: self.start, to: self.stop }
     }
 
+    /// Whether nothing has ended it, and it has no end of its own.
+    pub fn is_open(&self) -> bool {
+        self.stop - self.start >= Time::from(FOREVER)
+    }
+
     /// Whether its last word was its holder's release.
     pub fn was_released(&self) -> bool {
         self.last_seen == Some(self.stop)
     }
 
-    /// Whether the two are stored as the same record, which leaves `last_seen` out.
+    /// Whether the two are stored as the same record, which leaves out `last_seen` and the private fields.
     pub fn same_record(&self, other: &Lease) -> bool {
-        (self.start, self.stop) == (other.start, other.stop) && self.holder == other.holder
+        (self.start, self.stop) == (other.start, other.stop) && (self.holder == other.holder || self.holder.public_text() == other.holder.public_text())
     }
 
     /// Those of `leases` that have no record of their own in `others`. Both are in order of start.
@@ -63,7 +69,7 @@ pub enum Step {
 pub(super) fn apply(leases: &mut Vec<Lease>, holder: &Holder, time: Time, duration: u32) -> Step {
     let stop = time + Time::from(duration);
     match fetch_latest(leases) {
-        Some(latest) if latest.is_renewed_by(holder, time) => update(latest, time, stop),
+        Some(latest) if latest.is_renewed_by(holder, time) => update(latest, holder, time, stop),
         _ if duration == 0 => Step::Ignore,
         _ => insert(leases, Lease { holder: holder.clone(), start: time, stop, last_seen: Some(time) }),
     }
@@ -75,12 +81,20 @@ pub(super) fn fetch_latest(leases: &mut [Lease]) -> Option<&mut Lease> {
 }
 
 #[inline]
-fn update(latest: &mut Lease, time: Time, stop: Time) -> Step {
+pub(super) fn update(latest: &mut Lease, holder: &Holder, time: Time, stop: Time) -> Step {
     let before = latest.stop;
+    if latest.holder != *holder {
+        latest.holder.complete_from(holder);
+    }
     // Within one second the order of lines is chance, so none of them shortens the lease.
     latest.stop = if latest.last_seen.unwrap_or(latest.start) == time { stop.max(before) } else { stop };
     latest.last_seen = Some(time);
     if stop > time { Step::Renew } else { Step::Release { early: latest.stop < before } }
+}
+
+/// Ends the latest lease at `time`, even against a grant of that second.
+pub(super) fn end(latest: &mut Lease, time: Time) -> Step {
+    Step::Release { early: expire_latest(latest, time) }
 }
 
 pub(super) fn insert(leases: &mut Vec<Lease>, lease: Lease) -> Step {

@@ -51,7 +51,7 @@ impl Adopted {
         counter: &mut Counter,
         &Adopting { as_of: (as_of, is_stated), feed, .. }: &Adopting,
     ) -> Result<()> {
-        let (address, before) = (stored.address, stored.ledger.clone());
+        let (address, before) = (stored.resource, stored.ledger.clone());
         let imported = Vec::from_iter(before.rows());
         let (fresh, count) = unknown(rows, stored.stored_leases(), &imported);
         self.imported += count as u64;

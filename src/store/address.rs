@@ -1,11 +1,11 @@
-//! An address's keys, and the ledger that they hold.
+//! A resource's keys, and the ledger that they hold. Only a single address has public keys beside its events.
 
 use super::{chunks, keys, packed, record};
 use crate::database::{Damage, Found};
-use crate::lease::{Compared, Lease, Ledger};
+use crate::lease::{Compared, Holder, Lease, Ledger, Resource, Tag};
 use crate::time::Time;
 use serde::{Deserialize, Serialize};
-use std::net::IpAddr;
+use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Depth {
@@ -55,7 +55,7 @@ pub(super) struct Sealed {
 
 /// What an address's keys held.
 pub(super) struct Fetched {
-    pub address: IpAddr,
+    pub resource: Resource,
     pub name: String,
     pub depth: Depth,
     pub latest: Found,
@@ -83,9 +83,9 @@ impl Fetched {
     }
 }
 
-/// An address as it was fetched.
+/// A resource as it was fetched.
 pub struct Stored {
-    pub address: IpAddr,
+    pub resource: Resource,
     /// Change this, then save it in a turn.
     pub ledger: Ledger,
     pub(super) name: String,
@@ -93,6 +93,8 @@ pub struct Stored {
     pub(super) leases: Vec<Lease>,
     /// How many of those are in the history.
     pub(super) history: usize,
+    /// How many of the ledger's statements and events came from the keys.
+    pub(super) loaded: (usize, usize),
     /// For the keys as they are.
     pub(super) head: Head,
     pub(super) tip: Vec<u8>,
@@ -105,7 +107,7 @@ pub struct Stored {
 }
 
 impl Stored {
-    /// The leases as the `hip:` and `ip:` keys have them.
+    /// The leases as the `hip:` and `ip:` keys have them or, without such keys, as the events gave them.
     pub fn stored_leases(&self) -> &[Lease] {
         &self.leases
     }
@@ -113,6 +115,15 @@ impl Stored {
     /// The same, unless another program has changed them since leasedex wrote them. Then the events decide.
     pub fn into_leases(self) -> Vec<Lease> {
         if self.is_foreign && !self.tip.is_empty() { self.ledger.leases() } else { self.leases }
+    }
+
+    /// The tags under which the index must have it. A MAC that has only sent a stray release need not be found.
+    pub(super) fn tags(&self) -> impl Iterator<Item = Tag> {
+        let macs = |holder: &Holder| holder.mac().map(Tag::from);
+        let mut strays = Vec::from_iter(self.ledger.statements.iter().filter_map(|said| macs(&said.holder)));
+        let held = BTreeSet::from_iter(self.leases.iter().filter_map(|lease| macs(&lease.holder)));
+        strays.retain(|mac| !held.contains(mac));
+        self.ledger.names(self.resource).into_iter().filter(move |tag| !strays.contains(tag))
     }
 
     pub fn is_foreign(&self) -> bool {
@@ -139,7 +150,7 @@ impl Stored {
     }
 
     pub(super) fn decode(
-        Fetched { address, name, depth, latest, tip, history, sealed }: Fetched,
+        Fetched { resource, name, depth, latest, tip, history, sealed }: Fetched,
     ) -> Result<Stored, Damage> {
         let bytes = |found: Found, kind| found.bytes().ok_or_else(|| Damage::wrong_type(&keys::of(kind, &name)));
         let unreadable = |kind| Damage::unreadable(&keys::of(kind, &name));
@@ -174,7 +185,15 @@ impl Stored {
         }
         let tip_start = ledger.events.get(before_tip).filter(|_| before_tip > 0).map(|event| event.time);
         let is_foreign = left.map_or(!leases.is_empty() || !sealed.is_empty(), |left| left != head);
-        if is_foreign {
+        let loaded = (ledger.statements.len(), ledger.events.len());
+        if resource.single().is_none() {
+            if is_foreign {
+                // Nothing else says what the missing events were.
+                return Err(unreadable(keys::EVENTS));
+            } else if depth != Depth::Tip {
+                leases = ledger.leases();
+            }
+        } else if is_foreign {
             if left.is_none() {
                 drop_overruled_grants(&mut ledger, &leases);
             }
@@ -183,7 +202,7 @@ impl Stored {
         }
         let is_whole = depth != Depth::Tip || (head.history_length, head.sealed) == (0, 0);
         let history = in_history;
-        Ok(Stored { address, ledger, name, leases, history, head, tip, tip_start, sealed, is_whole, is_foreign })
+        Ok(Stored { resource, ledger, name, leases, history, loaded, head, tip, tip_start, sealed, is_whole, is_foreign })
     }
 }
 

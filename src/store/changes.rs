@@ -5,7 +5,7 @@ use super::lists::ListEdits;
 use super::mac_entries::MacEdits;
 use super::{chunks, keys, packed, record};
 use crate::database::Write;
-use crate::lease::{Lease, Mac};
+use crate::lease::{Lease, Tag};
 
 #[derive(Default)]
 pub(super) struct Changes {
@@ -17,10 +17,17 @@ pub(super) struct Changes {
 impl Changes {
     /// Writes what differs from the keys that it came from. `leases` take the place of those that were fetched.
     pub fn save(&mut self, stored: &Stored, leases: &[Lease]) {
-        let (history, latest) = leases.split_at(leases.len().saturating_sub(1));
         let mut head = stored.head;
-        self.save_history(stored, history, &mut head);
-        self.save_macs(stored, leases);
+        if stored.resource.single().is_some() {
+            self.save_public(stored, leases, &mut head);
+        }
+        self.save_tags(stored);
+        self.save_events(stored, head);
+    }
+
+    fn save_public(&mut self, stored: &Stored, leases: &[Lease], head: &mut Head) {
+        let (history, latest) = leases.split_at(leases.len().saturating_sub(1));
+        self.save_history(stored, history, head);
 
         let (latest_record, latest, old_latest) =
             (record::join(latest), latest.first(), stored.leases.get(stored.history));
@@ -37,7 +44,6 @@ impl Changes {
             head.latest = checksum(&latest_record);
             self.writes.push(Write::replace(keys::of(keys::LATEST, &stored.name), latest_record));
         }
-        self.save_events(stored, head);
     }
 
     /// `head` has the checksums of the public keys.
@@ -101,24 +107,20 @@ impl Changes {
         }
     }
 
-    fn save_macs(&mut self, stored: &Stored, leases: &[Lease]) {
-        let old = &stored.leases;
-        let are_same = old.len() == leases.len() && old.iter().zip(leases).all(|(old, new)| old.holder == new.holder);
-        if are_same && !stored.is_foreign {
+    pub fn save_tags(&mut self, stored: &Stored) {
+        let Stored { resource, ledger, loaded: (statements, events), .. } = stored;
+        let (old, new) = ledger.statements.split_at(*statements);
+        let may_have_lost =
+            stored.is_whole && ledger.events.iter().filter(|event| event.statement < *statements).count() < *events;
+        if !stored.is_foreign && !may_have_lost && new.iter().all(|said| old.last() == Some(said)) {
             return;
         }
-        let macs = |leases: &[Lease]| {
-            let mut macs: Vec<Mac> = leases.iter().filter_map(|lease| lease.holder.mac()).collect();
-            macs.sort_unstable();
-            macs.dedup();
-            macs
-        };
-        let (before, after) = (macs(&stored.leases), macs(leases));
-        for &mac in after.iter().filter(|mac| stored.is_foreign || before.binary_search(mac).is_err()) {
-            self.macs.note(((mac, stored.address), true));
+        let (before, after) = (Tag::of_all(old.iter(), *resource), ledger.names(*resource));
+        for &tag in after.iter().filter(|tag| stored.is_foreign || before.binary_search(tag).is_err()) {
+            self.macs.note(((tag, *resource), true));
         }
-        for &mac in before.iter().filter(|mac| stored.is_whole && after.binary_search(mac).is_err()) {
-            self.macs.note(((mac, stored.address), false));
+        for &tag in before.iter().filter(|tag| stored.is_whole && after.binary_search(tag).is_err()) {
+            self.macs.note(((tag, *resource), false));
         }
     }
 }

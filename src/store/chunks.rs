@@ -4,7 +4,7 @@
 //! and less once its chunk is compressed.
 
 use super::packed;
-use crate::lease::{Action, Claim, Derivation, Event, Holder, Lease, Ledger, SourceId, Statement};
+use crate::lease::{Action, Claim, Derivation, Event, Holder, Lease, Ledger, Session, SessionId, Sessions, SourceId, Statement};
 use crate::time::{Span, Time};
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
@@ -26,6 +26,8 @@ struct Chunk<'a> {
     latest: Option<(usize, Time, Time, Option<Time>)>,
     previous: Option<(usize, Time)>,
     claims: Vec<(usize, Time, Option<Time>)>,
+    sessions: Vec<(SessionId, usize, usize, Option<Time>, u8)>,
+    term: u32,
     first: Time,
     /// For each event, twice the change in the interval. One more says that the index of another statement follows.
     steps: Vec<i64>,
@@ -67,7 +69,7 @@ pub fn pack(ledger: &Ledger, starts: &[Time]) -> Vec<(Time, Vec<u8>)> {
     chunks
 }
 
-fn pack_one(start: &Derivation, events: &[Event], said: &[Statement]) -> Vec<u8> {
+fn pack_one<'a>(start: &'a Derivation, events: &[Event], said: &'a [Statement]) -> Vec<u8> {
     let (mut holders, mut sources, mut statements) = (Table::new(), Table::new(), Table::new());
     let (first, mut steps) = (events[0].time, Vec::with_capacity(events.len() + 8));
     let (mut time, mut interval, mut own, mut stored) = (first, 0, usize::MAX, 0);
@@ -87,9 +89,14 @@ fn pack_one(start: &Derivation, events: &[Event], said: &[Statement]) -> Vec<u8>
     let latest = start.leases.last().map(|it| (holders.index(it.holder.text()), it.start, it.stop, it.last_seen));
     let previous = start.previous.as_ref().map(|(holder, due)| (holders.index(holder.text()), *due));
     let claims = start.claims.iter().map(|it| (holders.index(it.holder.text()), it.stop, it.as_of)).collect();
+    let session = |it: &'a Session| {
+        (it.id, holders.index(it.holder.text()), sources.index(it.source), it.stopped, it.outlived)
+    };
+    let (sessions, term) = (start.sessions.0.iter().map(session).collect(), start.term);
     let (holders, sources, statements) = (holders.0, sources.0, statements.0);
     let mut bytes = Vec::with_capacity(128 + steps.len());
-    packed::append(&mut bytes, &Chunk { holders, sources, statements, latest, previous, claims, first, steps });
+    let chunk = Chunk { holders, sources, statements, latest, previous, claims, sessions, term, first, steps };
+    packed::append(&mut bytes, &chunk);
     bytes
 }
 
@@ -112,7 +119,12 @@ pub fn unpack(bytes: &[u8], ledger: &mut Ledger) -> Option<Derivation> {
     }
     let lease = |(index, start, stop, last_seen)| Some(Lease { holder: holder(index)?, start, stop, last_seen });
     let claim = |(index, stop, as_of)| Some(Claim { holder: holder(index)?, stop, as_of });
+    let session = |(id, index, source, stopped, outlived): (_, _, usize, _, _)| {
+        Some(Session { id, holder: holder(index)?, source: *chunk.sources.get(source)?, stopped, outlived })
+    };
     Some(Derivation {
+        sessions: Sessions(chunk.sessions.into_iter().map(session).collect::<Option<_>>()?),
+        term: chunk.term,
         leases: chunk.latest.into_iter().map(lease).collect::<Option<_>>()?,
         previous: chunk.previous.and_then(|(index, due)| Some((holder(index)?, due))),
         claims: chunk.claims.into_iter().map(claim).collect::<Option<_>>()?,

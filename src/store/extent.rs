@@ -3,18 +3,18 @@
 use super::reader::Store;
 use super::{keys, record};
 use crate::database::Read;
+use crate::lease::Resource;
 use crate::time::Time;
 use anyhow::Result;
-use std::net::IpAddr;
 
 /// Longer than any record that leasedex writes.
 const FIRST_RECORD: usize = 3 * 3 * crate::lease::MAX_VALUE + 64;
 
 impl Store {
     /// For each address, the stop of its oldest lease and the start of its latest, without reading
-    /// its history. `None` where it has no lease, or the keys do not say.
-    pub async fn extents(&self, addresses: &[IpAddr]) -> Result<Vec<Option<(Time, Time)>>> {
-        let read = |address: &IpAddr| {
+    /// its history. `None` where it has no lease, or no public keys say.
+    pub async fn extents(&self, addresses: &[Resource]) -> Result<Vec<Option<(Time, Time)>>> {
+        let read = |address: &Resource| {
             let name = address.to_string();
             [Read::Start(keys::of(keys::HISTORY, &name), FIRST_RECORD), Read::Get(keys::of(keys::LATEST, &name))]
         };

@@ -1,13 +1,12 @@
-//! Loading addresses, and saving them.
+//! Loading resources, and saving them.
 
 use super::address::{Depth, Fetched, Head, Stored};
 use super::keys;
 use super::reader::Store;
 use super::turn::Turn;
 use crate::database::{Damage, Found, Read};
-use crate::lease::Lease;
+use crate::lease::{Lease, Resource};
 use anyhow::Result;
-use std::net::IpAddr;
 
 /// An address's earlier chunks are read after its tip. If a writer came between so often, they are taken as lost.
 const TRIES: usize = 4;
@@ -20,6 +19,10 @@ pub(super) fn decode(fetched: Vec<Fetched>) -> Vec<Loaded> {
     fetched.into_iter().map(Stored::decode).collect()
 }
 
+fn all(resources: &[impl Into<Resource> + Copy]) -> Vec<Resource> {
+    resources.iter().map(|&resource| resource.into()).collect()
+}
+
 /// A reader or a turn.
 pub(super) trait Fetch {
     async fn fetch_all(&mut self, reads: &[Read]) -> Result<Vec<Found>>;
@@ -28,14 +31,14 @@ pub(super) trait Fetch {
     async fn fetch_after(
         &mut self,
         first: &[Read],
-        addresses: &[IpAddr],
+        resources: &[Resource],
         depth: Depth,
     ) -> Result<(Vec<Found>, Vec<Fetched>)> {
-        let (found, mut fetched) = self.fetch_once(first, addresses, depth).await?;
+        let (found, mut fetched) = self.fetch_once(first, resources, depth).await?;
         let mut again = Vec::from_iter(fetched.iter_mut().filter(|one| one.needs_whole()));
         let depth = if depth == Depth::Tip { Depth::Whole } else { depth };
         if !again.is_empty() {
-            let (_, wholes) = self.fetch_once(&[], &Vec::from_iter(again.iter().map(|one| one.address)), depth).await?;
+            let (_, wholes) = self.fetch_once(&[], &Vec::from_iter(again.iter().map(|one| one.resource)), depth).await?;
             again.iter_mut().zip(wholes).for_each(|(one, whole)| **one = whole);
         }
         let has_sealed = |one: &&mut Fetched| match one.sealed_sum() {
@@ -55,8 +58,8 @@ pub(super) trait Fetch {
                 _ => false,
             });
             if !open.is_empty() {
-                let addresses = Vec::from_iter(open.iter().map(|one| one.address));
-                let (_, newer) = self.fetch_once(&[], &addresses, depth).await?;
+                let resources = Vec::from_iter(open.iter().map(|one| one.resource));
+                let (_, newer) = self.fetch_once(&[], &resources, depth).await?;
                 open.iter_mut().zip(newer).for_each(|(one, newer)| **one = newer);
             }
         }
@@ -66,20 +69,26 @@ pub(super) trait Fetch {
     async fn fetch_once(
         &mut self,
         first: &[Read],
-        addresses: &[IpAddr],
+        resources: &[Resource],
         depth: Depth,
     ) -> Result<(Vec<Found>, Vec<Fetched>)> {
-        let names: Vec<String> = addresses.iter().map(IpAddr::to_string).collect();
+        let names: Vec<String> = resources.iter().map(Resource::to_string).collect();
         let history = if depth == Depth::Tip { Read::Length } else { Read::Get };
-        let reads = names.iter().flat_map(|name| {
+        let reads = resources.iter().zip(&names).flat_map(|(resource, name)| {
             let key = |kind| keys::of(kind, name);
-            [Read::Get(key(keys::LATEST)), Read::Get(key(keys::TIP)), history(key(keys::HISTORY))]
+            let public = resource.single().map(|_| (Read::Get(key(keys::LATEST)), history(key(keys::HISTORY))));
+            let (latest, history) = public.unzip();
+            [latest, Some(Read::Get(key(keys::TIP))), history].into_iter().flatten()
         });
         let mut found = self.fetch_all(&Vec::from_iter(first.iter().cloned().chain(reads))).await?.into_iter();
         let first = found.by_ref().take(first.len()).collect();
-        let fetched = addresses.iter().zip(names).map(|(&address, name)| {
-            let [latest, tip, history] = [(); 3].map(|()| found.next().unwrap_or_default());
-            Fetched { address, name, depth, latest, tip, history, sealed: Found::Missing }
+        let fetched = resources.iter().zip(names).map(|(&resource, name)| {
+            let mut next = || found.next().unwrap_or_default();
+            let (latest, tip, history) = match resource.single() {
+                Some(_) => (next(), next(), next()),
+                None => (Found::Missing, next(), if depth == Depth::Tip { Found::Length(0) } else { Found::Missing }),
+            };
+            Fetched { resource, name, depth, latest, tip, history, sealed: Found::Missing }
         });
         Ok((first, fetched.collect()))
     }
@@ -98,13 +107,13 @@ impl Fetch for &Store {
 }
 
 impl Turn<'_> {
-    /// Fetches addresses, to at least `depth`.
-    pub async fn load(&mut self, addresses: &[IpAddr], depth: Depth) -> Result<Vec<Loaded>> {
-        Ok(decode(self.fetch_addresses(addresses, depth).await?))
+    /// Fetches resources, to at least `depth`.
+    pub async fn load(&mut self, resources: &[impl Into<Resource> + Copy], depth: Depth) -> Result<Vec<Loaded>> {
+        Ok(decode(self.fetch_resources(&all(resources), depth).await?))
     }
 
-    pub(super) async fn fetch_addresses(&mut self, addresses: &[IpAddr], depth: Depth) -> Result<Vec<Fetched>> {
-        Ok(self.fetch_after(&[], addresses, depth).await?.1)
+    pub(super) async fn fetch_resources(&mut self, resources: &[Resource], depth: Depth) -> Result<Vec<Fetched>> {
+        Ok(self.fetch_after(&[], resources, depth).await?.1)
     }
 
     /// Writes what differs from the keys that it came from. `leases` take the place of those that were fetched.
@@ -114,12 +123,12 @@ impl Turn<'_> {
 }
 
 impl Store {
-    /// Fetches addresses, each as it was at one instant. They are decoded one by one, as long histories are large.
-    pub async fn load(
+    /// Fetches resources, each as it was at one instant. They are decoded one by one, as long histories are large.
+    pub async fn load<R: Into<Resource> + Copy>(
         mut self: &Self,
-        addresses: &[IpAddr],
+        resources: &[R],
         depth: Depth,
-    ) -> Result<impl Iterator<Item = Loaded> + use<>> {
-        Ok(self.fetch_after(&[], addresses, depth).await?.1.into_iter().map(Stored::decode))
+    ) -> Result<impl Iterator<Item = Loaded> + use<R>> {
+        Ok(self.fetch_after(&[], &all(resources), depth).await?.1.into_iter().map(Stored::decode))
     }
 }

@@ -6,17 +6,32 @@ use super::reader::Store;
 use super::state::State;
 use super::turn::Turn;
 use crate::database::{Found, Read, Write};
-use crate::lease::Mac;
+use crate::lease::{Resource, Tag};
 use anyhow::Result;
-use std::net::IpAddr;
+use std::collections::BTreeSet;
 
 /// A bucket that loses a pair is read and written whole. A turn stops after about so many bytes of that.
 const REWRITTEN_PER_TURN: usize = 1 << 20;
 
+impl Tag {
+    /// Tags that are in this order share few keys.
+    pub fn index_order(self) -> usize {
+        bucket_of(self) % QUEUES * BUCKETS + bucket_of(self)
+    }
+}
+
 impl Turn<'_> {
-    /// Makes sure that a question about the MAC finds the address.
+    /// Makes sure that a question about the tag finds the resource.
     pub(super) fn index_mac(&mut self, pair: Pair) {
         self.changes.macs.note((pair, true));
+    }
+
+    /// The resources whose events have any of `tags`, each with its tag. Damaged keys are reported.
+    pub async fn tagged(&mut self, tags: &BTreeSet<Tag>) -> Result<Vec<(Tag, Resource)>> {
+        let reads = read_buckets(&tags.iter().map(|&tag| bucket_of(tag)).collect());
+        let (pairs, damage) = held_in(&reads, self.fetch(&reads).await?, |tag| tags.contains(&tag));
+        damage.into_iter().for_each(|damage| self.report(damage));
+        Ok(pairs)
     }
 
     /// Reports the damaged keys among a queue and its buckets.
@@ -69,13 +84,13 @@ impl Turn<'_> {
 }
 
 impl Store {
-    /// The addresses that a MAC has held, or `None` where only a walk can tell.
-    pub async fn addresses_of_mac(&self, mac: Mac) -> Result<Option<Vec<IpAddr>>> {
-        let reads = [vec![State::read()], read_buckets(&[bucket_of(mac)].into())].concat();
+    /// The resources whose events have a tag, and whether the index also has the leases of any other indexer.
+    pub async fn tagged(&self, tag: Tag) -> Result<(Vec<Resource>, bool)> {
+        let reads = [vec![State::read()], read_buckets(&[bucket_of(tag)].into())].concat();
         let mut found = self.fetch(&reads).await?;
         let state = State::decode(found.remove(0))?;
-        let (pairs, mut damage) = held_in(&reads[1..], found, |other| other == mac);
+        let (pairs, mut damage) = held_in(&reads[1..], found, |other| other == tag);
         damage.pop().map_or(Ok(()), Err)?;
-        Ok(state.macs_indexed.then(|| pairs.into_iter().map(|(_, address)| address).collect()))
+        Ok((pairs.into_iter().map(|(_, resource)| resource).collect(), state.macs_indexed))
     }
 }

@@ -10,11 +10,11 @@ use super::load::{Loaded, decode};
 use super::turn::Turn;
 use super::writer::Writer;
 use crate::database::{Next, Outcome, Wait};
+use crate::lease::Resource;
 use anyhow::Result;
 use futures_util::future::{OptionFuture, join3};
 use std::collections::VecDeque;
 use std::iter::Fuse;
-use std::net::IpAddr;
 
 /// The jobs that are not yet committed, of which the first few are at hand.
 struct Jobs<I: Iterator> {
@@ -38,13 +38,13 @@ impl Writer {
     pub async fn take_turns<J, T>(
         &mut self,
         jobs: impl Iterator<Item = J>,
-        addresses_of: impl Fn(&J) -> (Vec<IpAddr>, Depth),
+        resources_of: impl Fn(&J) -> (Vec<Resource>, Depth),
         work: impl AsyncFn(&J, Vec<Loaded>, &mut Turn) -> Result<T>,
         mut done: impl FnMut(T),
     ) -> Result<()> {
         let mut jobs = Jobs { open: VecDeque::new(), rest: jobs.fuse() };
         while jobs.has(0) {
-            self.overlap(&mut jobs, &addresses_of, &work, &mut done).await?;
+            self.overlap(&mut jobs, &resources_of, &work, &mut done).await?;
             if self.notes.queued_macs >= MOST_QUEUED {
                 self.file_macs(Queues::All).await?;
             }
@@ -57,14 +57,14 @@ impl Writer {
     async fn overlap<J, T>(
         &mut self,
         jobs: &mut Jobs<impl Iterator<Item = J>>,
-        addresses_of: &impl Fn(&J) -> (Vec<IpAddr>, Depth),
+        resources_of: &impl Fn(&J) -> (Vec<Resource>, Depth),
         work: &impl AsyncFn(&J, Vec<Loaded>, &mut Turn) -> Result<T>,
         done: &mut impl FnMut(T),
     ) -> Result<()> {
         let session = &self.session;
         let fetch = async |job: &J| {
-            let (addresses, depth) = addresses_of(job);
-            Turn::new(session).fetch_addresses(&addresses, depth).await
+            let (resources, depth) = resources_of(job);
+            Turn::new(session).fetch_resources(&resources, depth).await
         };
         let draft = async |job: &J, fetched: Vec<Fetched>| {
             // Without the yield, the round's commit and fetch would not be sent until the work is over.

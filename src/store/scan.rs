@@ -3,6 +3,7 @@
 use super::keys::{self, Owner};
 use super::reader::Store;
 use crate::database::KeyScan;
+use crate::lease::Resource;
 use anyhow::Result;
 use hashbrown::HashSet;
 use std::collections::BTreeSet;
@@ -14,8 +15,8 @@ use std::net::IpAddr;
 pub struct Scan {
     prefixes: Vec<&'static str>,
     keys: KeyScan,
-    /// The addresses given so far, where none may come again.
-    given: Option<HashSet<IpAddr>>,
+    /// The resources given so far, where none may come again.
+    given: Option<HashSet<Resource>>,
 }
 
 impl Scan {
@@ -23,12 +24,12 @@ impl Scan {
         Scan { prefixes: prefixes.into(), keys: KeyScan::new(pattern(prefixes)), given: None }
     }
 
-    /// Every address that has any key. It may come once for each.
+    /// Every resource that has any key. It may come once for each.
     pub fn addresses() -> Scan {
         Scan::of(&keys::prefixes(Owner::Address))
     }
 
-    /// Gives no address twice, and so has to remember them all.
+    /// Gives no resource twice, and so has to remember them all.
     pub fn each_once(self) -> Scan {
         Scan { given: Some(HashSet::new()), ..self }
     }
@@ -56,12 +57,12 @@ impl Store {
         Ok(Some(keys.iter().filter_map(name).collect()))
     }
 
-    /// The next addresses of a walk, in order and each once, or `None` at its end.
-    pub async fn scan(&self, scan: &mut Scan) -> Result<Option<Vec<IpAddr>>> {
+    /// The next resources of a walk, in order and each once, or `None` at its end.
+    pub async fn scan(&self, scan: &mut Scan) -> Result<Option<Vec<Resource>>> {
         let Some(names) = self.scan_names(scan).await? else { return Ok(None) };
-        let mut found = addresses(names.iter().map(|(_, name)| name.as_str()));
+        let mut found: Vec<Resource> = in_order(names.iter().filter_map(|(_, name)| name.parse().ok()).collect());
         if let Some(given) = &mut scan.given {
-            found.retain(|&address| given.insert(address));
+            found.retain(|&resource| given.insert(resource));
         }
         Ok(Some(found))
     }

@@ -1,18 +1,17 @@
 //! Loading addresses together with what says how far their logs can be trusted.
 
-use super::address::{Depth, Stored};
+use super::address::{Depth, Fetched, Stored};
 use super::load::{Fetch, Loaded};
 use super::reader::Store;
 use super::state::State;
 use super::{pools, sources};
 use crate::coverage::{Pool, Pools, Source, Trust};
-use crate::lease::SourceId;
+use crate::lease::{Resource, SourceId};
 use crate::time::{self, Span, Time};
 use anyhow::Result;
 use hashbrown::HashMap;
 use ipnet::IpNet;
 use std::collections::BTreeSet;
-use std::net::IpAddr;
 
 /// The pools of some addresses, and their sources, as they were just before the addresses were read. So they never
 /// vouch for a line that the addresses lack.
@@ -22,12 +21,24 @@ pub struct Surroundings {
     sources: Vec<(SourceId, Source)>,
 }
 
+/// Resources are decoded one by one, as long histories are large.
+pub struct Decoded(std::vec::IntoIter<Fetched>);
+
+impl Iterator for Decoded {
+    type Item = Loaded;
+
+    fn next(&mut self) -> Option<Loaded> {
+        self.0.next().map(Stored::decode)
+    }
+}
+
 impl Store {
+    /// Loads the `resources` that follow from what the pools say.
     pub async fn load_with_surroundings(
         mut self: &Self,
         pools: &[IpNet],
-        addresses: &[IpAddr],
-    ) -> Result<(Surroundings, impl Iterator<Item = Loaded> + use<>)> {
+        resources: impl FnOnce(&HashMap<IpNet, Pool>) -> Vec<Resource>,
+    ) -> Result<(Surroundings, Decoded)> {
         let named = BTreeSet::from_iter(pools.iter().copied());
         let parts = named.iter().flat_map(|&pool| Pools::parts(pool)).map(|part| pools::read(&part));
         let mut found = self.fetch(&Vec::from_iter([State::read()].into_iter().chain(parts))).await?.into_iter();
@@ -40,12 +51,12 @@ impl Store {
         }
         let ids = BTreeSet::from_iter(pools.values().flat_map(|pool| pool.sources.keys().copied()));
         let reads = Vec::from_iter(ids.iter().map(sources::read));
-        let (found, fetched) = self.fetch_after(&reads, addresses, Depth::Whole).await?;
+        let (found, fetched) = self.fetch_after(&reads, &resources(&pools), Depth::Whole).await?;
         let mut sources = Vec::new();
         for (id, found) in ids.into_iter().zip(found) {
             sources.extend(sources::decode(found)?.map(|source| (id, source)));
         }
-        Ok((Surroundings { pools, state, sources }, fetched.into_iter().map(Stored::decode)))
+        Ok((Surroundings { pools, state, sources }, Decoded(fetched.into_iter())))
     }
 
     /// Adds the holes that the sources have within `span`. Also says whether those are still the ones that go with

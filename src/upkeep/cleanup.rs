@@ -2,13 +2,12 @@
 
 use super::revise::revise;
 use crate::coverage::Source;
-use crate::lease::SourceId;
+use crate::lease::{Resource, SourceId};
 use crate::store::{CounterSettings, Filing, Queues, Scan, Store, Stored, Turn, Writer};
 use crate::time::{self, DAY, Time};
 use anyhow::Result;
 use hashbrown::HashMap;
 use std::collections::BTreeSet;
-use std::net::IpAddr;
 
 #[derive(Clone, Debug)]
 pub struct CleanupOptions {
@@ -39,7 +38,7 @@ struct Pass {
     cutoff: Time,
     scan: Scan,
     /// Found to have something past the cutoff, and not yet seen to.
-    due: BTreeSet<IpAddr>,
+    due: BTreeSet<Resource>,
     /// Those whose timelines are yet to be trimmed.
     sources: Vec<SourceId>,
 }
@@ -135,7 +134,7 @@ impl Cleaner {
             (self.filing, self.pass) = (Some(Filing::begin(writer, Queues::All).await?), None);
             return Ok(());
         }
-        let addresses: Vec<IpAddr> = std::iter::from_fn(|| pass.due.pop_first()).take(most).collect();
+        let addresses: Vec<Resource> = std::iter::from_fn(|| pass.due.pop_first()).take(most).collect();
         let saves = !writer.is_dry_run();
         let clean = |mut stored: Stored, turn: &mut Turn| {
             stored.ledger.drop_before(cutoff);

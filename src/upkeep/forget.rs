@@ -57,7 +57,8 @@ pub async fn forget(writer: &mut Writer, what: &Forgetting) -> Result<Forgotten>
             if stored.ledger.forget(what.span, is_wanted) {
                 let leases = lease::compare(&before, &stored.ledger, &mut counter).after;
                 let gone = Lease::lacking(stored.stored_leases(), &leases);
-                affected.push(Vec::from_iter(gone.map(|lease| ShownLease::new(stored.address, lease))));
+                let gone = Vec::from_iter(gone.map(|lease| ShownLease::new(stored.resource, lease)));
+                affected.extend(stored.resource.net().map(|_| gone));
                 for_real.then(|| turn.save(&stored, &leases));
             }
         }

@@ -1,8 +1,8 @@
 //! Changing whole addresses, many in a row.
 
+use crate::lease::Resource;
 use crate::store::{Depth, Loaded, Stored, Turn, Writer};
 use anyhow::Result;
-use std::net::IpAddr;
 
 /// Whole histories are large, so few go in a turn.
 pub const ADDRESSES_PER_TURN: usize = 64;
@@ -17,10 +17,10 @@ pub const ADDRESSES_AT_ONCE: usize = 64 * ADDRESSES_PER_TURN;
 /// A dry run should save nothing, to spare its memory, and so must not be given an address again in a later call.
 pub(super) async fn revise<T>(
     writer: &mut Writer,
-    addresses: &[IpAddr],
+    addresses: &[Resource],
     change: impl Fn(Vec<Stored>, &mut Turn) -> T,
 ) -> Result<Vec<T>> {
-    let revise = async |_: &&[IpAddr], loaded: Vec<Loaded>, turn: &mut Turn<'_>| {
+    let revise = async |_: &&[Resource], loaded: Vec<Loaded>, turn: &mut Turn<'_>| {
         let whole = loaded.into_iter().filter_map(|loaded| loaded.map_err(|damage| turn.report(damage)).ok());
         Ok(change(whole.collect(), turn))
     };

@@ -3,12 +3,11 @@
 use super::circuits::Expected;
 use super::findings::{Audit, BATCH, Fault};
 use crate::database::{Found, Read};
-use crate::lease::Lease;
+use crate::lease::{Lease, Resource};
 use crate::store::address::Head;
 use crate::store::scan::in_order;
 use crate::store::{Depth, Stored, Turn, keys};
 use anyhow::Result;
-use std::net::IpAddr;
 
 /// How many pairs of a MAC and an address that seem to be lacking are gathered before a second look.
 const MOST_LACKING: usize = 1 << 18;
@@ -21,21 +20,21 @@ impl Audit<'_> {
         let names = in_order(latest.iter().cloned().chain(histories).chain(tips).chain(events).collect());
         let mut addresses = Vec::with_capacity(names.len());
         for name in &names {
-            match name.parse::<IpAddr>().map(|address| address.to_canonical()) {
+            match name.parse::<Resource>() {
                 Ok(address) if address.to_string() == *name => addresses.push((address, name)),
                 Ok(address) => {
                     let problem = format!("no question finds it, as the address is written {address}. Rename its keys");
                     self.note(&Fault { key: keys::of(keys::LATEST, name), problem, can_be_repaired: false })?;
                 }
                 // Another program's key.
-                Err(_) => {}
+                Err(()) => {}
             }
         }
         let (mut expected, macs_indexed) = (Expected::default(), self.store.state().await?.macs_indexed);
         let after_loss = self.after_loss;
         let (indexed, mut lacking) = (self.indexed_macs().await?, Vec::new());
         for batch in addresses.chunks(BATCH) {
-            let addresses: Vec<IpAddr> = batch.iter().map(|(address, _)| *address).collect();
+            let addresses: Vec<Resource> = batch.iter().map(|(address, _)| *address).collect();
             let (mut suspects, mut macs) = (Vec::new(), Vec::new());
             for (&(address, name), loaded) in batch.iter().zip(self.store.load(&addresses, Depth::Thorough).await?) {
                 let stored = match loaded {
@@ -45,6 +44,10 @@ impl Audit<'_> {
                         continue;
                     }
                 };
+                if address.single().is_none() {
+                    macs.extend(stored.ledger.names(address).into_iter().map(|tag| (tag, address)));
+                    continue;
+                }
                 let derived = stored.ledger.leases();
                 if fault(&stored, &derived, latest.binary_search(name).is_ok(), after_loss).is_some() {
                     suspects.push(address);
@@ -55,7 +58,7 @@ impl Audit<'_> {
                 expected.add(name, leases);
                 self.counts.addresses += 1;
                 self.counts.leases += leases.len() as u64;
-                macs.extend(leases.iter().filter_map(|lease| Some((lease.holder.mac()?, address))));
+                macs.extend(stored.tags().map(|tag| (tag, address)));
             }
             if !suspects.is_empty() {
                 self.confirm(async |turn, repairs| examine(turn, &suspects, repairs, after_loss).await).await?;
@@ -72,8 +75,8 @@ impl Audit<'_> {
     }
 }
 
-async fn examine(turn: &mut Turn<'_>, addresses: &[IpAddr], repairs: bool, after_loss: bool) -> Result<Vec<Fault>> {
-    let latest = |address: &IpAddr| Read::Length(keys::of(keys::LATEST, &address.to_string()));
+async fn examine(turn: &mut Turn<'_>, addresses: &[Resource], repairs: bool, after_loss: bool) -> Result<Vec<Fault>> {
+    let latest = |address: &Resource| Read::Length(keys::of(keys::LATEST, &address.to_string()));
     let lengths = turn.fetch(&addresses.iter().map(latest).collect::<Vec<_>>()).await?;
     let mut faults = Vec::new();
     for (length, loaded) in lengths.into_iter().zip(turn.load(addresses, Depth::Thorough).await?) {

@@ -51,7 +51,7 @@ impl LastCopies {
             let derived = stored.ledger.leases();
             let is_known = |lease: &Lease| {
                 let mut known = stored.stored_leases().iter().chain(&derived);
-                known.any(|other| other.start == lease.start && other.holder == lease.holder)
+                known.any(|other| other.start == lease.start && other.holder.public_text() == lease.holder.text())
             };
             copies.retain(|copy| !is_known(&copy.lease));
             copies.sort_by(|a, b| (a.lease.start, &a.circuit, &a.entry).cmp(&(b.lease.start, &b.circuit, &b.entry)));

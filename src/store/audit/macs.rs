@@ -1,6 +1,7 @@
 //! The leases against the index of MACs.
 
 use super::findings::{Audit, BATCH, Fault};
+use crate::lease::{Mac, Resource};
 use crate::store::mac_entries::{BUCKETS, Pair, QUEUES, bucket_of, held_in, read_buckets};
 use crate::store::scan::in_order;
 use crate::store::{Damage, Depth, Queues, Turn, keys};
@@ -58,10 +59,10 @@ impl Audit<'_> {
 }
 
 async fn examine(turn: &mut Turn<'_>, pairs: &[Pair], repairs: bool) -> Result<Vec<Fault>> {
-    let addresses = in_order(pairs.iter().map(|&(_, address)| address).collect());
+    let addresses: Vec<Resource> = in_order(pairs.iter().map(|&(_, address)| address).collect());
     let mut held = HashSet::new();
     for stored in turn.load(&addresses, Depth::Whole).await?.into_iter().flatten() {
-        held.extend(stored.stored_leases().iter().filter_map(|lease| Some((lease.holder.mac()?, stored.address))));
+        held.extend(stored.tags().map(|tag| (tag, stored.resource)));
     }
     let (macs, reads) = (
         HashSet::<_>::from_iter(pairs.iter().map(|&(mac, _)| mac)),
@@ -73,7 +74,7 @@ async fn examine(turn: &mut Turn<'_>, pairs: &[Pair], repairs: bool) -> Result<V
         let (key, queue) = (keys::of_mac_bucket(bucket_of(mac)), keys::of_mac_queue(bucket_of(mac) % QUEUES));
         // A damaged key has been reported, and takes nothing.
         if !damage.iter().any(|damage| damage.key == key || damage.key == queue) {
-            faults.push(Fault::repairable(key, format!("it lacks that {mac} has held {address}")));
+            faults.push(Fault::repairable(key, format!("it lacks that {} has held {address}", Mac(mac.0))));
             if repairs {
                 turn.index_mac((mac, address));
             }

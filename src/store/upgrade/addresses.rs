@@ -95,7 +95,7 @@ pub fn convert(
 
 fn without_keys(address: IpAddr, name: String) -> Result<Stored, Damage> {
     let (latest, tip, history, sealed) = Default::default();
-    Stored::decode(Fetched { address, name, depth: Depth::Whole, latest, tip, history, sealed })
+    Stored::decode(Fetched { resource: address.into(), name, depth: Depth::Whole, latest, tip, history, sealed })
 }
 
 /// Returns how many were still to be converted.
