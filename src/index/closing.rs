@@ -32,17 +32,20 @@ pub(super) struct Heard<'a> {
     clock: Option<Clock>,
 }
 
+/// What each source did for a pool, by the day.
+type Days = Vec<(SourceId, Time, PoolDay)>;
+
 /// One turn's share.
 #[derive(Default)]
 pub(super) struct Step<'a> {
-    pools: Vec<(IpNet, Vec<(SourceId, Time, PoolDay)>)>,
+    pools: Vec<(IpNet, Days)>,
     sources: Vec<Heard<'a>>,
 }
 
 impl Remembered {
     /// At least one step. It takes them all as done, so start afresh if they are not.
     pub fn steps<'a>(&mut self, window: &'a Window, Findings { served, mut readings }: Findings) -> Vec<Step<'a>> {
-        let mut pools: BTreeMap<IpNet, Vec<_>> = BTreeMap::new();
+        let mut pools: BTreeMap<IpNet, Days> = BTreeMap::new();
         for ((pool, source, day), (lines, longest)) in BTreeMap::from_iter(served) {
             let stored = self.days.entry((pool, source)).or_default();
             let (_, before, old) = if stored.0 == day { *stored } else { Default::default() };

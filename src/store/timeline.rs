@@ -19,6 +19,9 @@ const CHUNKS_PER_TURN: usize = 128;
 /// What few ticks have: whether it is alive, missed, left, joined, and its mark.
 type Rare = (bool, u16, u16, u16, Option<Mark>);
 
+/// The first tick's time, the steps to the others, each one's lines, and what is rare by its index.
+type Columns = (Time, Vec<u64>, Vec<u32>, Vec<(usize, Rare)>);
+
 /// A change to some seconds of a source's timeline.
 pub struct Update<'a> {
     pub id: SourceId,
@@ -41,8 +44,7 @@ pub(super) fn pack(ticks: &[Tick]) -> Vec<u8> {
 }
 
 fn unpack(member: &[u8]) -> Option<Vec<Tick>> {
-    let (mut time, steps, lines, rare): (Time, Vec<u64>, Vec<u32>, Vec<(usize, Rare)>) =
-        postcard::from_bytes(&packed::decompress(member)?).ok()?;
+    let (mut time, steps, lines, rare): Columns = postcard::from_bytes(&packed::decompress(member)?).ok()?;
     let tick = |(step, lines)| {
         time = time.checked_add_unsigned(step).filter(|&time| Span::ALL.contains(time))?;
         Some(Tick::with_lines(time, lines))
