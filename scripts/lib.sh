@@ -57,7 +57,9 @@ install_package() {
             printf "#!/bin/sh\nexit 101\n" >$policy
             chmod +x $policy
         fi
-        get() { DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$1" >/dev/null; }
+        export DEBIAN_FRONTEND=noninteractive
+        # A new machine is often still running its own updates.
+        get() { apt-get install -qq --no-install-recommends -o DPkg::Lock::Timeout=300 "$1" >/dev/null; }
         get "$1" 2>/dev/null || { apt-get update -qq; get "$1"; }
         systemctl disable "$1.service" >/dev/null 2>&1 || true
     ' sh "$1"
