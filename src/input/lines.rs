@@ -1,5 +1,6 @@
 //! Splitting a stream into lines, in bounded memory.
 
+use super::records;
 use crate::syslog::is_too_long;
 use std::io::{self, Read};
 use std::ops::Range;
@@ -7,6 +8,9 @@ use std::ops::Range;
 const SMALLEST_BUFFER: usize = 8 * 1024;
 /// No block is longer.
 pub const LARGEST_BUFFER: usize = 256 * 1024;
+
+/// So many NUL bytes before a line stand where a crash has lost others. No more than these are given.
+pub const NULS_OF_A_GAP: usize = 16;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Next<'a> {
@@ -44,7 +48,7 @@ impl<R: Read> Lines<R> {
         loop {
             // A truncated file can start with gigabytes of NUL bytes, which are no part of any line.
             if self.buffer.get(self.start) == Some(&0) {
-                self.start += self.rest().iter().take_while(|&&byte| byte == 0).count();
+                self.start += self.rest().iter().take_while(|&&byte| byte == 0).count().saturating_sub(NULS_OF_A_GAP);
             }
             match memchr::memchr(b'\n', self.rest()) {
                 Some(length) if !self.skipping && !is_too_long(&self.rest()[..length]) => {
@@ -65,7 +69,7 @@ impl<R: Read> Lines<R> {
                     if self.skipping {
                         self.start = self.end;
                     }
-                    if !self.refill()? {
+                    if !self.read_more()? {
                         return Ok(Next::End);
                     }
                 }
@@ -78,17 +82,23 @@ impl<R: Read> Lines<R> {
         self.start += std::mem::take(&mut self.given);
     }
 
-    /// As [`Lines::peek`], but gives all the whole lines at hand, with their newlines. Only the first
-    /// is sure not to be too long.
+    /// As [`Lines::peek`], but gives all the whole lines and records at hand, with their newlines. Only the first
+    /// line is sure not to be too long.
     pub fn peek_block(&mut self) -> io::Result<Next<'_>> {
-        let next = match self.peek()? {
-            Next::Line(_) => None,
-            Next::TooLong => Some(Next::TooLong),
-            Next::End => Some(Next::End),
-        };
-        let whole = memchr::memrchr(b'\n', self.rest()).filter(|_| next.is_none()).map_or(0, |newline| newline + 1);
-        self.block = self.start..self.start + whole;
-        Ok(next.unwrap_or(Next::Line(self.block())))
+        loop {
+            let other = match self.peek()? {
+                Next::Line(_) => None,
+                Next::TooLong => Some(Next::TooLong),
+                Next::End => Some(Next::End),
+            };
+            let lines = memchr::memrchr(b'\n', self.rest()).filter(|_| other.is_none()).map_or(0, |newline| newline + 1);
+            self.block = self.start..self.start + records::without_open_record(&self.rest()[..lines]);
+            if other.is_some() || !self.block.is_empty() {
+                return Ok(other.unwrap_or(Next::Line(self.block())));
+            } else if !self.read_more()? {
+                return Ok(Next::End);
+            }
+        }
     }
 
     /// The last block again, whole, until the next peek.
@@ -115,7 +125,7 @@ impl<R: Read> Lines<R> {
         self.read - self.rest().len() as u64
     }
 
-    /// The bytes read and not consumed. After [`Next::End`], that is a line without its newline.
+    /// The bytes read and not consumed. After [`Next::End`], that is a line or record without its end.
     #[inline]
     pub fn rest(&self) -> &[u8] {
         &self.buffer[self.start..self.end]
@@ -134,11 +144,12 @@ impl<R: Read> Lines<R> {
         is_idle
     }
 
+    /// Says whether there was any more, and room for it.
     #[cold]
-    fn refill(&mut self) -> io::Result<bool> {
+    pub fn read_more(&mut self) -> io::Result<bool> {
         let was_full = self.end == self.buffer.len();
         self.buffer.copy_within(self.start..self.end, 0);
-        (self.start, self.end) = (0, self.end - self.start);
+        (self.start, self.end, self.block) = (0, self.end - self.start, 0..0);
         if was_full {
             self.buffer.resize((self.buffer.len() * 4).clamp(SMALLEST_BUFFER, LARGEST_BUFFER), 0);
         }
@@ -183,6 +194,6 @@ mod tests {
 
     #[test]
     fn a_hole_of_nul_bytes_is_not_a_long_line() {
-        assert_eq!(split(&[&vec![0; 1 << 20][..], b"abc\n"].concat()), (vec![Some(3)], vec![]));
+        assert_eq!(split(&[&vec![0; 1 << 20][..], b"abc\n"].concat()), (vec![Some(NULS_OF_A_GAP + 3)], vec![]));
     }
 }

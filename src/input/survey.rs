@@ -1,7 +1,7 @@
 //! A first look at a file: when it starts, and in which year if its stamps do not say.
 
 use super::pass::{self, Pass};
-use super::{Counted, Lines, Next, date_in_name, unpack};
+use super::{Counted, Lines, Next, date_in_name, records, unpack};
 use crate::syslog::{self, Dater, Stamp, YearCounter, YearHint, Zones};
 use crate::time::{self, DAY, Time};
 use jiff::civil::Date;
@@ -125,8 +125,9 @@ pub fn survey<R: Read + Send + 'static>(
     };
     if survey.pass == Pass::Unknown {
         let (dater, zone) = (Dater::new(survey.zone.clone(), survey.year.hint), &survey.zone);
-        let own =
-            stamps(unpack(open()?)?.bytes, |line| syslog::has_word(line) && zones.of(&syslog::host(line)) == zone);
+        let has_words = stamps(unpack(open()?)?.bytes, syslog::has_word).next().is_some();
+        let is_own = |line: &[u8]| (!has_words || syslog::has_word(line)) && zones.of(&syslog::host(line)) == zone;
+        let own = stamps(unpack(open()?)?.bytes, is_own);
         let pass = survey.first.map(|first| pass::find(first, own, dater, modified));
         pass.inspect(|&pass| survey.start_in(pass));
     }
@@ -235,7 +236,7 @@ fn stamps(text: impl Read, wanted: impl Fn(&[u8]) -> bool) -> impl Iterator<Item
     let mut lines = Lines::new(text);
     let mut header = syslog::Header::default();
     let mut stamp =
-        move |line: &[u8]| header.read_stamp(syslog::trim(line)).map(|(stamp, _)| stamp).filter(|_| wanted(line));
+        move |line: &[u8]| header.read_stamp(syslog::trim(line)).map(|(stamp, _)| stamp).or_else(|| records::arrival(line)).filter(|_| wanted(line));
     std::iter::from_fn(move || {
         let found = match lines.peek().ok()? {
             Next::Line(line) => stamp(line),

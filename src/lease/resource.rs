@@ -45,6 +45,14 @@ pub enum Shape {
 }
 
 impl Resource {
+    /// Stands for the name of a line's own source, until that is known.
+    pub const SOURCE: Resource = Resource::Name(Tag([0; 6]));
+
+    /// Not so the addresses that RADIUS has for "none yet".
+    pub fn can_be_held(address: IpAddr) -> bool {
+        !address.is_unspecified() && !matches!(address, IpAddr::V4(v4) if v4.to_bits() >= u32::MAX - 1)
+    }
+
     /// A prefix of full length is an address. `None` where it is too wide.
     pub fn prefix(net: IpNet) -> Option<Resource> {
         match net.prefix_len() {

@@ -24,6 +24,15 @@ pub fn trim(line: &[u8]) -> &[u8] {
     line.strip_prefix(BOM).unwrap_or(line).trim_ascii()
 }
 
+/// A message without what may be wrapped around it: a BOM, or rsyslog's summary of repeats.
+#[inline]
+pub fn said(message: &[u8]) -> &[u8] {
+    let message = message.trim_ascii_start();
+    let message = message.strip_prefix(BOM).map_or(message, <[u8]>::trim_ascii_start);
+    let summary: Parsed<_> = (tag("message repeated "), digit1, tag(" times: [")).parse(message);
+    summary.map_or(message, |(repeated, _)| repeated.strip_suffix(b"]").unwrap_or(repeated).trim_ascii())
+}
+
 pub fn has_word(line: &[u8]) -> bool {
     static FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new(WORD));
     FINDER.find(line).is_some()
@@ -77,7 +86,7 @@ impl Header {
             }
         };
         let (rest, stamp) = stamp::after_seconds(rest, stamp).ok()?;
-        Some((stamp, rest.strip_prefix(b" ")?))
+        Some((stamp, rest.strip_prefix(b" ").or_else(|| rest.strip_prefix(b": "))?))
     }
 
     /// The digits of the fraction of a second, in the line whose stamp was read last.
@@ -94,6 +103,8 @@ impl Header {
             let parsed = if self.is_rfc5424 { rfc5424_sender(rest) } else { rfc3164_sender(rest) };
             let (message, (host, program)) = match parsed {
                 Ok((message, names)) => (Some(message), names),
+                // A program that writes its own file has a level there, and no host.
+                Err(_) if label(rest).is_ok() && !rest[1].is_ascii_lowercase() => (Some(rest), Names::default()),
                 Err(_) => (None, (word(rest).map_or(&[][..], |(_, host)| host), &[][..])),
             };
             changed = self.sender.host != host || self.sender.program != program;

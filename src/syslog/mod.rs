@@ -7,9 +7,9 @@ mod stamp;
 mod zones;
 
 pub use dater::{Dater, Dating, MOST_STRAYS, YearCounter, YearHint};
-pub use header::{BOM, Header, Sender, WORD, has_word, header, host, trim};
+pub use header::{BOM, Header, Sender, WORD, has_word, header, host, said, trim};
 pub use rejection::Rejection;
-pub use stamp::{Parsed, Stamp};
+pub use stamp::{Parsed, Stamp, stamp};
 pub use zones::{OwnZone, Zones};
 
 /// The longest line, in bytes.

@@ -1,6 +1,8 @@
 //! Time stamps, as RFC 3164 and RFC 3339 write them, and with the weekday, year or zone that devices add.
 
-use crate::time;
+use crate::time::{self, Time};
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
 use nom::branch::alt;
 use nom::bytes::complete::{take, take_while_m_n};
 use nom::character::complete::{char, digit1, one_of};
@@ -20,6 +22,28 @@ pub struct Stamp {
     pub clock: [i8; 3],
     /// Seconds east of UTC.
     pub offset: Option<i32>,
+}
+
+impl Stamp {
+    pub fn utc(time: Time) -> Stamp {
+        let at = Offset::UTC.to_datetime(time::timestamp(time));
+        let clock = [at.hour(), at.minute(), at.second()];
+        Stamp { year: Some(at.year()), month: at.month(), day: at.day(), clock, offset: Some(0) }
+    }
+
+    /// Whatever its offset. It needs a year.
+    pub fn as_if_utc(self) -> Option<Time> {
+        let [hour, minute, second] = self.clock;
+        let civil = DateTime::new(self.year?, self.month, self.day, hour, minute, second, 0).ok()?;
+        Some(Offset::UTC.to_timestamp(civil).ok()?.as_second())
+    }
+}
+
+/// From text that is a stamp and no more, but for the name of a zone that is not known.
+pub fn stamp(text: &[u8]) -> Option<Stamp> {
+    let text = [text, b" "].concat();
+    let (rest, stamp) = to_seconds(&text).and_then(|(rest, stamp)| after_seconds(rest, stamp)).ok()?;
+    rest.trim_ascii().iter().all(u8::is_ascii_uppercase).then_some(stamp)
 }
 
 /// The stamp up to its seconds, which lines of one second share byte for byte.
