@@ -5,7 +5,7 @@ use super::family::{self, FileId, Member, file_id};
 use super::tracked::{FileAt, Fingerprint, Likeness, Tracked};
 use crate::index::Window;
 use crate::input::{self, Anchor, Pass};
-use crate::source::{Pause, Progress, Reader};
+use crate::source::{Known, Pause, Progress, Reader};
 use crate::syslog::{Dater, Dating};
 use crate::time::Time;
 use anyhow::{Context, Result, bail, ensure};
@@ -31,9 +31,8 @@ pub struct Mark {
     /// Set where it is packed, and was reported as damaged.
     pub is_broken: bool,
     pub dating: Dating,
-    /// Whether this file or one before it has had events.
     #[serde(default)]
-    pub has_events: bool,
+    pub known: Known,
     /// Until its first line is read: the time of the last line before a gap that it follows.
     pub gap_after: Option<Time>,
     /// Set where the offset is inside a line that is too long.
@@ -87,9 +86,10 @@ impl Cursor {
 
         let mut dater = Dater::in_zones(options.zones.in_file(&member.log), Anchor::of_stream(options.year).hint());
         dater.state = mark.dating;
-        let mut reader = Reader::new(tracked, Progress::new(&member.log, dater).followed());
+        let mut reader = Reader::new(tracked, Progress::new(&member.log, dater, &options.wanted).followed());
         (reader.progress.name, reader.progress.number) = (input::shown_name(&member.path), mark.line);
-        (reader.progress.senders.has_events, reader.lines.skipping) = (mark.has_events, mark.skipping);
+        reader.progress.recall(&mark.known);
+        reader.lines.skipping = mark.skipping;
         let target = member.is_live.then(|| family::link_target(&member.path)).flatten();
         let cursor = Cursor {
             reader,
@@ -117,7 +117,7 @@ impl Cursor {
             print: lines.source.fingerprint(),
             is_broken: self.is_broken,
             dating: progress.dater.state,
-            has_events: progress.senders.has_events,
+            known: progress.known(),
             gap_after: progress.senders.lost_from.map(|from| from - 1),
             skipping: lines.skipping,
             original: self.original,
@@ -193,7 +193,7 @@ impl Cursor {
         }
         let earlier = before.map(|mark| mark.dating).unwrap_or_default();
         progress.dater.state = Dating { year: None, ..earlier };
-        progress.senders.has_events |= before.is_some_and(|mark| mark.has_events);
+        before.inspect(|mark| progress.recall(&mark.known));
         // --year names the year in which the log began, which may have turned since.
         if options.year.is_some() && earlier.year.is_some() {
             progress.dater.state.year = earlier.year;

@@ -110,7 +110,7 @@ impl Files {
             let (head, followed) = &mut ready[index];
             match followed.log.pump(window, until, &self.options)? {
                 Pause::Before(time) => *head = Some(time),
-                Pause::End => *head = None,
+                Pause::End | Pause::Wait => *head = None,
                 Pause::Full => return Ok(Filled::Full),
             }
         }

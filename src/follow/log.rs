@@ -285,6 +285,7 @@ fn meet(before: &mut Cursor, after: &mut Cursor, window: &mut Window) -> io::Res
             if before.original.is_some()
                 && !after.follows_gap
                 && syslog::header(end).is_none()
+                && !records::is_header(end)
                 && !before.reader.rest_is_whole() =>
         {
             before.reader.finish_with(end, window);

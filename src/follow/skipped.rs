@@ -62,7 +62,7 @@ impl Scene<'_> {
         })
     }
 
-    /// Looks beside `neighbours` for a file of DHCPUSER lines that was written from `since` on, and never read.
+    /// Looks beside `neighbours` for a file of lease lines that was written from `since` on, and never read.
     fn stray(&self, neighbours: &[&Path], since: Time, is_alike: impl Fn(&str) -> bool) -> Option<String> {
         let is_stray = |path: &PathBuf| {
             let metadata = fs::metadata(path).ok().filter(|it| it.is_file() && it.mtime() >= since)?;
@@ -75,7 +75,7 @@ impl Scene<'_> {
             let mut start = Vec::new();
             // What a damaged file gives before its fault is enough.
             let _ = unpack(File::open(path).ok()?).ok()?.bytes.take(SAMPLE).read_to_end(&mut start);
-            (syslog::has_word(&start) && likeness.iter().all(|&it| it == Likeness::Other)).then_some(())
+            (Formats::has_marker(&start) && likeness.iter().all(|&it| it == Likeness::Other)).then_some(())
         };
         let entries = neighbours.iter().filter_map(|path| fs::read_dir(path.parent()?).ok()).flatten().flatten();
         let mut paths = entries.map(|entry| entry.path()).filter(|path| is_alike(&family::name(path)));

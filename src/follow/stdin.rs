@@ -29,7 +29,7 @@ impl Stdin {
         let dater = Dater::in_zones(options.zones.clone(), Anchor::of_stream(options.year).hint());
         let (pipe, reader) = (
             ReadAhead::new(io::stdin(), false),
-            Reader::new(VecDeque::new(), Progress::new("-".as_ref(), dater).followed()),
+            Reader::new(VecDeque::new(), Progress::new("-".as_ref(), dater, &options.wanted).followed()),
         );
         Stdin { pipe, reader, arrived: time::now(), zone_check: ZoneCheck::later(), options }
     }
@@ -53,6 +53,7 @@ impl Stdin {
             }
             // A pipe holds little, so its writer may be waiting with more.
             Pause::End if count < 32 * 1024 => Filled::CaughtUp,
+            Pause::Wait => Filled::CaughtUp,
             _ => Filled::Full,
         })
     }

@@ -4,8 +4,8 @@ use super::group::{Group, LineId, PackedLines};
 use super::messages::{MessageId, Messages};
 use super::options::Options;
 use crate::coverage::{Clock, Reading, Tick};
-use crate::lease::{Action, Fields, MAX_VALUE, Resource, SourceId, text};
-use crate::source::{Fingerprint, Logged, Message, Sign, Sink, Stamped, Wanted};
+use crate::lease::{Action, Fields, Resource, SourceId, text};
+use crate::source::{Fingerprint, Logged, Message, Sign, Sink, Stamped, Untimed};
 use crate::syslog::Rejection;
 use crate::time::{HOUR, Span, Time};
 use hashbrown::HashMap;
@@ -83,6 +83,7 @@ pub struct Window {
     pub(super) labels: Vec<String>,
     /// The events of this window, by the hour.
     hours: Vec<(Span, u64)>,
+    pub untimed: Untimed,
     pub totals: ReadTotals,
 }
 
@@ -105,12 +106,17 @@ impl Window {
             rejected,
             labels,
             hours,
+            untimed: Untimed::default(),
             totals,
         }
     }
 
     pub fn is_empty(&self) -> bool {
         self.rejected.is_empty() && self.active.is_empty()
+    }
+
+    pub fn has_events(&self) -> bool {
+        !self.hours.is_empty()
     }
 
     /// From its oldest line to its newest, of any kind.
@@ -139,7 +145,7 @@ impl Window {
             *self.totals.by_hour.entry(span.from / HOUR * HOUR).or_default() += events;
         }
         (self.messages, self.groups, self.lines, self.bytes) = Default::default();
-        (self.origins, self.rejected, self.labels) = Default::default();
+        (self.origins, self.rejected, self.labels, self.untimed) = Default::default();
         self.active.drain(..).for_each(|index| self.sources[index as usize].reading.carry_over());
         if self.sources.len() * BYTES_PER_SOURCE > self.limits.bytes / 2 {
             (self.sources, self.source_indexes, self.origin) = Default::default();
@@ -149,7 +155,7 @@ impl Window {
     /// A group's lines by address, given whether the window's lines came in time order.
     pub(super) fn group(&self, number: usize, is_in_order: bool) -> Group {
         let wanted = &self.options.wanted;
-        let unpacked = self.messages.of_group(number).map(|(index, it)| ((it.holder(wanted), it.action), index));
+        let unpacked = self.messages.of_group(number).map(|(index, it)| ((wanted.holder(&it), it.action), index));
         let (messages, indexes): (Vec<_>, Vec<u8>) = unpacked.unzip();
         let (packed, addresses, mut lines) = (&self.groups[number], self.messages.addresses(number).len(), Vec::new());
         lines.resize_with(addresses, || Vec::with_capacity(packed.words() / addresses * 5 / 4));
@@ -163,7 +169,6 @@ impl Window {
     }
 
     fn source_index(&mut self, logged: &[u8]) -> u32 {
-        let logged = &logged[..logged.len().min(MAX_VALUE)];
         *self.source_indexes.entry_ref(logged).or_insert_with(|| {
             let name = text::escape(logged);
             self.sources.push(Heard { id: SourceId::of(&name), name, reading: Reading::default(), clock: None });
@@ -193,10 +198,6 @@ impl Window {
 }
 
 impl Sink for Window {
-    fn wanted(&self) -> &Wanted {
-        &self.options.wanted
-    }
-
     #[inline]
     fn is_full(&self) -> bool {
         let labels = self.labels.len() * BYTES_PER_LABEL;
@@ -206,15 +207,15 @@ impl Sink for Window {
     }
 
     #[inline]
-    fn begin(&mut self, Stamped { source, time, .. }: Stamped) {
-        self.origin = Origin { time, source: self.source_index(source) };
+    fn begin(&mut self, stamped: Stamped) {
+        self.origin = Origin { time: stamped.time, source: self.source_index(&stamped.source()) };
     }
 
     #[inline]
     fn event(&mut self, message: Message, label: impl FnOnce() -> String) -> Result<(), Rejection> {
         let id = match self.messages.find(message.fingerprint) {
             Some(id) => id,
-            None => self.messages.add(message.fingerprint, &message.read()?),
+            None => message.read(|logged| self.messages.add(message.fingerprint, logged))?,
         };
         self.labels.extend(self.options.explain.then(label));
         self.add(id);
@@ -229,6 +230,14 @@ impl Sink for Window {
         let id = self.messages.find(fingerprint).unwrap_or_else(|| self.messages.add(fingerprint, &logged));
         self.labels.extend(self.options.explain.then(String::new));
         self.add(id);
+    }
+
+    #[cold]
+    fn untimed(&mut self, resource: Resource, fields: &Fields, is_alone: bool, label: impl FnOnce() -> String) {
+        self.untimed.note(resource, fields, self.origin.time, label);
+        self.untimed.is_alone |= is_alone;
+        (self.bytes, self.totals.rejected) = (self.bytes + BYTES_PER_SECOND, self.totals.rejected + 1);
+        self.unreadable(resource);
     }
 
     #[inline]

@@ -2,15 +2,21 @@
 //! may take one rather than wait, which makes a replay a sixth faster.
 
 use super::progress::{Pause, Progress};
-use super::scan::{Scanned, Scanner};
-use super::sink::{Sink, Wanted};
-use crate::input::{Lines, Next};
+use super::scan::Scanner;
+use super::scanned::Scanned;
+use super::sink::Sink;
+use super::wanted::Wanted;
+use crate::input::{LARGEST_BUFFER, Lines, Next};
+use crate::syslog::MAX_LINE;
 use crate::time::Time;
 use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
+
+/// So far it looks for a hook's line.
+const LOOK_AHEAD: usize = 2 * LARGEST_BUFFER;
 
 #[derive(Default)]
 struct Block {
@@ -32,7 +38,7 @@ struct SharedFile {
 struct Worker {
     file: Arc<Mutex<SharedFile>>,
     scanner: Scanner,
-    programs: Vec<String>,
+    wanted: Wanted,
 }
 
 impl Worker {
@@ -56,7 +62,7 @@ impl Worker {
         }
         drop(file);
         let text = &block.buffer[block.text.clone()];
-        self.scanner.scan(text, &self.programs, &mut block.scanned);
+        self.scanner.scan(text, &self.wanted, &mut block.scanned);
         Some(block)
     }
 
@@ -85,9 +91,9 @@ pub struct ArchiveReader {
 impl ArchiveReader {
     /// The second thread has two sets of `ahead` blocks. It gets a whole set back at once, as waking it is dear.
     /// This thread has one fewer than a set.
-    pub fn new(text: Box<dyn Read + Send>, progress: Progress, wanted: &Wanted, ahead: usize) -> Self {
+    pub fn new(text: Box<dyn Read + Send>, progress: Progress, ahead: usize) -> Self {
         let file = Arc::new(Mutex::new(SharedFile { lines: Some(Lines::new(text)), given: 0 }));
-        let worker = |file| Worker { file, scanner: Scanner::default(), programs: wanted.programs.clone() };
+        let worker = |file| Worker { file, scanner: Scanner::default(), wanted: progress.wanted.clone() };
         let [worker, second] = [file.clone(), file].map(worker);
         let ((sender, scanned), (returned, receiver)) = (channel(), channel());
         std::thread::spawn(move || second.run(ahead, receiver, sender));
@@ -99,13 +105,29 @@ impl ArchiveReader {
     pub fn pump(&mut self, sink: &mut impl Sink, until: Time) -> io::Result<Pause> {
         loop {
             let Block { buffer, text, scanned, end, .. } = &mut self.current;
-            if let (_, Some(pause)) = self.progress.take(&buffer[text.clone()], scanned, sink, until) {
-                return Ok(pause);
-            } else if let Some(end) = end {
-                return std::mem::replace(end, Ok(())).map(|()| Pause::End);
+            let may_wait = end.is_none() && text.len() < LOOK_AHEAD;
+            match (self.progress.take(&buffer[text.clone()], scanned, sink, until, may_wait), end) {
+                ((_, Some(Pause::Wait)), _) => {
+                    let taken: usize = scanned.stretches[..scanned.taken].iter().map(|it| it.bytes as usize).sum();
+                    let left = buffer[text.start + taken..text.end].to_vec();
+                    self.advance();
+                    self.put_before(left);
+                }
+                ((_, Some(pause)), _) => return Ok(pause),
+                (_, Some(end)) => return std::mem::replace(end, Ok(())).map(|()| Pause::End),
+                (_, None) => self.advance(),
             }
-            self.advance();
         }
+    }
+
+    /// Joins what is `left` of the last block to the current one.
+    fn put_before(&mut self, mut left: Vec<u8>) {
+        let Block { buffer, text, scanned, end, .. } = &mut self.current;
+        // A line that was too long to be held must stay one.
+        let is_too_long = Range::is_empty(text) && end.is_none();
+        left.extend(if is_too_long { [vec![b' '; MAX_LINE + 1], vec![b'\n']].concat() } else { buffer[text.clone()].to_vec() });
+        (*text, *buffer) = (0..left.len(), left);
+        self.worker.scanner.scan(buffer, &self.worker.wanted, scanned);
     }
 
     fn advance(&mut self) {
@@ -163,13 +185,13 @@ mod tests {
             lines.insert(1000, "x".repeat(70_000) + "\n");
             let text = Trickle(io::Cursor::new(lines.concat()), Rng::with_seed(seed));
             let text = Box::new(text.chain(Failing(Some(io::Error::other("cut")))));
-            let progress = Progress::new("log".as_ref(), Dater::new(TimeZone::UTC, YearHint::Given(2011)));
             let (wanted, mut actions, mut rejected) = (Wanted::default(), Vec::new(), 0);
-            let mut reader = ArchiveReader::new(text, progress, &wanted, 1 + seed as usize % 3);
+            let progress = Progress::new("log".as_ref(), Dater::new(TimeZone::UTC, YearHint::Given(2011)), &wanted);
+            let mut reader = ArchiveReader::new(text, progress, 1 + seed as usize % 3);
             let mut sink = Inspector::new(&wanted, |seen| match seen {
                 Seen::Event(.., statement) => actions.push(statement.action),
                 Seen::Rejection(_) => rejected += 1,
-                Seen::Stamp(_) => {}
+                Seen::Stamp(_) | Seen::Untimed(..) => {}
             });
             assert_eq!(reader.pump(&mut sink, Time::MAX).unwrap_err().to_string(), "cut");
             assert_eq!(reader.pump(&mut sink, Time::MAX).unwrap(), Pause::End);

@@ -13,6 +13,8 @@ pub struct Fingerprint {
 }
 
 impl Fingerprint {
+    pub(super) const NONE: Fingerprint = Fingerprint { high: 0, low: 0 };
+
     #[inline]
     pub fn of(text: &[u8]) -> Self {
         static SECRET: LazyLock<[u8; 192]> = LazyLock::new(|| {

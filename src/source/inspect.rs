@@ -2,17 +2,19 @@
 
 use super::progress::Progress;
 use super::reader::Reader;
-use super::sink::{Message, Sink, Stamped, Wanted};
-use crate::lease::{SourceId, Statement, text};
+use super::sink::{Message, Sink, Stamped};
+use super::wanted::Wanted;
+use crate::lease::{Fields, Resource, SourceId, Statement};
 use crate::syslog::Rejection;
 use crate::time::Time;
 use std::io::{self, Read};
-use std::net::IpAddr;
 
 pub enum Seen<'a> {
     /// Of any line. It comes before that line's event.
     Stamp(Stamped<'a>),
-    Event(IpAddr, Time, Statement),
+    Event(Resource, Time, Statement),
+    /// A grant that has no lease time, with its file and line.
+    Untimed(Resource, &'a Fields<'a>, Time, &'a str),
     Rejection(Rejection),
 }
 
@@ -29,20 +31,21 @@ impl<'a, Visit: FnMut(Seen)> Inspector<'a, Visit> {
 }
 
 impl<Visit: FnMut(Seen)> Sink for Inspector<'_, Visit> {
-    fn wanted(&self) -> &Wanted {
-        self.wanted
-    }
-
     fn begin(&mut self, stamped: Stamped) {
-        self.origin = (SourceId::of(&text::escape(stamped.source)), stamped.time);
+        self.origin = (stamped.source_id(), stamped.time);
         (self.visit)(Seen::Stamp(stamped));
     }
 
     fn event(&mut self, message: Message, _: impl FnOnce() -> String) -> Result<(), Rejection> {
-        let (logged, (source, time)) = (message.read()?, self.origin);
-        let statement = Statement { holder: logged.holder(self.wanted), source, action: logged.action };
-        (self.visit)(Seen::Event(logged.address, time, statement));
-        Ok(())
+        let (source, time) = self.origin;
+        message.read(|logged| {
+            let statement = Statement { holder: self.wanted.holder(logged), source, action: logged.action };
+            (self.visit)(Seen::Event(logged.resource, time, statement));
+        })
+    }
+
+    fn untimed(&mut self, resource: Resource, fields: &Fields, _: bool, label: impl FnOnce() -> String) {
+        (self.visit)(Seen::Untimed(resource, fields, self.origin.1, &label()));
     }
 
     fn reject(&mut self, _: Time, why: Rejection, _: impl FnOnce() -> String) {
@@ -51,6 +54,7 @@ impl<Visit: FnMut(Seen)> Sink for Inspector<'_, Visit> {
 }
 
 /// Shows `visit` what each whole line of `text` says.
-pub fn inspect(text: impl Read, progress: Progress, wanted: &Wanted, visit: impl FnMut(Seen)) -> io::Result<()> {
-    Reader::new(text, progress).pump(&mut Inspector::new(wanted, visit), Time::MAX).map(drop)
+pub fn inspect(text: impl Read, progress: Progress, visit: impl FnMut(Seen)) -> io::Result<()> {
+    let wanted = progress.wanted.clone();
+    Reader::new(text, progress).pump(&mut Inspector::new(&wanted, visit), Time::MAX).map(drop)
 }

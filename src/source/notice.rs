@@ -23,7 +23,11 @@ pub(super) fn read(program: &[u8], message: &[u8]) -> Option<Notice> {
         let is_notice = message.trim_ascii_start().starts_with(b"Suppressed ") && has(b" messages from ");
         let is_missed = has(b"Forwarding to syslog missed ");
         (is_notice || is_missed).then(|| Notice::Suppressed { is_server: UNITS.into_iter().any(has) })
-    } else if !program.starts_with(b"rsyslogd") || !has(b"due to rate-limiting") {
+    } else if !program.starts_with(b"rsyslogd") {
+        None
+    } else if has(b"builtin:omfile") && has(b"message lost, could not be processed") {
+        Some(Notice::Dropped { is_local: false, period: 0 })
+    } else if !has(b"due to rate-limiting") {
         None
     } else if has(b" to drop messages") {
         Some(Notice::Dropping)

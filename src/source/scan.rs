@@ -1,108 +1,12 @@
-//! The first pass over a block of lines: headers are parsed, and messages found and fingerprinted.
+//! The first pass over a block of lines: headers are parsed, and messages read or fingerprinted.
 //! It needs nothing from earlier blocks, so it can run on a thread of its own.
 
-use super::dhcpuser;
-use super::fingerprint::Fingerprint;
-use super::notice::{self, Notice};
+use super::formats::{Detail, Formats, RADIUS, Sayings, dhcpuser};
+use super::scanned::{Oddity, Scanned, Voice, range_in};
+use super::wanted::Wanted;
+use super::{hooks, notice};
+use crate::input::{NULS_OF_A_GAP, records};
 use crate::syslog::{self, Header, MAX_LINE, Rejection, Stamp};
-use std::ops::Range;
-
-/// Lines in a row that have the same stamp and host.
-#[derive(Clone, Debug)]
-pub(super) struct Stretch {
-    pub stamp: Option<Stamp>,
-    /// Into [`Scanned::hosts`].
-    pub host: Range<u32>,
-    /// Into [`Scanned::bodies`].
-    pub bodies: Range<u32>,
-    pub lines: u32,
-    /// Its length in the text.
-    pub bytes: u32,
-    /// Set where it is one line that stands for no event.
-    pub oddity: Option<Oddity>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Oddity {
-    Rejected(Rejection),
-    Notice(Notice),
-    /// Another message that has the word DHCPUSER. The server's lines may have changed their form.
-    Lookalike,
-}
-
-/// What follows the word in a DHCPUSER line.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Body {
-    start: u32,
-    end: u32,
-    pub fingerprint: Fingerprint,
-    /// Its line's index in the stretch.
-    pub line: u32,
-}
-
-impl Body {
-    #[inline]
-    pub fn text<'a>(&self, block: &'a [u8]) -> &'a [u8] {
-        &block[self.start as usize..self.end as usize]
-    }
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Scanned {
-    pub stretches: Vec<Stretch>,
-    pub bodies: Vec<Body>,
-    pub hosts: Vec<u8>,
-    /// How many of the stretches have been taken.
-    pub taken: usize,
-}
-
-impl Scanned {
-    pub fn is_done(&self) -> bool {
-        self.taken == self.stretches.len()
-    }
-
-    fn clear(&mut self) {
-        self.stretches.clear();
-        self.bodies.clear();
-        self.hosts.clear();
-        self.taken = 0;
-    }
-
-    /// Makes it stand for a line that was too long to be held.
-    pub fn set_too_long(&mut self) {
-        self.clear();
-        self.open(None, 0..0, Some(Oddity::Rejected(Rejection::LongLine)));
-        self.stretches[0].lines = 1;
-    }
-
-    /// Adds lines to the last stretch, given the length and body of each. Returns how long they are together.
-    #[inline(always)]
-    fn add<'a>(&mut self, block: &[u8], lines: impl Iterator<Item = (usize, Option<&'a [u8]>)>) -> usize {
-        let Some(stretch) = self.stretches.last_mut() else { return 0 };
-        let (mut line, mut bytes) = (stretch.lines, 0);
-        for (length, body) in lines {
-            if let Some(body) = body {
-                let (Range { start, end }, fingerprint) = (range_in(block, body), Fingerprint::of(body));
-                self.bodies.push(Body { start, end, fingerprint, line });
-            }
-            (line, bytes) = (line + 1, bytes + length);
-        }
-        (stretch.lines, stretch.bodies.end) = (line, self.bodies.len() as u32);
-        stretch.bytes += bytes as u32;
-        bytes
-    }
-
-    fn open(&mut self, stamp: Option<Stamp>, host: Range<u32>, oddity: Option<Oddity>) {
-        let bodies = self.bodies.len() as u32;
-        self.stretches.push(Stretch { stamp, host, bodies: bodies..bodies, lines: 0, bytes: 0, oddity });
-    }
-}
-
-#[inline(always)]
-fn range_in(block: &[u8], part: &[u8]) -> Range<u32> {
-    let start = (part.as_ptr().addr() - block.as_ptr().addr()) as u32;
-    start..start + part.len() as u32
-}
 
 /// What stands before the body in a DHCPUSER line. The lines of one second and sender mostly have the same,
 /// but for the digits of a fraction, and so need no parsing.
@@ -159,99 +63,171 @@ fn strip<'a>(text: &'a [u8], prefix: &[u8]) -> Option<&'a [u8]> {
     is_same.then_some(rest)
 }
 
+
+/// What one line is.
+#[derive(Default)]
+struct Line<'a> {
+    stamp: Option<Stamp>,
+    /// Unset where what looks like a host is part of the message.
+    has_host: bool,
+    /// Set where it has said something, or is a DHCPUSER line.
+    voice: Option<Voice>,
+    body: Option<&'a [u8]>,
+    oddity: Option<Oddity>,
+}
+
 #[derive(Default)]
 pub(super) struct Scanner {
     header: Header,
+    /// Of the header's sender, and whether its program counts.
+    speaker: Option<(u64, bool)>,
 }
 
 impl Scanner {
-    /// Fills `scanned` from `block`, whose last line may lack its newline. If there are `programs`,
-    /// only their lines count.
-    pub fn scan(&mut self, block: &[u8], programs: &[String], scanned: &mut Scanned) {
+    /// Fills `scanned` from `block`, whose last line may lack its newline.
+    pub fn scan(&mut self, block: &[u8], wanted: &Wanted, scanned: &mut Scanned) {
         scanned.clear();
-        let mut sender = None;
         let mut start = 0;
-        let unended = (!block.ends_with(b"\n")).then_some(block.len());
         while start < block.len() {
             let end = memchr::memchr(b'\n', &block[start..]).map_or(block.len(), |length| start + length + 1);
-            let line = syslog::trim(&block[start..end]);
-            let (mut stamp, mut body, mut rejection) = (None, None, None);
-            let (mut is_readable, mut oddity) = (false, None);
-            if end - start > MAX_LINE && syslog::is_too_long(&block[start..end]) {
-                rejection = Some(Rejection::LongLine);
-            } else if let Some((found, rest)) = self.header.read_stamp(line) {
-                let (changed, message) = self.header.read_sender(rest);
-                if changed || sender.is_none() {
-                    sender = Some(self.note_sender(programs, sender, &mut scanned.hosts));
-                }
-                (stamp, is_readable) = (Some(found), message.is_some());
-                let counts = sender.as_ref().is_some_and(|(_, counts)| *counts);
-                body = message.and_then(dhcpuser::body).filter(|_| counts);
-                if let Some(message) = message.filter(|_| body.is_none()) {
-                    oddity = notice::read(&self.header.sender().program, message).map(Oddity::Notice);
-                    oddity = oddity.or_else(|| (counts && syslog::has_word(message)).then_some(Oddity::Lookalike));
-                }
+            let whole = &block[start..end];
+            if whole.starts_with(&[0; NULS_OF_A_GAP]) {
+                scanned.open(None, b"", None, Some(Oddity::Gap));
             }
-            // A crash can leave the start of one line, NUL bytes, and then another line.
-            let is_torn = || body.is_none() && memchr::memchr(0, line).is_some();
-            if rejection.is_none() && (!is_readable || is_torn()) && syslog::has_word(line) {
-                rejection = Some(Rejection::NoHeader);
-            } else if unended == Some(end) && line.contains(&b'\r') && syslog::has_word(line) {
-                rejection = rejection.or(Some(Rejection::CrEndings));
-            } else if unended == Some(end) {
-                // It may be cut anywhere, so it is believed only as far as it shows that it is not.
-                rejection =
-                    rejection.or(body.filter(|body| !dhcpuser::ends_in_whole_mac(body)).map(|_| Rejection::NoNewline));
-                stamp = stamp.filter(|_| body.is_some());
+            scanned.sayings.next_line();
+            let mut line = self.read(whole, wanted, &mut scanned.sayings);
+            if line.stamp.is_none()
+                && (records::is_indented(whole) || records::header_at_end(whole).is_some())
+                && let Some(record) = Detail::at(&block[start..])
+            {
+                start += add_record(record, wanted, scanned);
+                continue;
             }
-
-            let host = sender.as_ref().map_or(0..0, |(host, _)| host.clone());
-            let oddity = rejection.map(Oddity::Rejected).or(oddity);
-            let joins = |last: &Stretch| last.stamp == stamp && last.host == host && last.oddity.is_none();
-            if oddity.is_some() || !scanned.stretches.last().is_some_and(joins) {
-                scanned.open(stamp, host, oddity);
+            if !whole.ends_with(b"\n") {
+                line.doubt_end(whole);
             }
-            let body = body.filter(|_| rejection.is_none());
-            let opening = body.and_then(|body| Opening::of(&block[start..end], body, self.header.fraction(line)));
-            start += scanned.add(block, [(end - start, body)].into_iter());
+            let host = if line.has_host { &self.header.sender().host[..] } else { b"" };
+            scanned.open(line.stamp, host, line.voice, line.oddity);
+            let body = line.body.filter(|_| line.oddity.is_none());
+            if line.voice.is_some() && line.oddity.is_none() {
+                scanned.add_sayings();
+            }
+            let opening = body.and_then(|body| Opening::of(whole, body, self.header.fraction(syslog::trim(whole))));
+            start += scanned.add(block, [(whole.len(), body)].into_iter());
             if let Some(opening) = opening {
                 start += scanned.add(block, opening.lines(&block[start..]));
             }
         }
     }
 
-    /// Where the host's name stands in `hosts`, and whether the program counts.
-    fn note_sender(
-        &self,
-        programs: &[String],
-        last: Option<(Range<u32>, bool)>,
-        hosts: &mut Vec<u8>,
-    ) -> (Range<u32>, bool) {
-        let sender = self.header.sender();
-        let counts = programs.is_empty() || programs.iter().any(|program| program.as_bytes() == sender.program);
-        let same = last.map(|(host, _)| host).filter(|host| hosts[host.start as usize..] == sender.host);
-        let host = same.unwrap_or_else(|| {
-            let start = hosts.len() as u32;
-            hosts.extend_from_slice(&sender.host);
-            start..hosts.len() as u32
+    #[inline]
+    fn read<'a>(&mut self, whole: &'a [u8], wanted: &Wanted, out: &mut Sayings) -> Line<'a> {
+        let text = syslog::trim(whole);
+        if syslog::is_too_long(whole) {
+            return Line { oddity: Some(Oddity::Rejected(Rejection::LongLine)), ..Line::default() };
+        }
+        let Some((stamp, rest)) = self.header.read_stamp(text) else {
+            return match wanted.formats.read_bare(text, out) {
+                Some(result) if out.stamp.is_some() => Line::said(result, 0, out),
+                Some(Err(why)) => Line { oddity: Some(Oddity::Rejected(why)), ..Line::default() },
+                _ => Line { oddity: Formats::has_marker(text).then_some(Oddity::Rejected(Rejection::NoHeader)), ..Line::default() },
+            };
+        };
+        let (changed, message) = self.header.read_sender(rest);
+        let (sender, message) = (self.header.sender(), message.map(syslog::said));
+        self.speaker.take_if(|_| changed);
+        let (speaker, counts) = *self.speaker.get_or_insert_with(|| {
+            let is_named = |name: &String| name.as_bytes() == sender.program;
+            (hooks::speaker(&sender.host, &sender.program), wanted.programs.is_empty() || wanted.programs.iter().any(is_named))
         });
-        (host, counts)
+        let plain = Line { stamp: Some(stamp), has_host: true, ..Line::default() };
+        if let Some(body) = message.and_then(dhcpuser::body).filter(|_| counts) {
+            let voice = Voice { kind: "", speaker: hooks::in_family(speaker, dhcpuser::is_v6(body)) };
+            return Line { voice: Some(voice), body: Some(body), ..plain };
+        }
+        // Devices write no tag, or begin their message with what looks like a tag or a host.
+        let rest = rest.trim_ascii_start();
+        let after_host = rest.strip_prefix(&sender.host[..]).filter(|_| !sender.host.is_empty());
+        let texts = [
+            (message.filter(|_| counts || sender.program.is_empty()), true),
+            (after_host.map(<[u8]>::trim_ascii_start), true),
+            (Some(rest).filter(|_| message.is_none() || sender.host.is_empty()), false),
+        ];
+        for (text, has_host) in texts {
+            if let Some(result) = text.and_then(|text| wanted.formats.read(text, out)) {
+                let said = Line::said(result, speaker, out);
+                return Line { stamp: said.stamp.or(Some(stamp)), has_host, ..said };
+            }
+        }
+        // A crash can leave the start of one line, perhaps NUL bytes, and then another line.
+        let is_torn = || message.is_none() || memchr::memchr(0, text).is_some();
+        let oddity = match message.and_then(|message| notice::read(&sender.program, message)) {
+            Some(notice) => Some(Oddity::Notice(notice)),
+            None if !syslog::has_word(text) => {
+                (is_torn() && Formats::has_marker(text)).then_some(Oddity::Rejected(Rejection::NoHeader))
+            }
+            None if is_torn() => Some(Oddity::Rejected(Rejection::NoHeader)),
+            None if message.is_some_and(dhcpuser::is_joined_to) => Some(Oddity::Rejected(Rejection::Joined)),
+            None => counts.then_some(Oddity::Lookalike),
+        };
+        Line { oddity, ..plain }
     }
+}
+
+impl Line<'_> {
+    fn said(result: Result<(), Rejection>, speaker: u64, out: &Sayings) -> Self {
+        let voice = Some(Voice { kind: out.kind, speaker: hooks::in_family(speaker, out.is_v6) });
+        Line { stamp: out.stamp, voice, oddity: result.err().map(|why| Oddity::Unreadable(why, out.named)), ..Line::default() }
+    }
+
+    /// For a last line without its newline. It may be cut anywhere, so it is believed only as far as it shows that it
+    /// is not.
+    fn doubt_end(&mut self, whole: &[u8]) {
+        let why = match self.body {
+            _ if matches!(self.oddity, Some(Oddity::Rejected(Rejection::LongLine))) => None,
+            _ if whole.trim_ascii_end().contains(&b'\r') && Formats::has_marker(whole) => Some(Rejection::CrEndings),
+            Some(body) if dhcpuser::ends_in_whole_mac(body) => return,
+            _ => self.voice.map(|_| Rejection::NoNewline),
+        };
+        self.oddity = why.map(Oddity::Rejected).or(self.oddity);
+        self.stamp.take_if(|_| self.voice.is_none());
+    }
+}
+
+/// Returns its length.
+fn add_record(Detail { bytes, lines, packet }: Detail, wanted: &Wanted, scanned: &mut Scanned) -> usize {
+    scanned.sayings.next_line();
+    let stretch = match packet {
+        Ok(packet) => {
+            let time = packet.read(&wanted.radius, &mut scanned.sayings);
+            let oddity = time.err().map(|why| Oddity::Unreadable(why, None));
+            let voice = Some(Voice { kind: RADIUS, speaker: 0 });
+            scanned.open(Some(Stamp::utc(packet.arrival)), packet.nas(), voice, oddity).delay =
+                Some(packet.arrival - time.unwrap_or(packet.arrival));
+            if time.is_ok() {
+                scanned.add_sayings();
+            }
+            scanned.stretches.last_mut()
+        }
+        Err(why) => Some(scanned.open(None, b"", None, Some(Oddity::Rejected(why)))),
+    };
+    stretch.into_iter().for_each(|stretch| (stretch.lines, stretch.bytes) = (lines, bytes as u32));
+    bytes
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::source::scanned::Stretch;
 
     /// For each line: its stamp, host, body and oddity.
     fn lines(block: &[u8]) -> Vec<String> {
         let (mut scanned, mut lines) = (Scanned::default(), Vec::new());
-        Scanner::default().scan(block, &[], &mut scanned);
-        for Stretch { stamp, host, bodies, lines: count, oddity, .. } in &scanned.stretches {
+        Scanner::default().scan(block, &Wanted::default(), &mut scanned);
+        for stretch @ Stretch { stamp, lines: count, oddity, .. } in &scanned.stretches {
             for line in 0..*count {
-                let body =
-                    scanned.bodies[bodies.start as usize..bodies.end as usize].iter().find(|body| body.line == line);
-                let host = body.map(|_| &scanned.hosts[host.start as usize..host.end as usize]);
+                let body = scanned.bodies(stretch).iter().find(|body| body.line == line);
+                let host = body.map(|_| scanned.host(stretch));
                 lines.push(format!("{stamp:?} {host:?} {:?} {oddity:?}", body.map(|body| body.text(block))));
             }
         }

@@ -46,6 +46,8 @@ pub(crate) struct Sayings {
     packed: Vec<u8>,
     /// Where each of the current line's begins.
     starts: Vec<u32>,
+    /// The kind of log that the current line is of.
+    pub kind: &'static str,
     pub is_v6: bool,
     /// What the current line has named, in case the rest of it cannot be read.
     pub named: Option<Resource>,
@@ -86,6 +88,7 @@ impl Sayings {
         let resource = Resource::read(words.word()).ok_or(Rejection::Address)?;
         // At the end of a line that is cut, it may be only the start of another.
         self.named = Some(resource).filter(|_| !words.0.is_empty());
+        self.is_v6 = resource.net().is_some_and(|net| net.addr().is_ipv6());
         Ok(resource)
     }
 

@@ -36,21 +36,22 @@ impl Formats {
         kinds
     }
 
-    /// Reads `text` from its start. `None` where no format takes it. Otherwise the kind of log, unless it is unreadable.
+    /// Reads `text` from its start. `None` where no format takes it.
     #[inline]
-    pub(crate) fn read(&self, text: &[u8], out: &mut Sayings) -> Option<Result<&'static str, Rejection>> {
-        let count = out.count();
+    pub(crate) fn read(&self, text: &[u8], out: &mut Sayings) -> Option<Result<(), Rejection>> {
         let coded = |out: &mut Sayings| {
             FORMATS.iter().find_map(|format| match (format.read)(text, out) {
-                Ok(()) if out.count() == count => None,
-                result => Some(result.map(|()| format.kinds[usize::from(out.is_v6)])),
+                Ok(()) if out.count() == 0 => None,
+                result => {
+ out.kind = format.kinds[usize::from(out.is_v6)];
+ Some(result) }
             })
         };
         self.patterns.read_own(text, out).or_else(|| coded(out)).or_else(|| self.patterns.read_shipped(text, out))
     }
 
     /// The same for a line without a header, which must then have a time of its own.
-    pub(crate) fn read_bare(&self, line: &[u8], out: &mut Sayings) -> Option<Result<&'static str, Rejection>> {
+    pub(crate) fn read_bare(&self, line: &[u8], out: &mut Sayings) -> Option<Result<(), Rejection>> {
         self.patterns.read_dated(line, out)
     }
 

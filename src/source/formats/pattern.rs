@@ -203,7 +203,7 @@ impl Pattern {
 #[derive(Debug)]
 struct Set(Vec<Pattern>, OnceLock<RegexSet>);
 
-type Read = Option<Result<&'static str, Rejection>>;
+type Read = Option<Result<(), Rejection>>;
 
 impl Set {
     fn of<'a>(patterns: impl Iterator<Item = &'a Pattern>) -> Set {
@@ -219,21 +219,22 @@ impl Set {
         if self.0.is_empty() {
             return None;
         }
-        let (all, mut kind) = (self.1.get_or_init(|| self.compile().expect("they were checked")), None);
+        let (all, mut result) = (self.1.get_or_init(|| self.compile().expect("they were checked")), None);
         while all.is_match(text) {
             let pattern = &self.0[all.matches(text).iter().next()?];
             let found = pattern.regex().captures(text)?;
+            out.kind = pattern.kind;
             if let Err(why) = pattern.read(&found, out) {
                 // A line of several events has lost more than the one that it named last.
                 out.named.take_if(|_| pattern.written.repeats);
                 return Some(Err(why));
             }
-            (kind, text) = (Some(Ok(pattern.kind)), &text[found.get_match().end()..]);
+            (result, text) = (Some(Ok(())), &text[found.get_match().end()..]);
             if !pattern.written.repeats || found.get_match().is_empty() {
                 break;
             }
         }
-        kind
+        result
     }
 }
 
