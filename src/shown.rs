@@ -3,6 +3,7 @@
 use crate::lease::{Lease, MISSING, Resource, text};
 use crate::time::{self, Time};
 use serde::{Serialize, Serializer};
+use std::net::IpAddr;
 use utoipa::ToSchema;
 
 /// A time that is written as `2011-06-17T06:25:18Z`.
@@ -74,5 +75,47 @@ impl ShownLease {
             self.node.clone(),
             self.client_id.clone(),
         ]
+    }
+}
+
+/// A block of ports on a shared address, and who it was given to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[schema(as = Block)]
+pub struct ShownBlock {
+    #[schema(value_type = String)]
+    pub ip: IpAddr,
+    pub first_port: u16,
+    pub last_port: u16,
+    /// Null where it is for all.
+    pub protocol: Option<&'static str>,
+    #[schema(value_type = Option<String>)]
+    pub inside: Option<IpAddr>,
+    pub start: Utc,
+    pub stop: Utc,
+    pub last_seen: Option<Utc>,
+    /// These three are known where it is a session's.
+    pub circuit: Option<String>,
+    pub user: Option<String>,
+    pub node: Option<String>,
+    pub open: bool,
+}
+
+impl ShownBlock {
+    pub fn new(resource: Resource, lease: &Lease) -> Option<Self> {
+        let Resource::Block(ip, ports) = resource else { return None };
+        let ShownLease { circuit, start, stop, last_seen, user, node, open, .. } = ShownLease::new(resource, lease);
+        let (first_port, last_port, protocol) = (ports.first, ports.last, ports.protocol.map(|protocol| protocol.name()));
+        let inside = lease.holder.inside();
+        Some(ShownBlock { ip, first_port, last_port, protocol, inside, start, stop, last_seen, circuit, user, node, open })
+    }
+
+    /// In a sentence.
+    pub fn described(&self, show_time: impl Fn(Time) -> String) -> String {
+        let ShownBlock { ip, first_port, last_port, .. } = self;
+        let protocol = self.protocol.map_or(String::new(), |protocol| format!(" ({protocol})"));
+        let holder = self.inside.map(|inside| inside.to_string()).or(self.user.clone()).or(self.circuit.clone());
+        let end = if self.open { "on".into() } else { format!("to {}", show_time(self.stop.0)) };
+        let (holder, start) = (holder.unwrap_or("a session".into()), show_time(self.start.0));
+        format!("Ports {first_port} to {last_port}{protocol} of {ip} belonged to {holder} from {start} {end}.")
     }
 }

@@ -1,7 +1,7 @@
 //! `estimate`: from a sample log or a few numbers to what the database will hold.
 
 use crate::lease::{Action, Derivation, Event, Holder, Lease, Ledger, Mac, Moment, SourceId, Statement, Step};
-use crate::source::{self, Progress, Seen, Wanted};
+use crate::source::{self, Progress, Seen, Untimed};
 use crate::store::audit::footprint::{Population, footprint};
 use crate::time::{self, DAY, HOUR, Span, Time};
 use anyhow::{Result, ensure};
@@ -41,7 +41,7 @@ pub struct Workload {
     new_leases: f64,
     new_events: f64,
     new_ticks: f64,
-    examples: Vec<(IpAddr, Lease)>,
+    examples: Vec<(Resource, Lease)>,
     /// Events as they come to one address.
     usual: Ledger,
 }
@@ -66,7 +66,7 @@ impl Workload {
             time += Time::from(lease_time / 2) + 1 + Time::from(noise(number)[0] % 4);
         }
         let lease = Lease { holder: holder(0), start: time::now() - DAY, stop: time::now(), last_seen: None };
-        let (all, examples) = (addresses as f64, vec![(Ipv4Addr::new(198, 51, 100, 44).into(), lease)]);
+        let (all, examples) = (addresses as f64, vec![(IpAddr::from([198, 51, 100, 44]).into(), lease)]);
         let seen =
             Population { addresses: all, leases: all, circuits: all, latest_circuits: all, ..Default::default() };
         let (new_leases, new_events) = (all * churn / DAY as f64, all * events_a_day / DAY as f64);
@@ -100,9 +100,9 @@ impl Workload {
 /// What sample logs have shown so far.
 #[derive(Default)]
 pub struct Sample {
-    addresses: HashMap<IpAddr, Derivation>,
+    addresses: HashMap<Resource, Derivation>,
     /// The events of the first few.
-    examples: BTreeMap<IpAddr, Vec<(Time, Statement)>>,
+    examples: BTreeMap<Resource, Vec<(Time, Statement)>>,
     circuits: HashSet<Box<str>>,
     macs: HashSet<Mac>,
     leases: u64,
@@ -114,19 +114,21 @@ pub struct Sample {
     ticks: u64,
     span: Option<Span>,
     pub rejected: u64,
+    pub untimed: Untimed,
 }
 
 impl Sample {
     /// Logs are given oldest first.
-    pub fn read(&mut self, text: impl Read, progress: Progress, wanted: &Wanted) -> std::io::Result<()> {
-        source::inspect(text, progress, wanted, |seen| match seen {
+    pub fn read(&mut self, text: impl Read, progress: Progress) -> std::io::Result<()> {
+        source::inspect(text, progress, |seen| match seen {
             Seen::Event(address, time, statement) => self.add(address, time, statement),
+            Seen::Untimed(resource, fields, time, label) => self.untimed.note(resource, fields, time, || label.into()),
             Seen::Stamp(_) => {}
             Seen::Rejection(_) => self.rejected += 1,
         })
     }
 
-    fn add(&mut self, address: IpAddr, time: Time, statement: Statement) {
+    fn add(&mut self, address: Resource, time: Time, statement: Statement) {
         self.span = Some(self.span.map_or(Span::at(time), |span| span.joined(Span::at(time))));
         self.events += 1;
         self.ticks += u64::from(self.seconds.insert(statement.source, time) != Some(time));
@@ -156,7 +158,7 @@ impl Sample {
     pub fn workload(self) -> Result<Workload> {
         let mut latest =
             Vec::from_iter(self.addresses.into_iter().filter_map(|(ip, mut it)| Some((ip, it.leases.pop()?))));
-        ensure!(!latest.is_empty(), "the sample has no DHCPUSER line that opens a lease");
+        ensure!(!latest.is_empty(), "the sample has no line that opens a lease");
         let seconds = self.span.map_or(0, |span| span.to - span.from);
         if seconds < HOUR {
             tracing::warn!("the sample spans under an hour, so it may lack addresses, and says little of the churn");
@@ -181,7 +183,7 @@ impl Sample {
 }
 
 /// The events of several addresses as if they had come to one, so that a short sample still fills some chunks.
-fn end_to_end(examples: BTreeMap<IpAddr, Vec<(Time, Statement)>>) -> Ledger {
+fn end_to_end(examples: BTreeMap<Resource, Vec<(Time, Statement)>>) -> Ledger {
     let mut ledger = Ledger::default();
     for mut events in examples.into_values() {
         events.sort_by_key(|(time, _)| *time);

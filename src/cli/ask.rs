@@ -1,9 +1,9 @@
-//! `ip`, `circuit` and `mac`.
+//! `ip`, `circuit`, `mac` and `user`.
 
 use super::Exit;
 use super::output::{self, Format};
 use super::settings::{Answering, Global, Silence};
-use crate::query::{self, Answer, Question, Subject, When};
+use crate::query::{self, Answer, Question, Subject, Verdict, When};
 use crate::time;
 use anyhow::Result;
 use clap::Args;
@@ -15,6 +15,12 @@ use std::os::unix::ffi::OsStrExt;
 pub struct IpArgs {
     /// An address, with or without a port or brackets, or a subnet such as 198.51.100.0/24
     address: String,
+    /// The source port, for an address that is shared
+    #[arg(long)]
+    port: Option<u16>,
+    /// tcp, udp or icmp, where each has its own blocks of ports
+    #[arg(long)]
+    protocol: Option<String>,
     #[command(flatten)]
     asking: Asking,
 }
@@ -23,6 +29,9 @@ pub struct IpArgs {
 pub struct CircuitArgs {
     /// The circuit as it is logged
     circuit: OsString,
+    /// Only on this node, where several have a circuit of that name
+    #[arg(long)]
+    node: Option<OsString>,
     #[command(flatten)]
     asking: Asking,
 }
@@ -31,6 +40,14 @@ pub struct CircuitArgs {
 pub struct MacArgs {
     /// In any usual spelling
     mac: String,
+    #[command(flatten)]
+    asking: Asking,
+}
+
+#[derive(Args)]
+pub struct UserArgs {
+    /// The user name as it is logged
+    name: OsString,
     #[command(flatten)]
     asking: Asking,
 }
@@ -56,11 +73,15 @@ struct Asking {
 }
 
 pub async fn ip(args: IpArgs, global: &Global) -> Result<Exit> {
-    ask(Subject::ip(&args.address)?, &args.asking, global).await
+    ask(Subject::ip(&args.address)?.with(args.port, args.protocol.as_deref())?, &args.asking, global).await
 }
 
 pub async fn circuit(args: CircuitArgs, global: &Global) -> Result<Exit> {
-    ask(Subject::circuit(args.circuit.as_bytes())?, &args.asking, global).await
+    ask(Subject::circuit(args.circuit.as_bytes(), args.node.as_deref().map(OsStrExt::as_bytes))?, &args.asking, global).await
+}
+
+pub async fn user(args: UserArgs, global: &Global) -> Result<Exit> {
+    ask(Subject::user(args.name.as_bytes())?, &args.asking, global).await
 }
 
 pub async fn mac(args: MacArgs, global: &Global) -> Result<Exit> {
@@ -85,18 +106,22 @@ async fn ask(subject: Subject, asking: &Asking, global: &Global) -> Result<Exit>
             output::leases(Format::Table, &answer.leases, &zone)?;
         }
     }
-    Ok(Exit::success_if(!answer.leases.is_empty()))
+    let names_anyone = answer.finding.as_ref().map_or(!answer.blocks.is_empty(), |it| it.verdict == Verdict::Ambiguous);
+    Ok(Exit::success_if(names_anyone || !answer.leases.is_empty()))
 }
 
 /// The answer in a sentence or two, with the time as it was understood.
 fn in_words(Question { subject, when }: &Question, answer: &Answer, zone: &TimeZone) -> String {
     let has_time = *when != When::Between(None, None);
     let when = when.described(zone) + &if has_time { format!(" ({})", time::zone_name(zone)) } else { String::new() };
+    let blocks = answer.blocks.iter().map(|block| format!("\nBlock: {}", block.described(|at| time::local(at, zone))));
+    let unused = (answer.port_used == Some(false)).then(|| "\nPort: It was not needed, as the address was not shared.".into());
+    let ports: String = blocks.chain(unused).collect();
     if let Some(finding) = &answer.finding {
         let warning = finding.warning().map_or(String::new(), |warning| format!("\nWarning: {warning}"));
         let details: String = finding.details(zone).iter().map(|(label, text)| format!("\n{label}: {text}")).collect();
         return format!(
-            "{}: {}{warning}{details}",
+            "{}: {}{warning}{ports}{details}",
             finding.verdict.name(),
             finding.sentence(&subject.to_string(), &when)
         );
@@ -111,5 +136,5 @@ fn in_words(Question { subject, when }: &Question, answer: &Answer, zone: &TimeZ
         true if answer.at.is_some() => " The logs do not cover that time, so this may be incomplete.",
         true => " The logs have holes in that span, so this may be incomplete.",
     };
-    format!("{count} for {subject} {when}.{holes}")
+    format!("{count} for {subject} {when}.{holes}{ports}")
 }

@@ -26,7 +26,7 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let setup = Setup {
         files: args.files,
         zones: global.zones()?,
-        wanted: args.wanting.wanted(),
+        wanted: args.wanting.wanted()?,
         silence: args.silence.silence,
         retention: args.keeping.retention,
     };

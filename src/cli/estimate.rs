@@ -6,8 +6,8 @@ use super::settings::{Global, Keeping, Wanting, Year};
 use crate::checks::estimate::{Estimate, Sample, Workload};
 use crate::checks::size;
 use crate::replay;
-use crate::time::{DAY, Time, typed};
-use anyhow::{Context, Result, ensure};
+use crate::time::{DAY, HOUR};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::value_parser;
 use std::path::PathBuf;
 
@@ -22,9 +22,6 @@ pub struct Args {
     /// How many new leases an address gets in a day, renewals not counted, as in 0.5
     #[arg(long, value_name = "N", requires = "addresses", value_parser = churn)]
     churn: Option<f64>,
-    /// The usual lease time. Each renewal is kept, and clients renew at half of it
-    #[arg(long, value_name = "LENGTH", default_value = "1h", value_parser = typed::length, conflicts_with = "samples")]
-    lease_time: Time,
     /// The usual length of a circuit, with three for each space
     #[arg(long, value_name = "BYTES", default_value_t = 10, conflicts_with = "samples")]
     circuit_length: u8,
@@ -46,7 +43,8 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let workload = match args.addresses.zip(args.churn) {
         Some((addresses, churn)) => {
             ensure!(keeping.retention.is_some(), "say how long leases are kept, as in --retention 365d");
-            let lease_time = args.lease_time.clamp(2, u32::MAX.into()) as u32;
+            // Each renewal is kept, and clients renew at half of it.
+            let lease_time = args.wanting.wanted()?.lease_times.usual().unwrap_or(HOUR as u32).max(2);
             Workload::of_numbers(addresses, churn, lease_time, args.circuit_length.into())
         }
         None => sample(&args, global)?,
@@ -76,13 +74,14 @@ fn sample(args: &Args, global: &Global) -> Result<Workload> {
     // A year in doubt moves the sample, and changes nothing in it.
     let (archives, _) = replay::survey_all(&args.samples, args.year.year, &global.zones()?);
     ensure!(archives.len() == args.samples.len(), "not every sample could be read");
-    let mut sample = Sample::default();
+    let (mut sample, wanted) = (Sample::default(), args.wanting.wanted()?);
     for archive in archives {
-        let (name, progress) = (archive.name.clone(), archive.progress());
+        let (name, progress) = (archive.name.clone(), archive.progress(&wanted));
         let read =
-            archive.open(&Default::default()).and_then(|text| sample.read(text, progress, &args.wanting.wanted()));
+            archive.open(&Default::default()).and_then(|text| sample.read(text, progress));
         read.with_context(|| format!("cannot read {name}"))?;
     }
+    sample.untimed.complaint().map_or(Ok(()), |complaint| Err(anyhow!(complaint)))?;
     if sample.rejected > 0 {
         tracing::warn!("{} lines were rejected. `replay --dry-run` says why", sample.rejected);
     }

@@ -16,7 +16,7 @@ pub struct Args {
     /// Plain, gzip, zstd, xz or bzip2, in any order; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     archives: Vec<PathBuf>,
-    /// Exit with 1 if any line is rejected
+    /// Exit with 1 if any line is rejected, or any file gives no event
     #[arg(long)]
     strict: bool,
     /// Send the lease changes to the feed
@@ -44,7 +44,7 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
         "a URL is named as a file. Name Redis with --redis, and pipe a download into `replay -`"
     );
     let (mut archives, years) = replay::survey_all(&args.archives, indexing.year.year, &global.zones()?);
-    let (unopened, options) = (args.archives.len() - archives.len(), indexing.options(args.feed));
+    let (unopened, options) = (args.archives.len() - archives.len(), indexing.options(args.feed)?);
     if archives.is_empty() {
         return Ok(Exit::Failure);
     }
@@ -77,12 +77,14 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     output::remark(&summary);
     if unopened + summary.failed_files > 0 {
         bail!("{} of {} files could not be read to the end", unopened + summary.failed_files, args.archives.len());
+    } else if summary.refused_files > 0 {
+        bail!("{} of {} files were refused", summary.refused_files, args.archives.len());
     } else if summary.all_rejected() {
-        bail!("every DHCPUSER line was rejected");
+        bail!("every lease line was rejected");
     } else if summary.indexed.damaged_keys > 0 {
         bail!("damaged keys kept some leases from being written");
     }
-    Ok(Exit::success_if(!args.strict || summary.read.rejected == 0))
+    Ok(Exit::success_if(!args.strict || (summary.read.rejected == 0 && summary.files_without_events == 0)))
 }
 
 /// Shows `progress` on a terminal, until the bar is finished.

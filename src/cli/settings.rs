@@ -5,7 +5,7 @@ use super::output::Format;
 use crate::coverage::{self, Pools};
 use crate::index::{self, Feed};
 use crate::query;
-use crate::source::Wanted;
+use crate::source::{Formats, LeaseTime, LeaseTimes, Pattern, RadiusSettings, Wanted};
 use crate::store::{CounterSettings, Endpoint, KnownMasters, Store, Writer};
 use crate::syslog::{OwnZone, Zones};
 use crate::time::{Time, typed};
@@ -158,17 +158,39 @@ pub struct NoCircuit {
 
 #[derive(Args)]
 pub struct Wanting {
-    /// Take DHCPUSER lines from these programs only
+    /// Take lease lines from these programs only
     #[arg(long, env = "LEASEDEX_PROGRAM", value_name = "NAME", value_delimiter = ',')]
     program: Vec<String>,
     #[command(flatten)]
     no_circuit: NoCircuit,
+    /// For logs that do not say it: `1h`, or for a subnet, a host or a glob of files, `198.51.100.0/24=1h`
+    #[arg(long, env = "LEASEDEX_LEASE_TIME", value_name = "[WHERE=]LENGTH", value_delimiter = ',')]
+    lease_time: Vec<LeaseTime>,
+    /// A format of your own, as a TOML table with a name, an action and a regex
+    #[arg(long, env = "LEASEDEX_PATTERN", value_name = "TABLE", hide_default_value = true)]
+    pattern: Vec<Pattern>,
+    /// The RADIUS attributes that may have the circuit. The first that a record has counts
+    #[arg(long, env = "LEASEDEX_RADIUS_CIRCUIT", value_name = "NAME", value_delimiter = ',', default_values = RadiusSettings::CIRCUIT, hide_short_help = true)]
+    radius_circuit: Vec<String>,
+    /// The same for the node, which is otherwise the NAS
+    #[arg(long, env = "LEASEDEX_RADIUS_NODE", value_name = "NAME", value_delimiter = ',', default_values = RadiusSettings::NODE, hide_short_help = true)]
+    radius_node: Vec<String>,
+    /// The same for the MAC
+    #[arg(long, env = "LEASEDEX_RADIUS_MAC", value_name = "NAME", value_delimiter = ',', default_values = RadiusSettings::MAC, hide_short_help = true)]
+    radius_mac: Vec<String>,
 }
 
 impl Wanting {
-    pub fn wanted(&self) -> Wanted {
+    pub fn wanted(&self) -> Result<Wanted> {
         let programs = self.program.iter().filter(|name| !name.is_empty()).cloned().collect();
-        Wanted { programs, no_circuit: self.no_circuit.no_circuit.clone() }
+        let [circuit, node, mac] = [&self.radius_circuit, &self.radius_node, &self.radius_mac].map(Vec::clone);
+        Ok(Wanted {
+            programs,
+            no_circuit: self.no_circuit.no_circuit.clone(),
+            lease_times: LeaseTimes(self.lease_time.clone()),
+            radius: RadiusSettings { circuit, node, mac },
+            formats: Formats::with(&self.pattern)?,
+        })
     }
 }
 
@@ -217,19 +239,19 @@ pub struct Indexing {
 }
 
 impl Indexing {
-    pub fn options(&self, sends_events: bool) -> index::Options {
+    pub fn options(&self, sends_events: bool) -> Result<index::Options> {
         let feed = match (sends_events, self.feed_renewals) {
             (false, _) => Feed::Off,
             (true, false) => Feed::Changes,
             (true, true) => Feed::WithRenewals,
         };
-        index::Options {
-            wanted: self.wanting.wanted(),
+        Ok(index::Options {
+            wanted: self.wanting.wanted()?,
             silence: self.silence.silence,
             counters: self.keeping.counting.settings(),
             feed,
             explain: self.explain,
-        }
+        })
     }
 }
 

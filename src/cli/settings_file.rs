@@ -67,6 +67,7 @@ fn checked(setting: &Arg, value: Value) -> Result<Vec<String>> {
         Value::String(text) => Ok(text),
         Value::Integer(number) => Ok(number.to_string()),
         Value::Boolean(flag) => Ok(flag.to_string()),
+        Value::Table(_) if setting.get_id() == "pattern" => Ok(value.to_string()),
         _ => bail!("write a string, a whole number, or true or false"),
     };
     let values = match value {

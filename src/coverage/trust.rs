@@ -50,6 +50,11 @@ impl Trust {
         self.sources.get(&id).map(|known| &*known.source.name)
     }
 
+    /// The usual time between its holders' renewals or updates, if they have any.
+    pub fn interval(&self, id: SourceId) -> Option<Time> {
+        self.sources.get(&id).map(|known| known.source.habits.interval).filter(|&interval| interval > 0)
+    }
+
     /// The holes that reach into `span`, for an address of `pool` whose latest line came from `own`.
     pub fn doubts(&self, pool: &Pool, own: Option<SourceId>, span: Span) -> Vec<Doubt> {
         let (mut doubts, mut covered, mut all_lulls) = (Vec::new(), Coverage::default(), Vec::new());

@@ -19,7 +19,7 @@ use crate::index::{self, Checkpoint, Committed, Indexer, Limits, Window};
 use crate::store::{PositionKey, Positions, Store, Unavailable, Writer};
 use crate::time;
 use crate::upkeep::{ADDRESSES_PER_TURN, Cleaner, CleanupOptions};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clocks::Clocks;
 use every::Every;
 use service::Service;
@@ -37,6 +37,7 @@ const CHECK_POSITION: Duration = Duration::from_secs(1);
 const CHECK_HEALTH: Duration = Duration::from_secs(60);
 const CLEAN_COUNTERS: Duration = Duration::from_secs(60);
 const CLEAN_LEASES: Duration = Duration::from_secs(3600);
+const COMPLAIN: Duration = Duration::from_secs(3600);
 const FIRST_RETRY: Duration = Duration::from_millis(50);
 const SLOWEST_RETRY: Duration = Duration::from_secs(1);
 
@@ -63,6 +64,7 @@ pub struct Daemon {
     clean_counters: Every,
     clean_leases: Every,
     check_health: Every,
+    complain: Every,
     service: Service,
     stop: watch::Receiver<bool>,
 }
@@ -90,6 +92,7 @@ impl Daemon {
             clean_counters: Every(CLEAN_COUNTERS, None),
             clean_leases: Every(CLEAN_LEASES, None),
             check_health: Every(CHECK_HEALTH, Some(Instant::now())),
+            complain: Every(COMPLAIN, None),
             service: Service::new(status),
             stop,
         }
@@ -190,6 +193,13 @@ impl Daemon {
 
     fn read(&mut self) -> Result<Filled> {
         let filled = self.follower.fill(&mut self.window)?;
+        if let Some(complaint) = self.window.untimed.complaint() {
+            // A shared syslog may have the lines of some small server that nobody meant to index.
+            ensure!(!self.window.untimed.is_alone || self.window.has_events() || self.window.totals.span.is_some(), complaint);
+            if self.complain.is_due() {
+                tracing::warn!("{complaint}. Until then, its addresses are in doubt");
+            }
+        }
         let before = std::mem::replace(&mut self.caught_up, (filled == Filled::CaughtUp).then(Instant::now));
         let is_fresh = before.zip(self.caught_up).is_some_and(|(before, now)| now - before <= FRESH);
         if let Some(clocks) = &mut self.clocks {

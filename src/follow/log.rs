@@ -8,7 +8,7 @@ use super::skipped::Scene;
 use super::tracked;
 use super::zone_check::ZoneCheck;
 use crate::index::Window;
-use crate::input::{Next, shown_name};
+use crate::input::{Next, records, shown_name};
 use crate::source::Pause;
 use crate::syslog;
 use crate::time::Time;

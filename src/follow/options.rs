@@ -1,11 +1,13 @@
 //! What a follower is told at its start.
 
+use crate::source::Wanted;
 use crate::syslog::Zones;
 use crate::time::Time;
 
-/// How followed files are dated.
+/// How followed files are read.
 #[derive(Clone, Debug)]
 pub struct Options {
+    pub wanted: Wanted,
     pub zones: Zones,
     pub year: Option<i16>,
     pub check_zone: bool,

@@ -8,7 +8,7 @@ use super::family::{self, file_id};
 use super::search::Search;
 use super::tracked::Likeness;
 use crate::input::{shown_name, unpack, unpacked_name};
-use crate::syslog;
+use crate::source::Formats;
 use crate::time::Time;
 use std::fs::{self, File};
 use std::io::Read;

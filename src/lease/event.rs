@@ -56,6 +56,8 @@ pub enum Action {
     /// A line that names no resource. It stands in the ledger of the name that it has, and is copied to the
     /// ledgers that it bears on.
     Word(Word),
+    /// As [`Action::Open`], from a line that says that it was held already.
+    Ongoing,
 }
 
 /// A record of a session, which shows that the session holds the resource.
@@ -139,7 +141,7 @@ impl Action {
         match self {
             Action::Grant(duration) | Action::Reuse(duration) | Action::Extend(duration) => Some(duration),
             Action::Release | Action::Decline | Action::Record(Record { phase: Phase::Stop, .. }) => Some(0),
-            Action::Open | Action::Fixed | Action::Record(_) => Some(FOREVER),
+            Action::Open | Action::Ongoing | Action::Fixed | Action::Record(_) => Some(FOREVER),
             Action::Unreadable | Action::Row(_) | Action::Unlisted(_) | Action::Word(_) => None,
         }
     }
@@ -152,7 +154,7 @@ impl Action {
 
     /// Whether only another line ends what it gives.
     pub fn is_open(self) -> bool {
-        matches!(self, Action::Open | Action::Record(_) | Action::Extend(FOREVER))
+        matches!(self, Action::Open | Action::Ongoing | Action::Record(_) | Action::Extend(FOREVER))
     }
 
     pub fn session(self) -> Option<SessionId> {
@@ -177,8 +179,8 @@ impl Statement {
     /// The names under which a [`Word`] about it would stand, if it is of `resource`.
     pub fn awaited_names(&self, resource: Resource) -> impl Iterator<Item = Tag> + use<> {
         let is_v6 = || resource.net().is_some_and(|net| net.addr().is_ipv6());
-        let by_holder = self.action == Action::Open || (is_v6() && self.holder.client().is_some());
-        let by_source = matches!(self.action, Action::Open | Action::Record(_)).then(|| self.source.tag());
+        let by_holder = matches!(self.action, Action::Open | Action::Ongoing) || (is_v6() && self.holder.client().is_some());
+        let by_source = matches!(self.action, Action::Open | Action::Ongoing | Action::Record(_)).then(|| self.source.tag());
         let by_holder = by_holder.then(|| self.holder.tags()).into_iter().flatten();
         by_holder.chain(by_source).chain(self.action.session().map(|session| session.0))
     }

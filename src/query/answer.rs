@@ -3,7 +3,7 @@
 use super::When;
 use crate::coverage::{Cause, Doubt, Trust};
 use crate::lease::text;
-use crate::shown::{ShownLease, Utc};
+use crate::shown::{ShownBlock, ShownLease, Utc};
 use crate::time::{self, Span};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -51,6 +51,22 @@ pub enum Reason {
     WrongClock,
     /// A shard of the Redis Cluster has lost writes, and has not been repaired.
     LostWrites,
+    /// A later record shows a lease whose start is not on record.
+    StartLost,
+    /// The lease's end was not logged: another holder or a restart came after it.
+    EndLost,
+    /// The session has had no record for over twice its interval of updates.
+    UpdateOverdue,
+    /// No line says for how long the last renewal was.
+    NoLeaseTime,
+    /// Prefixes or blocks of ports that overlap belong to several parties.
+    Overlap,
+    /// The address is shared by blocks of ports, and the question has no port.
+    NoPort,
+    /// No lease of the block's inside address is known.
+    InsideUnknown,
+    /// The inside address has changed hands since its block was given.
+    InsideChanged,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
@@ -96,7 +112,7 @@ pub struct Finding {
     /// Whether another circuit held the address within five minutes, plus the tolerance, of the time.
     #[schema(required = false)]
     pub near_handover: bool,
-    /// The circuits that held it or may have. A MAC stands for a lease without one.
+    /// The circuits that held it or may have. A user, MAC, client id or inside address stands for a lease without one.
     #[schema(required = false)]
     pub candidates: Vec<String>,
     /// What `held` rests on.
@@ -140,6 +156,27 @@ pub struct Answer {
     /// Only while a Redis Cluster lacks writes that it had acknowledged: what to do about it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<&'static str>,
+    /// The question's port.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub port: Option<u16>,
+    /// Whether the answer depends on it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub port_used: Option<bool>,
+    /// The blocks of ports that lead from a shared address to the leases.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub blocks: Vec<ShownBlock>,
+}
+
+impl Finding {
+    /// Gives it another verdict, for a reason that has no hole or line of its own.
+    pub(super) fn object(&mut self, verdict: Verdict, reason: Reason) {
+        (self.verdict, self.reason, self.advice) = (verdict, Some(reason), Some(reason.advice(None)));
+        (self.basis, self.hole, self.doubtful_line) = (None, None, None);
+        if verdict != Verdict::Unconfirmed {
+            (self.line_before, self.line_after) = (None, None);
+        }
+    }
 }
 
 impl Hole {
@@ -191,6 +228,9 @@ impl Answer {
             holes: Vec::new(),
             may_be_incomplete: false,
             warning: None,
+            port: None,
+            port_used: None,
+            blocks: Vec::new(),
         }
     }
 
@@ -207,16 +247,19 @@ impl Answer {
     /// Until a repair, nobody knows which lines a Cluster has lost, so no claim stands.
     pub(super) fn after_loss(mut self, warning: &'static str) -> Answer {
         if let Some(finding) = self.finding.as_mut().filter(|finding| finding.reason.is_none()) {
-            finding.verdict = if finding.verdict == Verdict::Held { Verdict::Unconfirmed } else { Verdict::NoData };
-            (finding.reason, finding.basis) = (Some(Reason::LostWrites), None);
-            finding.advice = Some(Reason::LostWrites.advice(None));
+            let verdict = if finding.verdict == Verdict::Held { Verdict::Unconfirmed } else { Verdict::NoData };
+            finding.object(verdict, Reason::LostWrites);
         }
         Answer { warning: Some(warning), ..self }
     }
 
     pub(super) fn sort_and_cut(&mut self, limit: usize) {
         self.leases.sort_by_key(|lease| (lease.start, lease.ip));
-        self.truncated |= self.leases.len() > limit;
+        // Several blocks may lead to one lease.
+        self.leases.dedup_by(|a, b| a == b && !self.blocks.is_empty());
+        self.blocks.sort_by_key(|block| (block.start, block.first_port));
+        self.truncated |= self.leases.len().max(self.blocks.len()) > limit;
+        self.blocks.drain(..self.blocks.len().saturating_sub(limit));
         self.leases.drain(..self.leases.len().saturating_sub(limit));
     }
 }

@@ -1,64 +1,65 @@
 //! From a question to its answer.
 
+use super::addresses::BATCH;
 use super::answer::{Answer, Hole};
-use super::case::Case;
-use super::history::History;
+use super::blocks::ask_about_addresses;
 use super::holes::Stretches;
 use super::overview::Overview;
-use super::question::{Options, Question, Subject, When};
-use super::verdict;
-use crate::coverage::{Coverage, Pool};
-use crate::lease::{Holder, Lease, Mac, SourceId};
+use super::question::{Options, Question, Subject};
+use crate::coverage::Pools;
+use crate::lease::{Holder, Named, Resource, Shape, SourceId, Tag, text};
 use crate::shown::ShownLease;
-use crate::store::{Damage, Depth, Scan, Store};
-use crate::time::{self, Span, Time};
+use crate::store::{Depth, Scan, Store};
+use crate::time::{Span, Time};
 use anyhow::Result;
-use hashbrown::HashMap;
 use ipnet::IpNet;
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-/// How many addresses are fetched at once: few enough that Redis is soon free for others.
-const BATCH: usize = 256;
 /// A subnet with more addresses than this is found by walking the keys.
 const LISTED_BITS: u8 = 16;
-/// How often addresses are read while a writer keeps changing the holes that go with them.
-const TRIES: usize = 4;
 
 pub async fn ask(store: &Store, question: &Question, options: &Options) -> Result<Answer> {
-    let span = question.when.span();
-    let (circuits, mut mac) = (question.subject.circuits(), None);
-    let addresses = match &question.subject {
-        Subject::Address(address) => {
-            let mut answers = ask_about_addresses(store, &[(*address, question.when)], options).await?;
-            return Ok(answers.remove(0)?);
-        }
-        Subject::Subnet(subnet) => addresses_in(store, *subnet).await?,
-        Subject::Circuit(_) => {
-            let mut addresses = Vec::new();
-            for circuit in &circuits {
-                addresses.extend(store.addresses_of_circuit(circuit, span).await?);
+    let is_among = |names: &[String], own: Option<&str>| names.iter().any(|name| Some(&**name) == own);
+    match &question.subject {
+        Subject::Address(target) => Ok(ask_about_addresses(store, &[(*target, question.when)], options).await?.remove(0)?),
+        Subject::Subnet(subnet) => list(store, question, resources_in(store, *subnet).await?, |_| true, options).await,
+        Subject::Circuit(typed, node) => {
+            let (names, nodes) = (text::stored_forms(typed), node.as_deref().map(text::stored_forms));
+            let mut resources = tagged(store, Named::Circuit, &names).await?;
+            for name in &names {
+                resources.extend(store.addresses_of_circuit(name, question.when.span()).await?.into_iter().map(Resource::from));
             }
-            addresses.sort_unstable();
-            addresses.dedup();
-            addresses
+            let is_asked = |it: &Holder| is_among(&names, it.circuit()) && nodes.as_ref().is_none_or(|nodes| is_among(nodes, it.node()));
+            list(store, question, resources, is_asked, options).await
         }
-        Subject::Mac(wanted) => match store.addresses_of_mac(*mac.insert(*wanted)).await? {
-            Some(addresses) => addresses,
-            None => walk(store, |_| true).await?,
-        },
-    };
-    list(store, question, &addresses, |holder| is_asked(holder, &circuits, mac), options).await
+        Subject::User(typed) => {
+            let names = text::stored_forms(typed);
+            let resources = tagged(store, Named::User, &names).await?;
+            list(store, question, resources, |holder| is_among(&names, holder.user()), options).await
+        }
+        Subject::Mac(mac) => {
+            let resources = match store.tagged((*mac).into()).await? {
+                (resources, true) => resources.into_iter().collect(),
+                (_, false) => walk(store, |_| true).await?,
+            };
+            list(store, question, resources, |holder| holder.mac() == Some(*mac), options).await
+        }
+    }
 }
 
-fn is_asked(holder: &Holder, circuits: &[String], mac: Option<Mac>) -> bool {
-    mac.is_none_or(|mac| holder.mac() == Some(mac))
-        && (circuits.is_empty() || circuits.iter().any(|circuit| Some(&**circuit) == holder.circuit()))
+async fn tagged(store: &Store, kind: Named, names: &[String]) -> Result<BTreeSet<Resource>> {
+    let mut resources = BTreeSet::new();
+    for name in names {
+        resources.extend(store.tagged(Tag::of(kind, name.as_bytes())).await?.0);
+    }
+    Ok(resources)
 }
 
 async fn list(
     store: &Store,
     question: &Question,
-    addresses: &[IpAddr],
+    resources: BTreeSet<Resource>,
     is_asked: impl Fn(&Holder) -> bool,
     options: &Options,
 ) -> Result<Answer> {
@@ -66,10 +67,11 @@ async fn list(
     // A subnet has the holes of all its addresses. A circuit or a MAC moves, and has those of each pool from when
     // it came there.
     let (mut stretches, mut moves) = (Stretches::default(), Vec::<(Time, IpNet, Option<SourceId>)>::new());
-    for addresses in addresses.chunks(BATCH) {
-        for stored in store.load(addresses, Depth::Whole).await? {
+    for resources in Vec::from_iter(resources.into_iter().filter(|resource| resource.is_leased())).chunks(BATCH) {
+        for stored in store.load(resources, Depth::Whole).await? {
             let stored = stored?;
-            let (pool, leases) = (options.pools.of(stored.address), stored.ledger.leases());
+            let Some(net) = stored.resource.net() else { continue };
+            let (pool, leases) = (options.pools.of(net.addr()), stored.ledger.leases());
             let own = || leases.iter().filter(|lease| is_asked(&lease.holder));
             match question.subject {
                 Subject::Subnet(_) if stored.ledger.events.is_empty() => {}
@@ -77,7 +79,7 @@ async fn list(
                 _ => moves.extend(own().map(|lease| (lease.start, pool, stored.ledger.source_at(lease.stop)))),
             }
             let wanted = own().filter(|lease| lease.span().overlaps(span));
-            answer.leases.extend(wanted.map(|lease| ShownLease::new(stored.address, lease)));
+            answer.leases.extend(wanted.map(|lease| ShownLease::new(stored.resource, lease)));
         }
         if answer.leases.len() / 2 > options.limit {
             answer.sort_and_cut(options.limit);
@@ -93,7 +95,7 @@ async fn list(
         Overview::read(store, options.silence, usize::MAX).await?.uncovered(span)
     } else {
         let (around, _) =
-            store.load_with_surroundings(&Vec::from_iter(stretches.0.keys().map(|key| key.0)), &[]).await?;
+            store.load_with_surroundings(&Vec::from_iter(stretches.0.keys().map(|key| key.0)), |_| Vec::new()).await?;
         stretches.holes(span, &around, &store.trust(&around, span, options.silence).await?.0)
     };
     answer.set_holes(Hole::all(&holes));
@@ -101,123 +103,33 @@ async fn list(
     Ok(answer)
 }
 
-/// Answers many questions about single addresses, in their order, in few round trips.
-/// A damaged key fails only the questions about its address.
-pub async fn ask_about_addresses(
-    store: &Store,
-    questions: &[(IpAddr, When)],
-    options: &Options,
-) -> Result<Vec<Result<Answer, Damage>>> {
-    let mut indexes: HashMap<IpAddr, Vec<usize>> = HashMap::with_capacity(questions.len());
-    for (index, (address, _)) in questions.iter().enumerate() {
-        indexes.entry(*address).or_default().push(index);
-    }
-    // In order, so that a batch has few pools.
-    let mut addresses = Vec::from_iter(indexes.keys().copied());
-    addresses.sort_unstable();
-    // Before as well as after, as a repair may make its hole and end the warning between.
-    let warning = store.loss_warning().await?;
-    let mut answers: Vec<_> = questions.iter().map(|_| None).collect();
-    for addresses in addresses.chunks(BATCH) {
-        let asked = |address: &IpAddr| Vec::from_iter(indexes[address].iter().map(|&at| (at, questions[at].1)));
-        let asked = Vec::from_iter(addresses.iter().map(asked));
-        for _ in 0..TRIES {
-            if answer_batch(store, addresses, &asked, options, &mut answers).await? {
-                break;
-            }
-        }
-    }
-    let answers = answers.into_iter().flatten();
-    Ok(match warning.or(store.loss_warning().await?) {
-        Some(warning) => answers.map(|answer| Ok(answer?.after_loss(warning))).collect(),
-        None => answers.collect(),
-    })
-}
-
-/// What an answer keeps of a history, which may be long, while the holes are fetched.
-enum Draft {
-    At(Case),
-    Between(Vec<Lease>, Stretches),
-}
-
-/// `asked` has, for each address, the index and the time of each question. Says whether no writer came between.
-async fn answer_batch(
-    store: &Store,
-    addresses: &[IpAddr],
-    asked: &[Vec<(usize, When)>],
-    options: &Options,
-    answers: &mut [Option<Result<Answer, Damage>>],
-) -> Result<bool> {
-    let pools = Vec::from_iter(addresses.iter().map(|&address| options.pools.of(address)));
-    let (around, loaded) = store.load_with_surroundings(&pools, addresses).await?;
-    let (mut drafts, mut needed, none) = (Vec::new(), None::<Span>, Pool::default());
-    for ((stored, asked), name) in loaded.zip(asked).zip(pools) {
-        let pool = around.pools.get(&name).unwrap_or(&none);
-        let history = stored.map(|stored| History::of(stored.address, stored.ledger));
-        for &(index, when) in asked {
-            let history = match &history {
-                Ok(history) => history,
-                Err(damage) => {
-                    answers[index] = Some(Err(damage.clone()));
-                    continue;
-                }
-            };
-            let (draft, span) = match when {
-                When::At(time) => {
-                    let case = Case::of(history, time, options.tolerance);
-                    let span = Span { from: case.reach(pool.lease_time(time)), to: time };
-                    (Draft::At(case), span)
-                }
-                When::Between(..) => {
-                    let mut stretches = Stretches::default();
-                    stretches.add_address(name, &history.ledger);
-                    (Draft::Between(history.leases[history.within(when.span())].to_vec(), stretches), when.span())
-                }
-            };
-            needed = Some(needed.map_or(span, |all| all.joined(span)));
-            drafts.push((index, history.address, when, pool, draft));
-        }
-    }
-    let Some(needed) = needed else { return Ok(true) };
-    let ((trust, is_current), now) = (store.trust(&around, needed, options.silence).await?, time::now());
-    for (index, address, when, pool, draft) in drafts {
-        let mut answer = Answer::new(when);
-        let leases = match draft {
-            Draft::At(case) => {
-                answer.finding = Some(verdict::judge(&case, pool, &trust, now));
-                case.leases
-            }
-            Draft::Between(leases, stretches) => {
-                let holes: Coverage = stretches.holes(when.span(), &around, &trust);
-                answer.set_holes(Hole::all(&holes));
-                leases
-            }
-        };
-        answer.leases = leases.iter().map(|lease| ShownLease::new(address, lease)).collect();
-        answer.sort_and_cut(options.limit);
-        answers[index] = Some(Ok(answer));
-    }
-    Ok(is_current)
-}
-
-async fn addresses_in(store: &Store, subnet: IpNet) -> Result<Vec<IpAddr>> {
-    let (first, last) = (subnet.network(), subnet.broadcast());
-    match (first, last) {
+/// The addresses that may have leases in it, and the prefixes that may overlap it.
+async fn resources_in(store: &Store, subnet: IpNet) -> Result<BTreeSet<Resource>> {
+    let addresses: Vec<IpAddr> = match (subnet.network(), subnet.broadcast()) {
         _ if subnet.max_prefix_len() - subnet.prefix_len() > LISTED_BITS => {
-            walk(store, |address| subnet.contains(address)).await
+            return walk(store, |net| subnet.contains(&net) || net.contains(&subnet)).await;
         }
-        (IpAddr::V4(first), IpAddr::V4(last)) => Ok((first..=last).map(IpAddr::V4).collect()),
-        (IpAddr::V6(first), IpAddr::V6(last)) => Ok((first..=last).map(IpAddr::V6).collect()),
-        _ => Ok(Vec::new()),
+        (IpAddr::V4(first), IpAddr::V4(last)) => (first..=last).map(IpAddr::V4).collect(),
+        (IpAddr::V6(first), IpAddr::V6(last)) => (first..=last).map(IpAddr::V6).collect(),
+        _ => Vec::new(),
+    };
+    let mut resources = BTreeSet::from_iter(addresses.into_iter().map(Resource::from));
+    let (around, _) = store.load_with_surroundings(&Vec::from_iter(Pools::parts(subnet)), |_| Vec::new()).await?;
+    for (&name, pool) in &around.pools {
+        let part = if name.contains(&subnet) { subnet } else { name };
+        for shape in &pool.shapes {
+            let Shape::Prefix(length) = *shape else { continue };
+            let starts = part.subnets(length.max(part.prefix_len())).into_iter().flatten();
+            resources.extend(starts.flat_map(|start| shape.around(start.addr(), None, None)));
+        }
     }
+    Ok(resources)
 }
 
-async fn walk(store: &Store, is_wanted: impl Fn(&IpAddr) -> bool) -> Result<Vec<IpAddr>> {
-    let (mut scan, mut addresses) = (Scan::addresses(), Vec::new());
+async fn walk(store: &Store, is_wanted: impl Fn(IpNet) -> bool) -> Result<BTreeSet<Resource>> {
+    let (mut scan, mut resources) = (Scan::addresses(), BTreeSet::new());
     while let Some(found) = store.scan(&mut scan).await? {
-        addresses.extend(found.into_iter().filter(&is_wanted));
+        resources.extend(found.into_iter().filter(|resource| resource.net().is_some_and(&is_wanted)));
     }
-    addresses.sort_unstable();
-    addresses.dedup();
-    Ok(addresses)
+    Ok(resources)
 }

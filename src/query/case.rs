@@ -1,90 +1,102 @@
-//! What an address's events say of one time, before the holes in the logs are known.
+//! What a resource's events say of one time, before the holes in the logs are known.
 
 use super::history::{Entry, History};
-use crate::coverage::{Beat, Rhythm};
-use crate::lease::{Action, Holder, Lease, SourceId, Step};
+use super::holding::Holding;
+use crate::coverage::Pool;
+use crate::lease::{Action, Holder, Lease, Phase, Record, Resource, SLACK, SourceId, Step, Word};
 use crate::time::{MINUTE, Span, Time};
 use std::collections::BTreeSet;
 
 const NEAR_HANDOVER: Time = 5 * MINUTE;
-/// So many of a holder's lines show its rhythm, even where each comes twice.
-const RHYTHM_LINES: usize = 5;
 
 pub(super) struct Case {
+    pub resource: Resource,
     pub time: Time,
     /// Those at the time or, where parties are rivals, within the tolerance of it.
     pub leases: Vec<Lease>,
-    /// One holder of each party that had the address within the tolerance, or may have.
+    /// One holder of each party that had the resource within the tolerance, or may have.
     pub parties: Vec<Holder>,
+    /// The same for some minutes more.
+    pub nearby: Vec<Holder>,
     pub is_contested: bool,
-    pub near_handover: bool,
     pub has_leases: bool,
-    /// The sender of the address's latest line, or else of its first.
+    /// When the latest lease up to the time began.
+    pub latest_start: Option<Time>,
+    /// The sender of the latest line, or else of the first.
     pub source: Option<SourceId>,
     /// An unreadable line that no line of a holder has followed by then.
     pub unreadable: Option<Time>,
     /// The next line, if it is a release by a party that has no lease.
     pub unknown_release: Option<Time>,
+    /// The next line, if it carries on a lease whose start is not on record, and may lie before the time.
+    pub unknown_start: Option<Time>,
+    /// The last line up to the time.
+    pub last_line: Option<Time>,
+    /// The next line, if it begins a lease and any holder before it would have left a line when it gave that up.
+    pub fresh_start: Option<Time>,
     /// Where a lease reaches the time.
     pub holding: Option<Holding>,
-}
-
-/// What a lease rests on at the time.
-pub(super) struct Holding {
-    /// Its holder's last line, if that still runs, and its next.
-    pub before: Option<Time>,
-    pub after: Option<Time>,
-    /// Whether the next kept the holder's interval, so that none can have been lost between.
-    pub is_punctual: bool,
-    pub is_unlisted: bool,
-    pub is_imported: bool,
-    /// Whether the last line shares its second with a release, which may have come after it.
-    pub may_be_released: bool,
-    /// The last line that named its circuit, where later ones have not.
-    pub circuit_seen: Option<Time>,
 }
 
 impl Case {
     pub fn of(history: &History, time: Time, tolerance: Time) -> Case {
         let (around, at) = (Span::at(time).widened(tolerance), history.within(Span::at(time)));
-        let involved =
-            |span| BTreeSet::from_iter(history.within(span).chain(history.contests(span).map(|it| it.lease)));
-        let (rivals, (past, coming)) = (involved(around), history.split_at(time));
-        let (parties, lease) = (parties_of(history, &rivals), at.clone().next_back());
+        let involved = |span| {
+            let leases = BTreeSet::from_iter(history.within(span).chain(history.contests(span).map(|it| it.lease)));
+            parties_of(leases.into_iter().map(|index| &history.leases[index].holder))
+        };
+        let ((past, coming), parties, lease) = (history.split_at(time), involved(around), at.clone().next_back());
         let shown = if parties.len() > 1 { history.within(around) } else { at };
-        let named = usize::from(parties.len() > 1 || lease.is_some());
-        let is_unknown = |entry: &&Entry| {
-            let party = |lease: usize| history.moment(entry).holder().is_same_party(&history.leases[lease].holder);
-            entry.outcome.is_some_and(|outcome| outcome.step == Step::Ignore) && !lease.is_some_and(party)
+        let next = coming.iter().find(|it| (it.outcome.is_some() && (it.is_own() || it.visit.is_none())) || it.claimed >= it.time);
+        let step = next.and_then(|next| next.outcome).map(|outcome| outcome.step);
+        let is_party = |entry: &Entry| lease.is_some_and(|it| history.moment(entry).holder().is_same_party(&history.leases[it].holder));
+        let opening = next.filter(|_| lease.is_none() && matches!(step, Some(Step::Insert { .. })));
+        let is_fresh = |action| matches!(action, Action::Open | Action::Record(Record { phase: Phase::Start, .. }));
+        let carries_on = |action| match action {
+            Action::Record(Record { phase: Phase::Start, .. }) => false,
+            Action::Record(Record { since, .. }) => history.resource.is_leased() && since.is_none_or(|since| since <= time + SLACK),
+            _ => matches!(action, Action::Ongoing | Action::Extend(_)),
         };
         Case {
+            resource: history.resource,
             time,
             leases: history.leases[shown].to_vec(),
             parties,
+            nearby: involved(around.widened(NEAR_HANDOVER)),
             is_contested: history.contests(Span::at(time)).next().is_some(),
-            near_handover: parties_of(history, &involved(around.widened(NEAR_HANDOVER))).len() > named,
             has_leases: !history.leases.is_empty(),
+            latest_start: history.leases[..history.within(Span::at(time)).end].last().map(|lease| lease.start),
             source: past.last().and_then(|entry| entry.source).or_else(|| coming.iter().find_map(|entry| entry.source)),
             unreadable: past.last().and_then(|entry| entry.unreadable),
-            unknown_release: coming
-                .iter()
-                .find(|it| it.outcome.is_some() || it.claimed >= it.time)
-                .filter(is_unknown)
-                .map(|it| it.time),
-            holding: lease.zip(past.last()).map(|(lease, state)| Holding::of(history, lease, state, time)),
+            unknown_release: next.filter(|next| step == Some(Step::Ignore) && !is_party(next)).map(|next| next.time),
+            unknown_start: opening.filter(|it| history.has(it, carries_on) && !history.has(it, is_fresh)).map(|it| it.time),
+            last_line: past.iter().rfind(|entry| entry.is_own()).map(|entry| entry.time),
+            fresh_start: opening.filter(|it| history.has(it, is_fresh) && ends_name_it(history)).map(|it| it.time),
+            holding: lease.map(|lease| Holding::of(history, lease, time)),
         }
     }
 
-    /// How far back the holes matter, in a pool with this lease time.
-    pub fn reach(&self, lease_time: Time) -> Time {
+    /// The time in which the holes may matter.
+    pub fn reach(&self, pool: &Pool) -> Span {
         let own = self.holding.iter().flat_map(|holding| [holding.before, holding.circuit_seen]).flatten();
-        own.fold(self.time - lease_time, Time::min)
+        let span = Span { from: own.fold(self.time - pool.lease_time(self.time), Time::min), to: self.time };
+        match self.holding.is_some() || pool.open.is_empty() {
+            true => span,
+            false => span.joined(Span::between(self.last_line, self.fresh_start.or(Some(self.time)))),
+        }
     }
 }
 
-fn parties_of(history: &History, leases: &BTreeSet<usize>) -> Vec<Holder> {
+/// Whether the lines that end its leases name the resource, as far as its own history shows.
+fn ends_name_it(history: &History) -> bool {
+    let has = |wanted: fn(Action) -> bool| history.ledger.statements.iter().any(|said| wanted(said.action));
+    has(|action| action.duration() == Some(0)) && !has(|action| matches!(action, Action::Word(Word::Stop(_) | Word::Release)))
+}
+
+/// One of each party, with a circuit if any of its holders has one.
+pub(super) fn parties_of<'a>(holders: impl IntoIterator<Item = &'a Holder>) -> Vec<Holder> {
     let mut parties: Vec<Holder> = Vec::new();
-    for holder in leases.iter().map(|&index| &history.leases[index].holder) {
+    for holder in holders {
         match parties.iter_mut().find(|party| party.is_same_party(holder)) {
             Some(party) if party.circuit().is_none() => *party = holder.clone(),
             Some(_) => {}
@@ -92,41 +104,4 @@ fn parties_of(history: &History, leases: &BTreeSet<usize>) -> Vec<Holder> {
         }
     }
     parties
-}
-
-impl Holding {
-    /// `state` is that after the last event up to `time`.
-    fn of(history: &History, index: usize, state: &Entry, time: Time) -> Holding {
-        let ((past, coming), lease) = (history.split_at(time), &history.leases[index]);
-        let duration = |entry: &Entry| history.moment(entry).duration().unwrap_or(0);
-        let own = past.iter().rev().take_while(|entry| entry.leases == index + 1).filter(|entry| entry.is_own());
-        let own = Vec::from_iter(own.take(RHYTHM_LINES));
-        let next = coming.iter().take_while(|entry| entry.leases == index + 1).find(|entry| entry.is_own());
-        let is_punctual = own.last().zip(next).is_some_and(|(first, next)| {
-            let mut rhythm = Rhythm::starting(first.time, duration(first));
-            own.iter().rev().skip(1).for_each(|entry| _ = rhythm.take(entry.time, duration(entry)));
-            duration(next) > 0 && matches!(rhythm.take(next.time, duration(next)), Beat::Kept { is_punctual: true, .. })
-        });
-        let last = own.first().filter(|last| time <= last.time + Time::from(duration(last))).map(|last| last.time);
-        let last =
-            last.max(Some(state.unlisted).filter(|&last| (lease.start..time).contains(&last) && state.claimed == last));
-        let second =
-            past.iter().rev().skip_while(|entry| Some(entry.time) > last).take_while(|entry| Some(entry.time) == last);
-        let said = || {
-            second.clone().flat_map(|entry| history.moment(entry).said()).filter(|it| it.holder.matches(&lease.holder))
-        };
-        let has = |is_release: bool| {
-            said().any(|it| it.action.duration().is_some() && (it.action == Action::Release) == is_release)
-        };
-        Holding {
-            before: last,
-            after: next.map(|next| next.time),
-            is_punctual,
-            is_unlisted: time <= state.unlisted.min(state.claimed),
-            is_imported: time <= state.claimed,
-            may_be_released: has(true) && has(false) && last < Some(time),
-            circuit_seen: Some(state.circuit_seen.max(lease.start))
-                .filter(|&seen| lease.holder.circuit().is_some() && Some(seen) < last),
-        }
-    }
 }

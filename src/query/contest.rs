@@ -1,7 +1,10 @@
 //! The times in which two parties may both believe that they hold an address.
 
 use crate::lease::{Action, CLOSE_CALL, Derivation, Holder, Lease, Ledger, Moment, Outcome, Step};
-use crate::time::{Span, Time};
+use crate::time::{HOUR, Span, Time};
+
+/// A lease that has no end of its own is taken to have lasted so long after it was lost.
+const OPEN_FOR: Time = 2 * HOUR;
 
 /// A party lost the address by the rule, but the lines leave open whether it knew.
 pub(super) struct Contest {
@@ -41,7 +44,8 @@ impl<'a> Finder<'a> {
     #[inline]
     pub fn take(&mut self, derivation: &mut Derivation, moment: Moment) -> Option<Outcome> {
         let is_renewal = derivation.leases.last().is_some_and(|latest| latest.holder == *moment.holder());
-        if is_renewal && self.loser.is_none() && derivation.claims.is_empty() {
+        let is_rule = || moment.said().all(|said| said.action == Action::Fixed);
+        if (is_renewal && self.loser.is_none() && derivation.claims.is_empty()) || is_rule() {
             return derivation.take(moment);
         }
         let (time, holder) = (moment.time(), moment.holder());
@@ -99,13 +103,14 @@ impl<'a> Finder<'a> {
             self.found.push(Contest { span: Span { from: seen, to: time }, lease: index + 1 });
         }
         // Clients renew at half their lease time, give or take a tenth of it.
-        let (span, renews) = (Span { from: time, to: lost.stop }, seen + (lost.stop - seen) * 6 / 10);
+        let stop = if lost.is_open() { time + OPEN_FOR } else { lost.stop };
+        let (span, renews) = (Span { from: time, to: stop }, seen + (stop - seen) * 6 / 10);
         self.loser = Some(Loser { holder: lost.holder.clone(), contest: Contest { span, lease: index }, renews });
     }
 
-    /// In order of start.
-    pub fn finish(mut self, leases: &[Lease]) -> Vec<Contest> {
-        self.found.extend(self.loser.map(|loser| loser.contest));
+    /// With `others`, in order of start.
+    pub fn finish(mut self, leases: &[Lease], others: impl Iterator<Item = Contest>) -> Vec<Contest> {
+        self.found.extend(self.loser.map(|loser| loser.contest).into_iter().chain(others));
         let broken = |&(index, stop, lease): &(usize, Time, usize)| {
             let intruder = leases[index].span();
             Contest { span: Span { to: intruder.to.min(stop), ..intruder }, lease }

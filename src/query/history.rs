@@ -1,9 +1,9 @@
-//! One address's leases, and what was known of it after each of its events.
+//! One resource's leases, and what was known of it after each of its events.
 
 use super::contest::{self, Contest};
-use crate::lease::{Action, Event, Lease, Ledger, Moment, Outcome, SourceId, Step};
+use super::visits::{Visit, Visits};
+use crate::lease::{Action, Event, Lease, Ledger, Moment, Outcome, Resource, SourceId, Step};
 use crate::time::{Span, Time};
-use std::net::IpAddr;
 use std::ops::Range;
 
 /// A moment, and the state that it left.
@@ -23,9 +23,33 @@ pub(super) struct Entry {
     /// Up to when a row vouches for the address, and up to when unlisted renewals do.
     pub claimed: Time,
     pub unlisted: Time,
+    /// The index of the session that it has a record of, if that is known.
+    pub visit: Option<usize>,
+    /// Another party's lease that was cut short and not given up since: its index, its source and when it was to end.
+    pub displaced: Option<(usize, Option<SourceId>, Time)>,
 }
 
 impl Entry {
+    /// The state before any event.
+    pub const FIRST: Entry = Entry {
+        time: 0,
+        events: 0..0,
+        outcome: None,
+        leases: 0,
+        source: None,
+        circuit_seen: Time::MIN,
+        unreadable: None,
+        claimed: Time::MIN,
+        unlisted: Time::MIN,
+        visit: None,
+        displaced: None,
+    };
+
+    /// For how long its lines gave the resource.
+    pub fn duration(&self) -> u32 {
+        self.outcome.map_or(0, |outcome| outcome.duration)
+    }
+
     /// Whether it has a line of the latest lease's holder.
     pub fn is_own(&self) -> bool {
         self.outcome.is_some_and(|outcome| outcome.step != Step::Ignore)
@@ -33,35 +57,32 @@ impl Entry {
 }
 
 pub(super) struct History {
-    pub address: IpAddr,
+    pub resource: Resource,
     pub ledger: Ledger,
     /// In order, and none overlaps another by more than a second.
     pub leases: Vec<Lease>,
     pub entries: Vec<Entry>,
+    pub visits: Vec<Visit>,
     /// In order of start, each with the latest end so far.
     contests: Vec<(Contest, Time)>,
 }
 
 impl History {
-    pub fn of(address: IpAddr, ledger: Ledger) -> History {
+    pub fn of(resource: Resource, ledger: Ledger) -> History {
         let (mut derivation, mut finder) = (ledger.start.clone(), contest::Finder::new(&ledger));
         let mut entries: Vec<Entry> = Vec::with_capacity(ledger.events.len());
-        let (circuit_seen, claimed, unlisted) = (Time::MIN, Time::MIN, Time::MIN);
-        let mut entry = Entry {
-            time: 0,
-            events: 0..0,
-            outcome: None,
-            leases: 0,
-            source: None,
-            circuit_seen,
-            unreadable: None,
-            claimed,
-            unlisted,
-        };
+        let (mut entry, mut visits) = (Entry::FIRST, Visits::default());
         for moment in ledger.moments() {
             let time = moment.time();
             (entry.time, entry.events) = (time, entry.events.end..entry.events.end + moment.events.len());
+            let due = derivation.leases.last().map_or(Time::MIN, |latest| latest.stop);
             (entry.outcome, entry.leases) = (finder.take(&mut derivation, moment), derivation.leases.len());
+            entry.visit = visits.take(moment, entry.is_own().then(|| entry.leases - 1));
+            let is_party = |lease: usize| derivation.leases[lease].holder.is_same_party(moment.holder());
+            entry.displaced.take_if(|(lease, _, due)| *due < time || (entry.outcome.is_some() && is_party(*lease)));
+            if entry.outcome.is_some_and(|it| it.step == Step::Insert { cut: true }) && !is_party(entry.leases - 2) {
+                entry.displaced = Some((entry.leases - 2, entry.source, due));
+            }
             entry.unreadable.take_if(|&mut unreadable| {
                 unreadable < time && entry.outcome.is_some_and(|it| it.step != Step::Ignore)
             });
@@ -82,11 +103,17 @@ impl History {
             entries.push(entry.clone());
         }
         let leases = derivation.finish();
-        let contests = finder.finish(&leases).into_iter().scan(Time::MIN, |reach, contest| {
+        // A session that has a record on both sides of another party's lease had the resource all the while.
+        let overlaps = visits.all.iter().flat_map(|visit| {
+            let later = leases[visit.lease + 1..].iter().take_while(|lease| lease.start < visit.span.to);
+            let others = later.filter(|lease| !lease.holder.is_same_party(&visit.holder));
+            others.filter_map(|lease| Some(Contest { span: lease.span().within(visit.span)?, lease: visit.lease }))
+        });
+        let contests = finder.finish(&leases, overlaps).into_iter().scan(Time::MIN, |reach, contest| {
             *reach = contest.span.to.max(*reach);
             Some((contest, *reach))
         });
-        History { address, contests: contests.collect(), ledger, leases, entries }
+        History { resource, contests: contests.collect(), ledger, leases, entries, visits: visits.all }
     }
 
     /// The indexes of the leases that reach into `span`.
@@ -106,6 +133,11 @@ impl History {
     /// Those up to and with `time`, and those after it.
     pub fn split_at(&self, time: Time) -> (&[Entry], &[Entry]) {
         self.entries.split_at(self.entries.partition_point(|entry| entry.time <= time))
+    }
+
+    /// Whether any of an entry's events is as `wanted`.
+    pub fn has(&self, entry: &Entry, wanted: impl Fn(Action) -> bool) -> bool {
+        self.moment(entry).said().any(|said| wanted(said.action))
     }
 
     pub fn moment(&self, entry: &Entry) -> Moment<'_> {

@@ -1,17 +1,23 @@
 //! Questions and their answers. The command line, HTTP and bulk lookup all ask here.
 
+mod addresses;
 mod answer;
 mod ask;
+mod blocks;
 mod case;
 mod contest;
 mod history;
+mod holding;
 mod holes;
 mod overview;
 mod question;
+mod ruling;
 mod verdict;
+mod visits;
 mod wording;
 
 pub use answer::{Answer, Basis, Finding, Hole, HoleCause, HoleFound, Reason, Verdict};
-pub use ask::{ask, ask_about_addresses};
+pub use ask::ask;
+pub use blocks::ask_about_addresses;
 pub use overview::{Overview, SourceReport};
-pub use question::{Options, Question, Subject, When};
+pub use question::{Options, Question, Subject, Target, When};

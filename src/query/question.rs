@@ -1,7 +1,7 @@
 //! What can be asked, and reading it as people paste it.
 
 use crate::coverage::Pools;
-use crate::lease::{MAX_VALUE, Mac, text};
+use crate::lease::{MAX_VALUE, Mac, Protocol, text};
 use crate::shown::Utc;
 use crate::time::{self, Span, Time, typed};
 use anyhow::{Result, anyhow, bail, ensure};
@@ -29,11 +29,36 @@ pub struct Options {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Subject {
-    Address(IpAddr),
+    Address(Target),
     Subnet(IpNet),
-    /// As it was typed.
-    Circuit(Vec<u8>),
+    /// As it was typed, and perhaps its node.
+    Circuit(Vec<u8>, Option<Vec<u8>>),
     Mac(Mac),
+    User(Vec<u8>),
+}
+
+/// An address, with what tells apart those who share it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub address: IpAddr,
+    pub port: Option<u16>,
+    pub protocol: Option<Protocol>,
+}
+
+impl From<IpAddr> for Target {
+    fn from(address: IpAddr) -> Target {
+        Target { address, port: None, protocol: None }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self.port {
+            Some(port) => SocketAddr::new(self.address, port).fmt(out)?,
+            None => self.address.fmt(out)?,
+        }
+        self.protocol.map_or(Ok(()), |protocol| write!(out, "/{}", protocol.name()))
+    }
 }
 
 impl Subject {
@@ -46,7 +71,7 @@ impl Subject {
     }
 
     /// One address, perhaps with a port, brackets, or the `[.]` with which abuse reports defuse it.
-    pub fn address(typed: &str) -> Result<IpAddr> {
+    pub fn address(typed: &str) -> Result<Target> {
         let text = typed.trim().replace("[.]", ".");
         let bare = text.trim_start_matches(['[', '(', '<']).trim_end_matches([']', ')', '>']);
         let single = || bare.parse::<IpNet>().ok().filter(|net| net.prefix_len() == net.max_prefix_len());
@@ -55,9 +80,10 @@ impl Subject {
             text.parse::<SocketAddr>().ok().or(unbracketed)
         };
         let address = bare.trim_start_matches("IPv6:").parse::<IpAddr>().ok();
-        let address =
-            address.or_else(|| with_port().map(|socket| socket.ip())).or_else(|| single().map(|net| net.addr()));
-        address.map(|address| address.to_canonical()).ok_or_else(|| {
+        let socket = address.is_none().then(with_port).flatten();
+        let address = address.or(socket.map(|socket| socket.ip())).or_else(|| single().map(|net| net.addr()));
+        let port = socket.map(|socket| socket.port());
+        address.map(|address| Target { port, ..address.to_canonical().into() }).ok_or_else(|| {
             let padded = |part: &str| part.len() > 1 && part.starts_with('0') && part.parse::<u8>().is_ok();
             let why =
                 if text.split('.').any(padded) { ": a leading zero could mean octal, so leave it out" } else { "" };
@@ -65,11 +91,26 @@ impl Subject {
         })
     }
 
-    pub fn circuit(typed: &[u8]) -> Result<Subject> {
-        let typed = typed.trim_ascii();
-        ensure!(!typed.is_empty(), "the circuit is empty");
-        ensure!(typed.len() <= 3 * MAX_VALUE, "the circuit is longer than {MAX_VALUE} bytes");
-        Ok(Subject::Circuit(typed.to_vec()))
+    /// With a port and a protocol that were given apart.
+    pub fn with(self, port: Option<u16>, protocol: Option<&str>) -> Result<Subject> {
+        let unknown = |name| anyhow!("`{}` is not tcp, udp or icmp", text::excerpt(name));
+        let protocol = protocol.map(|name| Protocol::read(name.trim().as_bytes()).ok_or_else(|| unknown(name))).transpose()?;
+        match self {
+            Subject::Address(Target { port: Some(own), .. }) if port.is_some_and(|port| port != own) => {
+                bail!("the address has the port {own}, and another is given too")
+            }
+            Subject::Address(target) => Ok(Subject::Address(Target { port: port.or(target.port), protocol, ..target })),
+            _ if port.is_some() || protocol.is_some() => bail!("a port or a protocol goes only with one address"),
+            other => Ok(other),
+        }
+    }
+
+    pub fn circuit(typed: &[u8], node: Option<&[u8]>) -> Result<Subject> {
+        Ok(Subject::Circuit(name(typed, "circuit")?, node.map(|node| name(node, "node")).transpose()?))
+    }
+
+    pub fn user(typed: &[u8]) -> Result<Subject> {
+        name(typed, "user").map(Subject::User)
     }
 
     pub fn mac(typed: &str) -> Result<Subject> {
@@ -78,11 +119,13 @@ impl Subject {
             || anyhow!("`{}` is not a MAC address, such as 02:00:0a:04:05:06 or 0200.0a04.0506", text::excerpt(typed));
         mac.map(Subject::Mac).ok_or_else(error)
     }
+}
 
-    /// For a circuit, the stored forms that it may have.
-    pub(super) fn circuits(&self) -> Vec<String> {
-        if let Subject::Circuit(typed) = self { text::stored_forms(typed) } else { Vec::new() }
-    }
+fn name(typed: &[u8], what: &str) -> Result<Vec<u8>> {
+    let typed = typed.trim_ascii();
+    ensure!(!typed.is_empty(), "the {what} is empty");
+    ensure!(typed.len() <= 3 * MAX_VALUE, "the {what} is longer than {MAX_VALUE} bytes");
+    Ok(typed.to_vec())
 }
 
 impl fmt::Display for Subject {
@@ -90,7 +133,8 @@ impl fmt::Display for Subject {
         match self {
             Subject::Address(address) => address.fmt(out),
             Subject::Subnet(subnet) => subnet.fmt(out),
-            Subject::Circuit(typed) => text::shown_bytes(typed).fmt(out),
+            Subject::Circuit(typed, None) | Subject::User(typed) => text::shown_bytes(typed).fmt(out),
+            Subject::Circuit(typed, Some(node)) => write!(out, "{} on {}", text::shown_bytes(typed), text::shown_bytes(node)),
             Subject::Mac(mac) => mac.fmt(out),
         }
     }
@@ -169,11 +213,13 @@ mod tests {
     fn addresses_as_they_are_pasted() {
         let v4 = [" 198.51.100.44 ", "198.51.100.44:443", "[198.51.100.44]", "[198.51.100.44]:80", "198.51.100[.]44"];
         for typed in v4.into_iter().chain(["198.51.100.44/32", "::ffff:198.51.100.44"]) {
-            assert_eq!(Subject::ip(typed).unwrap().to_string(), "198.51.100.44", "{typed}");
+            assert_eq!(Subject::address(typed).unwrap().address.to_string(), "198.51.100.44", "{typed}");
         }
         for typed in ["2001:DB8:0::1", "[2001:db8::1]", "[2001:db8::1]:443", "[IPv6:2001:db8::1]"] {
-            assert_eq!(Subject::ip(typed).unwrap().to_string(), "2001:db8::1", "{typed}");
+            assert_eq!(Subject::address(typed).unwrap().address.to_string(), "2001:db8::1", "{typed}");
         }
+        assert_eq!(Subject::ip("[198.51.100.44]:80").unwrap().to_string(), "198.51.100.44:80");
+        assert!(Subject::ip("198.51.100.44:80").unwrap().with(Some(81), None).is_err());
         assert_eq!(Subject::ip("198.51.100.44/24").unwrap().to_string(), "198.51.100.0/24");
         assert!(Subject::ip("198.051.100.44").unwrap_err().to_string().contains("octal"));
         assert!(Subject::ip("198.51.100").is_err());

@@ -1,9 +1,9 @@
 //! Verdicts. `held` and `free` are claims that stand only where none of a list of doubts applies.
 
 use super::answer::{Basis, Finding, HoleFound, Reason, Verdict};
-use super::case::{Case, Holding};
+use super::case::Case;
+use super::holding::{Holding, Term};
 use crate::coverage::{Cause, Doubt, Pool, Trust};
-use crate::lease::{Holder, text};
 use crate::shown::Utc;
 use crate::time::{Span, Time};
 
@@ -21,6 +21,7 @@ struct Logs<'a> {
     now: Time,
 }
 
+/// It leaves who is named, and who was near, to the [ruling](super::ruling).
 pub(super) fn judge(case: &Case, pool: &Pool, trust: &Trust, now: Time) -> Finding {
     let logs = Logs { case, pool, trust, now };
     let (verdict, objection) = match &case.holding {
@@ -34,12 +35,11 @@ pub(super) fn judge(case: &Case, pool: &Pool, trust: &Trust, now: Time) -> Findi
         None => logs.against_free().map_or((Verdict::Free, None), |it| (Verdict::NoData, Some(it))),
     };
     let holding = case.holding.as_ref().filter(|_| verdict != Verdict::Ambiguous);
-    let named = if verdict == Verdict::Ambiguous || holding.is_some() { &case.parties[..] } else { &[] };
     Finding {
         verdict,
         reason: objection.map(|(reason, ..)| reason),
-        near_handover: case.near_handover,
-        candidates: named.iter().map(|party| text::shown(name(party)).into_owned()).collect(),
+        near_handover: false,
+        candidates: Vec::new(),
         basis: holding.filter(|_| verdict == Verdict::Held).map(|holding| logs.basis(holding)),
         line_before: holding.and_then(|holding| holding.before).map(Utc),
         line_after: holding.and_then(|holding| holding.after).map(Utc),
@@ -49,22 +49,29 @@ pub(super) fn judge(case: &Case, pool: &Pool, trust: &Trust, now: Time) -> Findi
     }
 }
 
-/// Who is answerable for a lease: its circuit or, without one, its MAC.
-fn name(holder: &Holder) -> &str {
-    holder.circuit().unwrap_or_else(|| holder.fields()[3])
-}
-
 impl Logs<'_> {
     /// The first that applies.
     fn against_held(&self, holding: &Holding) -> Option<Objection> {
         let time = self.case.time;
         let clock = self.holes(holding.before.unwrap_or(time)).into_iter().find(|it| it.hole.cause == Cause::Clock);
         let by_lines = || {
-            let Some(before) = holding.before else { return Some((Reason::PastImport, None, None)) };
-            let is_safe = holding.is_punctual || before == time;
+            let before = match (holding.before, holding.term) {
+                (_, Term::StartLost) => return Some((Reason::StartLost, None, holding.after)),
+                (None, _) => return Some((Reason::PastImport, None, None)),
+                (Some(before), _) => before,
+            };
+            let is_safe = holding.is_unbroken || before == time;
+            let is_overdue = |own: Option<Time>| own.or(self.trust.interval(self.case.source?)).filter(|it| time - before > 2 * it);
+            let unvouched = match holding.term {
+                Term::Update(own) => is_overdue(own).map(|_| Reason::UpdateOverdue),
+                Term::EndLost => Some(Reason::EndLost),
+                Term::Unknown => Some(Reason::NoLeaseTime),
+                Term::Sure | Term::StartLost => None,
+            };
             let doubts = [
                 when(holding.may_be_released, (Reason::SameSecondRelease, None, Some(before))),
                 self.hole(before + 1, Reason::Hole).filter(|_| !is_safe),
+                unvouched.map(|reason| (reason, None, Some(before))),
                 holding.circuit_seen.and_then(|seen| self.hole(seen + 1, Reason::CircuitNotSeen)),
             ];
             doubts.into_iter().flatten().next()
@@ -82,7 +89,7 @@ impl Logs<'_> {
         let Case { time, has_leases, is_contested, .. } = *self.case;
         // A table that has every lease of its span has those that began in an earlier hole too.
         let tables = self.pool.imports.spans().iter().rev().find(|table| table.from <= time);
-        let since = (time - self.pool.lease_time(time)).max(tables.map_or(Time::MIN, |table| table.to.min(time)));
+        let since = (time - self.pool.lease_time(time)).min(self.open_since()).max(tables.map_or(Time::MIN, |table| table.to.min(time)));
         let now = self.hole(time, Reason::Hole);
         let is_past = now.is_some_and(|(_, doubt, _)| doubt.is_some_and(|it| it.hole.cause == Cause::Retention));
         let doubts = [
@@ -92,16 +99,30 @@ impl Logs<'_> {
             when(!has_leases, (Reason::NeverSeen, None, None)),
             when(is_contested, (Reason::Contested, None, None)),
             now,
+            self.case.unknown_start.map(|line| (Reason::StartLost, None, Some(line))),
             self.hole(since, Reason::AfterHole),
         ];
         doubts.into_iter().flatten().next()
     }
 
+    /// How far back a lease without an end of its own may have begun unseen, and have left no line by the time.
+    fn open_since(&self) -> Time {
+        let Case { resource, time, source, last_line, fresh_start, .. } = *self.case;
+        let is_whole = |to| self.trust.doubts(self.pool, source, Span { from: time, to }).is_empty();
+        if self.pool.open.is_empty() || fresh_start.is_some_and(is_whole) {
+            return time;
+        }
+        let interval = |&source| self.trust.interval(source).filter(|_| resource.is_leased());
+        let longest = self.pool.open.iter().map(interval).try_fold(0, |longest, own| Some(own?.max(longest)));
+        longest.map_or(Span::ALL.from, |longest| time - 2 * longest).max(last_line.unwrap_or(Span::ALL.from))
+    }
+
     fn basis(&self, holding: &Holding) -> Basis {
-        let is_whole = |before: Time| holding.is_punctual || self.holes(before + 1).is_empty();
+        let is_whole = |before: Time| holding.is_unbroken || self.holes(before + 1).is_empty();
         match holding.before {
             _ if holding.is_unlisted => Basis::BetweenLines,
             Some(before) if holding.is_imported && !is_whole(before) => Basis::Imported,
+            Some(before) if before < self.case.time && matches!(holding.term, Term::Update(_)) => Basis::LeaseTime,
             Some(before) if holding.after.is_some() || before == self.case.time => Basis::BetweenLines,
             Some(_) => Basis::LeaseTime,
             None => Basis::Imported,

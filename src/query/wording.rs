@@ -33,7 +33,13 @@ impl Reason {
             (Reason::Future, _) => "Check the date and the zone of the time.",
             (Reason::Handover, _) => "Get a more exact time.",
             (Reason::UnreadableLine, _) => "Read that line in the log, and replay it once it is corrected.",
-            (Reason::UnknownRelease | Reason::Contested | Reason::SameSecondRelease, _) => {
+            (Reason::NoPort, _) => "Ask for the source port.",
+            (Reason::Overlap, _) => "Give the protocol if they are blocks of ports, or else read the lines of each in the logs.",
+            (Reason::InsideUnknown, _) => "Replay the logs of the server that hands out the inside address.",
+            (Reason::NoLeaseTime, _) => "Replay the log with the lease's first grant, or this one with --lease-time.",
+            (Reason::UpdateOverdue, _) => "Replay any later accounting, or ask the NAS whether the session still runs.",
+            (Reason::StartLost | Reason::EndLost, _) => "Replay any logs that are missing, or ask the device's own.",
+            (Reason::UnknownRelease | Reason::Contested | Reason::SameSecondRelease | Reason::InsideChanged, _) => {
                 "Read the address's lines in the logs."
             }
         }
@@ -87,13 +93,23 @@ impl Finding {
             (Some(Reason::PastImport), _) => "only a table says so, which was taken before then",
             (Some(Reason::WrongClock), _) => "the lines of that time have stamps from a wrong clock",
             (Some(Reason::LostWrites), _) => "the Redis Cluster has lost writes",
-            (Some(Reason::NeverSeen | Reason::Handover) | None, _) => "this address has no lease on record at any time",
+            (Some(Reason::StartLost), Verdict::NoData) => "it was next held under a lease whose start is not on record",
+            (Some(Reason::StartLost), _) => "only a later record says so, as the start was not logged",
+            (Some(Reason::EndLost), _) => "its end was not logged, and may have come before then",
+            (Some(Reason::UpdateOverdue), _) => "its session's update is overdue, so it may have ended",
+            (Some(Reason::NoLeaseTime), _) => "no line says for how long it was last renewed",
+            (Some(Reason::InsideUnknown), _) => "the port leads to an inside address that has no known lease then",
+            (Some(Reason::InsideChanged), _) => "the inside address has changed hands since the block was given",
+            (Some(Reason::NeverSeen | Reason::Handover | Reason::Overlap | Reason::NoPort) | None, _) => "this address has no lease on record at any time",
         };
         match self.verdict {
             Verdict::Held => format!("{who} held {address} {when}."),
             Verdict::Unconfirmed => format!("{who} had a lease on {address} {when}, but {why}."),
             Verdict::Ambiguous if self.reason == Some(Reason::Contested) => {
                 format!("More than one may have held {address} {when}, as their lines contradict each other: {who}.")
+            }
+            Verdict::Ambiguous if self.reason == Some(Reason::NoPort) => {
+                format!("{address} was shared by blocks of ports {when}, so only a port can tell who used it: {who}.")
             }
             Verdict::Ambiguous => format!("More than one held {address} {when} or close to it: {who}."),
             Verdict::Free => format!("Nobody held {address} {when}, and the logs cover that time."),

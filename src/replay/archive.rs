@@ -1,7 +1,7 @@
 //! The files of a replay, each looked at before anything is written.
 
 use crate::input::{self, Anchor, Counted, Failing, ReadAhead, Survey, Text};
-use crate::source::Progress;
+use crate::source::{Progress, Wanted};
 use crate::syslog::Zones;
 use crate::time::{self, DAY, Time};
 use std::fs::File;
@@ -99,8 +99,8 @@ impl Archive {
     }
 
     /// For a reader at its start.
-    pub fn progress(&self) -> Progress {
-        Progress::new(&self.path, self.survey.dater(&self.zones))
+    pub fn progress(&self, wanted: &Wanted) -> Progress {
+        Progress::new(&self.path, self.survey.dater(&self.zones), wanted)
     }
 
     /// Its text for a look ahead. Of a stream that can be read only once, that is the start.

@@ -1,17 +1,16 @@
 //! A look at an archive's first and last events, before any is indexed.
 
-use crate::lease::{SourceId, Statement};
-use crate::source::{self, Progress, Seen, Wanted};
+use crate::lease::{Resource, SourceId, Statement};
+use crate::source::{self, Progress, Seen};
 use crate::time::{Span, Time};
 use std::collections::VecDeque;
 use std::io::Read;
-use std::net::IpAddr;
 
 /// So many events are kept of each end.
 const KEPT: usize = 32;
 
 pub(super) struct Probe {
-    pub address: IpAddr,
+    pub address: Resource,
     pub time: Time,
     pub said: Statement,
     /// Whether it was dated in the system's zone, for want of another.
@@ -22,17 +21,17 @@ pub(super) struct Probe {
 pub(super) struct Glance(pub Vec<Probe>);
 
 impl Glance {
-    pub fn at(text: impl Read, progress: Progress, wanted: &Wanted) -> Glance {
+    pub fn at(text: impl Read, progress: Progress) -> Glance {
         let (zones, mut is_zone_guessed) = (progress.dater.zones.clone(), false);
         let (mut first, mut last) = (Vec::new(), VecDeque::new());
         // The replay itself reports a damaged file.
-        let _ = source::inspect(text, progress, wanted, |seen| match seen {
-            Seen::Stamp(stamped) => is_zone_guessed = !stamped.has_offset && zones.is_guess_for(stamped.source),
+        let _ = source::inspect(text, progress, |seen| match seen {
+            Seen::Stamp(stamped) => is_zone_guessed = !stamped.has_offset && zones.is_guess_for(stamped.host),
             Seen::Event(address, time, said) => {
                 last.push_back(Probe { address, time, said, is_zone_guessed });
                 first.extend((last.len() > KEPT).then(|| last.pop_front()).flatten().filter(|_| first.len() < KEPT));
             }
-            Seen::Rejection(_) => {}
+            Seen::Untimed(..) | Seen::Rejection(_) => {}
         });
         Glance(first.into_iter().chain(last).collect())
     }

@@ -25,7 +25,7 @@ pub async fn doubts_of_guesses(archives: &[Archive], store: Option<&Store>, opti
         }
         let glance = |unpacks_all| {
             let ends = archive.ends(END_BYTES, unpacks_all).unwrap_or_default();
-            Glance::at(&ends[..], archive.progress(), &options.wanted).0
+            Glance::at(&ends[..], archive.progress(&options.wanted)).0
         };
         let (mut probes, name) = (glance(false), &archive.name);
         if probes.iter().any(|probe| probe.is_zone_guessed && archive.modified - probe.time < COPIED) {

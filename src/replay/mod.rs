@@ -14,7 +14,7 @@ pub use summary::Summary;
 
 use crate::index::{Indexer, Limits, Options, Window};
 use crate::store::Writer;
-use anyhow::Result;
+use anyhow::{Result, bail};
 use jiff::tz::TimeZone;
 use merge::Merge;
 use std::sync::Arc;
@@ -29,13 +29,15 @@ pub async fn replay(
     progress: Arc<AtomicU64>,
 ) -> Result<Summary> {
     let mut summary = Summary::of(&archives, zone);
-    let mut merge = Merge::new(archives, progress);
+    let mut merge = Merge::new(archives, progress, options.wanted.clone());
     let mut window = Window::new(options.clone(), Limits::replay(0));
     let mut indexer = Indexer::new(writer);
     let mut more = true;
     while more {
         more = merge.fill(&mut window);
-        if !window.is_empty() {
+        if let Some(complaint) = window.untimed.complaint() {
+            bail!(complaint);
+        } else if !window.is_empty() {
             indexer.commit(&window, None).await?;
             indexer.settle(&options.counters).await?;
         }
@@ -53,5 +55,6 @@ pub async fn replay(
         summary.newest_stored = store.state().await.ok().and_then(|state| state.calendar.newest());
     }
     (summary.read, summary.indexed, summary.failed_files) = (window.totals, indexer.totals, merge.failed);
+    (summary.files_without_events, summary.refused_files) = merge.strangers;
     Ok(summary)
 }

@@ -38,10 +38,10 @@ fn unknown(archives: &[Archive]) -> impl Iterator<Item = (usize, [Pass; 2])> {
 /// Those that carry on from a known file, or lead up to one, in only one of the passes.
 fn fitting(archives: &[Archive], wanted: &Wanted) -> Vec<(usize, Pass)> {
     let glance = |archive: &Archive, pass: Pass| {
-        let (mut survey, mut progress) = (archive.survey.clone(), archive.progress());
+        let (mut survey, mut progress) = (archive.survey.clone(), archive.progress(wanted));
         survey.start_in(pass);
         progress.dater = survey.dater(&archive.zones);
-        archive.preview().map_or(Glance(Vec::new()), |text| Glance::at(text.bytes, progress, wanted))
+        archive.preview().map_or(Glance(Vec::new()), |text| Glance::at(text.bytes, progress))
     };
     let starts = Vec::from_iter(unknown(archives).filter_map(|(index, _)| archives[index].survey.first));
     let is_near = |first: Time| starts.iter().any(|start| (start - LONGEST_FILE..start + DAY).contains(&first));

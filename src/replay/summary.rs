@@ -12,6 +12,8 @@ pub struct Summary {
     pub read: ReadTotals,
     pub indexed: Totals,
     pub failed_files: usize,
+    pub files_without_events: usize,
+    pub refused_files: usize,
     /// With it, the summary says how much is already past it.
     pub retention: Option<Time>,
     pub(super) newest_stored: Option<Time>,
@@ -30,6 +32,8 @@ impl Summary {
             read,
             indexed,
             failed_files: 0,
+            files_without_events: 0,
+            refused_files: 0,
             retention: None,
             newest_stored: None,
             zone: zone.clone(),
@@ -61,7 +65,7 @@ impl fmt::Display for Summary {
             Some(span) => {
                 write!(out, "\nDates:  {} to {}", time::local(span.from, &self.zone), time::local(span.to, &self.zone))?
             }
-            None => write!(out, "\nDates:  none, as no DHCPUSER line was taken")?,
+            None => write!(out, "\nDates:  none, as no lease line was taken")?,
         }
         write!(out, "\nZone:   {}, for stamps without an offset", time::zone_name(&self.zone))?;
         if !self.year_sources.is_empty() {

@@ -74,7 +74,7 @@ pub async fn import(export: Export, writer: &mut Writer, options: ImportOptions)
         done.conflicts += adopted.conflicts;
     };
     let work = async |group: &AddressRows, loaded, turn: &mut Turn<'_>| adopt(group, loaded, turn, &adopting);
-    let addresses_of = |group: &AddressRows| (group.iter().map(|(address, _)| *address).collect(), Depth::Whole);
+    let addresses_of = |group: &AddressRows| (group.iter().map(|&(address, _)| address.into()).collect(), Depth::Whole);
     writer.take_turns(groups, addresses_of, work, count).await?;
     cutter.await??;
     if newest_line.is_some() {

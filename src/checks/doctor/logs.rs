@@ -2,7 +2,7 @@
 
 use super::findings::{Findings, Setup, length};
 use crate::input;
-use crate::source::{self, Progress, Seen};
+use crate::source::{self, Progress, Seen, Untimed};
 use crate::syslog::{Dater, Rejection, YearHint};
 use crate::time::{self, MINUTE, Time};
 use jiff::tz::TimeZone;
@@ -25,9 +25,10 @@ struct Tail {
     grants: u64,
     rejected: u64,
     rejection: Option<Rejection>,
+    untimed: Untimed,
 }
 
-/// Returns the time of the newest DHCPUSER line.
+/// Returns the time of the newest lease line.
 pub(super) fn examine(setup: &Setup, findings: &mut Findings) -> Option<Time> {
     if setup.files.is_empty() {
         let advice = "Name them here, or set `files` in the settings file. A machine that only answers needs none";
@@ -47,7 +48,10 @@ pub(super) fn examine(setup: &Setup, findings: &mut Findings) -> Option<Time> {
         for path in paths.iter().filter(|path| !is_rotated(path)) {
             let name = input::shown_name(path);
             match tail(path, setup) {
-                Ok(tail) => {
+                Ok(mut tail) => {
+                    if let Some(complaint) = tail.untimed.complaint() {
+                        findings.problem("logs", complaint, "Set `lease-time` in the settings file");
+                    }
                     judge(&name, &tail, setup, findings);
                     newest = newest.max(tail.newest_grant);
                 }
@@ -83,14 +87,15 @@ fn tail(path: &Path, setup: &Setup) -> io::Result<Tail> {
     let mut dater = Dater::in_zones(setup.zones.in_file(path), YearHint::Before(tail.modified));
     // Which tells the two passes of the hour that repeats in autumn apart.
     dater.state.previous = Some(tail.modified);
-    let zones = dater.zones.clone();
-    source::inspect(text, Progress::new(path, dater), &setup.wanted, |seen| match seen {
+    let (zones, name) = (dater.zones.clone(), input::shown_name(path));
+    source::inspect(text, Progress::new(path, dater, &setup.wanted), |seen| match seen {
         Seen::Stamp(stamped) => {
-            tail.last = Some((stamped.time, (!stamped.has_offset).then(|| zones.of(stamped.source).clone())))
+            tail.last = Some((stamped.time, (!stamped.has_offset).then(|| zones.of(stamped.host).clone())))
         }
         Seen::Event(_, time, _) => {
             (tail.grants, tail.newest_grant) = (tail.grants + 1, tail.newest_grant.max(Some(time)))
         }
+        Seen::Untimed(resource, fields, time, _) => tail.untimed.note(resource, fields, time, || name.clone()),
         Seen::Rejection(why) => (tail.rejected, tail.rejection) = (tail.rejected + 1, Some(why)),
     })?;
     Ok(tail)
@@ -109,13 +114,13 @@ fn judge(name: &str, tail: &Tail, setup: &Setup, findings: &mut Findings) {
         }
         None => findings.ok("logs", format!("{name} can be read")),
     }
-    let advice = "Check that the DHCP or RADIUS server logs DHCPUSER lines, and that they reach this file";
+    let advice = "Check that the DHCP or RADIUS server logs its leases, and that they reach this file";
     match tail.newest_grant.map(|newest| (time::now() - newest).max(0)) {
-        None => findings.warning("lines", format!("{name} has no DHCPUSER line near its end"), advice),
+        None => findings.warning("lines", format!("{name} has no lease line near its end"), advice),
         Some(age) if age > setup.silence => {
-            findings.warning("lines", format!("{name}: its newest DHCPUSER line is {} old", length(age)), advice);
+            findings.warning("lines", format!("{name}: its newest lease line is {} old", length(age)), advice);
         }
-        Some(age) => findings.ok("lines", format!("{name}: its newest DHCPUSER line is {} old", length(age))),
+        Some(age) => findings.ok("lines", format!("{name}: its newest lease line is {} old", length(age))),
     }
     let Some((last, zone)) = &tail.last else { return };
     let (has_offset, zone, distance) =

@@ -36,6 +36,8 @@ enum Deed {
     Grant,
     /// Until a line ends it.
     Open,
+    /// The same, of something that was held already.
+    Ongoing,
     /// Until another replaces it.
     Fixed,
     Release,
@@ -113,7 +115,7 @@ impl Pattern {
             Deed::Release if has(&["ip"]) == 0 => {
                 ensure!(has(&["user", "client_id", "mac"]) > 0, "it needs a group `ip`, `user`, `client_id` or `mac`")
             }
-            Deed::Grant | Deed::Open | Deed::Fixed | Deed::Release | Deed::Decline => {
+            Deed::Grant | Deed::Open | Deed::Ongoing | Deed::Fixed | Deed::Release | Deed::Decline => {
                 ensure!(has(&["ip"]) == 1, "it needs a group `ip`");
                 ensure!(has_holder, "it needs a group that says who it is, such as `mac`, `circuit` or `user`");
             }
@@ -191,6 +193,7 @@ impl Pattern {
                 None => return out.say(Said::Untimed(resource, fields)),
             },
             (Deed::Open, _) => Action::Open,
+            (Deed::Ongoing, _) => Action::Ongoing,
             (Deed::Fixed, _) => Action::Fixed,
             (Deed::Release, _) => Action::Release,
             (Deed::Decline, _) => Action::Decline,
