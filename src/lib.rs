@@ -14,6 +14,7 @@
 //!
 //! - [`upkeep`] removes what is old or wrong, and [`checks`] looks over a set-up and sizes it.
 //! - [`sql`] imports, exports and compares an SQL table, which [`table`] reads and writes.
+//! - [`notice`] takes the incidents and tables out of mails and archives, for [`lookup`].
 //! - [`time`] has Unix seconds, and times as people type them.
 //! - [`shown`] has leases and times as JSON gives them.
 
@@ -28,6 +29,7 @@ pub mod index;
 pub mod input;
 pub mod lease;
 pub mod lookup;
+pub mod notice;
 pub mod query;
 pub mod replay;
 pub mod shown;

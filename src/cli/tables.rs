@@ -8,7 +8,7 @@ use crate::query::When;
 use crate::sql::{Dialect, ReadOptions};
 use crate::table::{Csv, Json, Sink};
 use crate::time::Span;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use clap::builder::PossibleValue;
 use std::fs::File;
 use std::io::{self, Read};
@@ -81,14 +81,6 @@ pub fn sink(format: Format, separator: u8) -> Box<dyn Sink> {
         Format::Csv => Box::new(Csv::new(io::stdout(), separator)),
         Format::Json => Box::new(Json::new(io::stdout())),
         Format::Table => Box::new(Aligned::default()),
-    }
-}
-
-pub fn separator(text: &str) -> Result<u8> {
-    match text {
-        "tab" | "\\t" | "\t" => Ok(b'\t'),
-        "," | ";" | "|" => Ok(text.as_bytes()[0]),
-        _ => bail!("write , ; | or tab"),
     }
 }
 

@@ -29,6 +29,7 @@ static SAFE_HEADERS: [(HeaderName, HeaderValue); 4] = [
     questions::circuit,
     questions::mac,
     upload::lookup,
+    upload::preview,
     counters::counters,
     counters::counter,
     status::status,
@@ -45,6 +46,7 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/api/v1/circuit/{*value}", get(questions::circuit))
         .route("/api/v1/mac/{*value}", get(questions::mac))
         .route("/api/v1/lookup", post(upload::lookup).layer(DefaultBodyLimit::max(limits::UPLOAD_BYTES)))
+        .route("/api/v1/lookup/preview", post(upload::preview).layer(DefaultBodyLimit::max(limits::UPLOAD_BYTES)))
         .route("/api/v1/counters", get(counters::counters))
         .route("/api/v1/counters/{*name}", get(counters::counter))
         .route("/api/v1/status", get(status::status))

@@ -1,57 +1,97 @@
-//! Finding where a table begins, below whatever title it has.
+//! Finding where a table begins, below whatever title or comments it has.
 
-use super::added::FEWEST_ADDED;
+use super::added::{ADDED, FEWEST_ADDED};
 use super::columns::Columns;
-use super::{ADDED, Options};
-use crate::table::{BadTable, Row};
+use super::names::Name;
+use super::options::{Choice, Options};
+use crate::table::{Row, Sheet};
+use crate::time::typed::{self, Shape};
 
 const MAX_COLUMNS: usize = 1000;
 
-pub(super) struct Found<'a> {
+pub(super) struct Layout {
     pub separator: u8,
-    pub row: &'a Row,
-    /// Otherwise the row is the first question.
+    pub first: Row,
+    /// Otherwise the first row is the first question.
     pub is_header: bool,
-    pub columns: Columns,
+    /// The first questions.
+    pub sample: Vec<Row>,
 }
 
-/// A title can look like a header, as `IP report,Date: 17 June` does. So one with a digit in it gives way
-/// to another above the first question.
-pub(super) fn find<'a>(rows: &'a [(u8, Row)], options: &Options) -> Result<Found<'a>, BadTable> {
-    let (mut found, mut cause) = (None::<Found>, None);
-    for (separator, row) in rows.iter().filter(|(_, row)| row.width() <= MAX_COLUMNS) {
-        let separator = *separator;
-        if (0..row.width()).any(|column| row.address(column).is_ok()) {
-            if found.is_some() {
-                break;
-            }
-            // Below a header that was not understood, a guess could take the wrong column.
-            if let Some(columns) = Columns::by_content(row).filter(|_| row.line == rows[0].1.line) {
-                return Ok(Found { separator, row, is_header: false, columns });
-            }
-        } else if found.as_ref().is_none_or(|above| above.row.line < row.line) {
-            match Columns::by_name(row, own_width(row), options) {
-                Ok(columns) if found.as_ref().is_none_or(|above| has_digit(above.row)) => {
-                    found = Some(Found { separator, row, is_header: true, columns });
-                }
-                Err(other) if cause.as_ref().is_none_or(|(has_address, _)| other.has_address && !has_address) => {
-                    cause = Some((other.has_address, other.why));
-                }
-                _ => {}
+type Split = (u8, Row);
+
+/// Nothing if the sheet is no table.
+pub(super) fn find(sheet: &Sheet, options: &Options) -> Option<Layout> {
+    let mut rows = sheet.first_rows();
+    rows.retain(|(_, row)| row.width() <= MAX_COLUMNS);
+    let is_question = |(_, row): &&Split| row.has_address() && !row.is_comment();
+    let question = rows.iter().find(is_question);
+    // Feeds write their header as the last of their comments.
+    let may_be_header = |(separator, row): &&Split| {
+        let is_alike = |(other, below): &Split| other == separator && below.cells.len() == row.cells.len();
+        !row.has_address() && (!row.is_comment() || question.is_some_and(is_alike))
+    };
+    let named = || {
+        let mut headers = rows.iter().filter(may_be_header).filter(|(_, row)| names_a_question(row, options));
+        let mut header = headers.next()?;
+        // A title can look like a header, as `IP report,Date: 17 June` does. So one with a digit in it gives way
+        // to another above the first question.
+        let end = rows.iter().filter(is_question).map(|(_, row)| row.line).find(|&line| line > header.1.line);
+        for other in headers.take_while(|(_, row)| end.is_none_or(|end| row.line < end)) {
+            if has_digit(&header.1) && header.1.line < other.1.line {
+                header = other;
             }
         }
-    }
-    let why =
-        if rows.is_empty() { "the table is empty" } else { "add a header that names the columns `ip` and `time`" };
-    found.ok_or_else(|| cause.map_or_else(|| BadTable(why.into()), |(_, why)| why))
+        Some((header, true))
+    };
+    let unnamed = || {
+        let Some(question @ (separator, below)) = question else {
+            let names_address = |(_, row): &&Split| row.width() > 1 && names(row).any(|name| name.says_ip());
+            return rows.iter().filter(may_be_header).find(names_address).map(|header| (header, true));
+        };
+        let above = || rows.iter().filter(|(other, row)| other == separator && row.line < below.line);
+        match above().filter(may_be_header).find(|(_, row)| row.width() >= below.width()) {
+            Some(first) => Some((first, !has_time(&first.1))),
+            // Below prose, or a header that was not understood, only a person can tell that a table begins.
+            None => (above().all(|(_, row)| row.is_comment()) || options.columns.ip_column.is_some())
+                .then_some((question, false)),
+        }
+    };
+    let ((separator, first), is_header) = named().or_else(unnamed)?;
+    let below = rows.iter().filter(|(other, row)| other == separator && row.line >= first.line + u64::from(is_header));
+    let sample: Vec<Row> = below.map(|(_, row)| row).filter(|row| !row.is_comment()).cloned().collect();
+    let is_prose = !sample.iter().any(Row::has_address) && names(first).any(|name| name.is_a_sentence());
+    (!is_prose).then(|| Layout { separator: *separator, first: first.clone(), is_header, sample })
 }
 
 /// Whether `row` is a header that would not be read as `columns` are.
 pub(super) fn is_another(row: &Row, columns: &Columns, options: &Options) -> bool {
     let is_value = |column| row.text(column).starts_with(|letter: char| letter.is_ascii_digit());
-    row.width() <= MAX_COLUMNS
-        && !(0..row.width()).any(is_value)
-        && Columns::by_name(row, own_width(row), options).is_ok_and(|other| !other.agree(columns))
+    if row.width() > MAX_COLUMNS || (0..row.width()).any(is_value) || !names_a_question(row, options) {
+        return false;
+    }
+    // A number was chosen with the first header in view, and says nothing of this one.
+    let by_name = options.columns.clone().map(|choice| choice.filter(|choice| !matches!(choice, Choice::Number(_))));
+    let options = Options { columns: by_name, ..options.clone() };
+    !columns.agree(&Columns::find(Some(row), own_width(row), &[], &options))
+}
+
+fn names(row: &Row) -> impl Iterator<Item = Name> {
+    (0..own_width(row)).map(|column| Name::new(&row.text(column)))
+}
+
+/// Whether it names a column of addresses, and another of times.
+fn names_a_question(row: &Row, options: &Options) -> bool {
+    let is_given = |name: &Name, given: &_| matches!(given, Some(Choice::Name(typed)) if name.answers_to(typed));
+    let is_address = |name: &Name| name.says_ip() || name.says_address() || is_given(name, &options.columns.ip_column);
+    let is_time = |name: &Name| name.says_time() || name.says_date() || is_given(name, &options.columns.time_column);
+    let names: Vec<Name> = names(row).filter(|name| is_address(name) || is_time(name)).collect();
+    names.len() > 1 && names.iter().any(is_address) && names.iter().any(is_time)
+}
+
+fn has_time(row: &Row) -> bool {
+    let is_time = |text: &str| matches!(typed::shape(text), Some(Shape::Whole | Shape::Clock));
+    (0..row.width()).map(|column| row.text(column)).any(|text| is_time(&text) || typed::recorded(&text, None).is_ok())
 }
 
 fn has_digit(row: &Row) -> bool {

@@ -1,73 +1,60 @@
-//! Bulk lookup: a table of addresses and times comes back with an answer on each row.
+//! Bulk lookup: a table of addresses and times, or a file of notices, comes back with an answer on each row.
 
 mod added;
 mod columns;
+mod file;
 mod header;
 mod moment;
+mod names;
+mod notices;
 mod options;
+mod preview;
+mod prose;
+mod question;
+mod questions;
 mod summary;
+mod zones;
 
 pub use added::ADDED;
-pub use options::{DateOrder, Options};
+pub use options::{Choice, DateOrder, Options, PerColumn};
+pub use preview::Preview;
+pub use question::{Protocol, Question};
 pub use summary::Summary;
 
 use crate::lease::text;
 use crate::query::{self, When};
 use crate::store::Store;
-use crate::table::{BadTable, Quoting, Row, Sink, Start, Table, words};
-use crate::time::Time;
+use crate::table::{BadTable, Sink, TooLarge};
 use added::added_cells;
-use anyhow::{Result, ensure};
-use columns::Columns;
-use header::Found;
-use std::fmt;
+use anyhow::{Result, bail, ensure};
+use file::File;
+use question::Entry;
 use std::io::Read;
-use std::net::IpAddr;
 
 const BATCH_ROWS: usize = 16 << 10;
 const BATCH_BYTES: usize = 8 << 20;
 
-#[derive(Debug)]
-pub struct TooManyRows(pub u64);
-
-impl fmt::Display for TooManyRows {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "the table has more than {} rows. Split it, or use `leasedex lookup`", self.0)
-    }
-}
-
-impl std::error::Error for TooManyRows {}
-
-/// A table whose columns have been found.
+/// A file whose questions have been found.
 pub struct Lookup {
-    table: Table,
-    columns: Columns,
-    /// The names of the columns that are written back.
-    names: Vec<Vec<u8>>,
-    /// More than that where the table already has answers, which the new ones replace.
-    width: usize,
-    separator: u8,
-    options: Options,
+    file: File,
+    max_rows: Option<u64>,
 }
 
 impl Lookup {
-    pub fn open(file: impl Read + Send + 'static, options: Options) -> Result<Lookup, BadTable> {
-        let start = Start::read(file)?;
-        let rows = start.rows(Quoting::Doubled);
-        let Found { separator, row, is_header, columns } = header::find(&rows, &options)?;
-        let name = |column| if is_header { input_name(row, column) } else { columns.name_for(column).into() };
-        let names = (0..header::own_width(row)).map(name).collect();
-        let table = start.table(separator, Quoting::Doubled, row, is_header);
-        Ok(Lookup { table, columns, names, width: row.width(), separator, options })
+    /// A file that is at fault gives a [`BadTable`] or a [`TooLarge`].
+    pub fn open(file: impl Read + Send + 'static, options: &Options) -> Result<Lookup> {
+        let file = File::open(file, options)?;
+        if let Some(doubt) = file.columns.doubts.first() {
+            bail!(BadTable::of(doubt));
+        }
+        Ok(Lookup { file, max_rows: options.max_rows })
     }
 
-    /// Says which columns are read.
+    /// Says what is read.
     pub fn described(&self) -> String {
-        let name = |column: usize| format!("`{}`", text::shown_bytes(&self.names[column]));
-        let Columns { address, time, date, half, zone, .. } = self.columns;
-        let times: Vec<String> = [date, Some(time), half, zone].into_iter().flatten().map(name).collect();
-        let zone = self.columns.zone_in_name.as_ref().map(|zone| format!(", in {zone}")).unwrap_or_default();
-        format!("addresses from {}, times from {}{zone}", name(address), times.join(" and "))
+        let File { described, sheets, sheet, .. } = &self.file;
+        let sheet = sheet.map(|place| format!("`{}`: ", text::shown_bytes(sheets[place].as_bytes())));
+        sheet.unwrap_or_default() + described
     }
 
     /// Writes each row with its answer. `asking` is told of each batch of questions before they are
@@ -77,28 +64,32 @@ impl Lookup {
         store: &Store,
         answering: &query::Options,
         out: &mut dyn Sink,
-        mut asking: impl FnMut(&[(IpAddr, When)]) -> Result<()> + Send,
+        mut asking: impl FnMut(&[Question]) -> Result<()> + Send,
     ) -> Result<Summary> {
-        out.header(&self.names.iter().map(Vec::as_slice).chain(ADDED.map(str::as_bytes)).collect::<Vec<_>>())?;
+        let own = self.file.names.len();
+        out.header(&self.file.names.iter().map(Vec::as_slice).chain(ADDED.map(str::as_bytes)).collect::<Vec<_>>())?;
+        ADDED.iter().position(|&name| name == "near_handover").into_iter().for_each(|at| out.mark_as_boolean(own + at));
         let mut summary = Summary::default();
         loop {
-            let mut rows = Vec::new();
-            let has_more = self.fill(&mut rows);
-            summary.rows += rows.len() as u64;
-            if let Some(most) = self.options.max_rows {
-                ensure!(summary.rows <= most, TooManyRows(most));
+            let mut entries = Vec::new();
+            let has_more = self.fill(&mut entries);
+            summary.rows += entries.len() as u64;
+            if let Some(most) = self.max_rows {
+                ensure!(summary.rows <= most, TooLarge(format!("the table has more than {most} rows")));
             }
-            let read: Vec<_> = rows.iter().map(|row| self.question(row)).collect();
-            let questions: Vec<_> = read.iter().flatten().map(|&(address, time)| (address, When::At(time))).collect();
+            let questions: Vec<Question> = entries.iter().flat_map(|entry| &entry.question).copied().collect();
             asking(&questions)?;
-            let mut answers = query::ask_about_addresses(store, &questions, answering).await?.into_iter();
-            for (row, read) in rows.iter().zip(read) {
-                let answer = read.and_then(|_| {
+            let asked: Vec<_> = questions.iter().map(|question| (question.address, When::At(question.time))).collect();
+            let mut answers = query::ask_about_addresses(store, &asked, answering).await?.into_iter();
+            for Entry { row, question } in entries {
+                let answer = question.and_then(|_| {
                     let answer = answers.next().expect("each question has an answer");
                     Ok(answer.inspect_err(|_| summary.damaged += 1)?)
                 });
-                summary.count(row, &answer);
-                self.write(row, &added_cells(answer), out)?;
+                summary.count(&row, &answer);
+                let added = added_cells(answer);
+                let cells = (0..own).map(|column| row.cells.get(column).unwrap_or_default());
+                out.numbered_row(row.line, &Vec::from_iter(cells.chain(added.iter().map(String::as_bytes))))?;
             }
             if !matches!(has_more, Ok(true)) {
                 out.finish()?;
@@ -107,57 +98,14 @@ impl Lookup {
         }
     }
 
-    fn fill(&mut self, rows: &mut Vec<Row>) -> Result<bool, BadTable> {
+    fn fill(&mut self, entries: &mut Vec<Entry>) -> Result<bool, BadTable> {
         let mut bytes = 0;
-        while rows.len() < BATCH_ROWS && bytes < BATCH_BYTES {
-            let mut row = Row { cells: csv::ByteRecord::with_capacity(64, self.width), line: 0 };
-            if !self.table.next(&mut row)? {
-                return Ok(false);
-            }
-            if self.starts_another_table(&row) {
-                let why = "this header has other columns or another zone than the first. Look up each table by itself";
-                return Err(BadTable(format!("line {}: {why}", row.line)));
-            }
-            bytes += row.cells.as_slice().len() + row.cells.len().max(self.width) * size_of::<usize>();
-            rows.push(row);
+        while entries.len() < BATCH_ROWS && bytes < BATCH_BYTES {
+            let Some(entry) = self.file.entries.next().transpose()? else { return Ok(false) };
+            let cells = &entry.row.cells;
+            bytes += cells.as_slice().len() + cells.len().max(self.file.names.len()) * size_of::<usize>();
+            entries.push(entry);
         }
         Ok(true)
     }
-
-    /// As where files were joined. The rows below it would be read from the wrong column, or in the wrong zone.
-    fn starts_another_table(&self, row: &Row) -> bool {
-        row.address(self.columns.address).is_err() && header::is_another(row, &self.columns, &self.options)
-    }
-
-    fn question(&self, row: &Row) -> Result<(IpAddr, Time)> {
-        // The cells may have shifted, or an offset may have been split from its time.
-        ensure!(
-            row.width() <= self.width,
-            "the row has {} cells and the header {}. Put quotes around a cell that has the separator in it",
-            row.width(),
-            self.width
-        );
-        Ok((row.address(self.columns.address)?, moment::of_row(row, &self.columns, &self.options)?))
-    }
-
-    fn write(&self, row: &Row, added: &[String], out: &mut dyn Sink) -> Result<()> {
-        let own = self.names.len();
-        let mut cells: Vec<&[u8]> = Vec::with_capacity(own + added.len());
-        cells.extend((0..own).map(|column| row.cells.get(column).unwrap_or_default()));
-        // Cells past the header join the last one, so that none is lost or taken for an answer.
-        let surplus = (row.width() > self.width)
-            .then(|| row.cells.iter().skip(own - 1).collect::<Vec<_>>().join(&self.separator));
-        if let Some(surplus) = &surplus {
-            cells[own - 1] = surplus;
-        }
-        cells.extend(added.iter().map(String::as_bytes));
-        out.row(&cells)
-    }
-}
-
-/// A mail merge must not take the table's own `circuit` for the answer.
-fn input_name(header: &Row, column: usize) -> Vec<u8> {
-    let name = header.cells[column].trim_ascii();
-    let clashes = ADDED.contains(&words(&header.text(column)).join("_").as_str());
-    if clashes { [b"input_", name].concat() } else { name.to_vec() }
 }

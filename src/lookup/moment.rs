@@ -1,20 +1,21 @@
 //! A row's time, from its time, date, AM/PM and zone cells.
 
-use super::columns::Columns;
-use super::{DateOrder, Options};
+use super::columns::{Columns, without_midnight};
+use super::options::{DateOrder, Options, Setting};
 use crate::table::Row;
 use crate::time::Time;
 use crate::time::typed::{self, Ambiguity, Half};
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use std::borrow::Cow;
 
 pub(super) fn of_row(row: &Row, columns: &Columns, options: &Options) -> Result<Time> {
-    let (time, date) = (row.text(columns.time), columns.date.map(|date| row.text(date)).unwrap_or_default());
+    let cell = |column: Option<usize>| column.map(|column| row.text(column)).unwrap_or_default();
+    let (time, date) = (cell(columns.chosen.time_column), cell(columns.chosen.date_column));
     ensure!(!time.is_empty(), "the time is empty");
     let time = with_half(&time, row, columns)?;
-    let in_cell = columns.zone.map(|zone| row.text(zone)).filter(|zone| !zone.is_empty());
+    let in_cell = Some(cell(columns.chosen.zone_column)).filter(|zone| !zone.is_empty());
     let (in_cell, in_name) = (in_cell.as_deref(), columns.zone_in_name.as_deref());
     let read = in_zone(&time, &date, in_cell.or(in_name), options)?;
     if let Some((cell, name)) = in_cell.zip(in_name) {
@@ -25,28 +26,34 @@ pub(super) fn of_row(row: &Row, columns: &Columns, options: &Options) -> Result<
     Ok(read)
 }
 
+/// A time that stands by itself.
+pub(super) fn of_text(time: &str, options: &Options) -> Result<Time> {
+    in_zone(time, "", None, options)
+}
+
 fn in_zone(time: &str, date: &str, zone: Option<&str>, options: &Options) -> Result<Time> {
     let read = |text: &str| instant(&in_order(text, options.date_order), zone, options);
     if date.is_empty() {
-        return read(time).map_err(|error| with_advice(error, options));
+        return read(time).map_err(|error| with_advice(error, time, options));
     }
-    // Spreadsheets give a date the time of midnight.
-    let date = date.trim_end_matches(" 00:00:00").trim_end_matches(" 00:00").trim_end_matches(" 0:00");
+    let date = without_midnight(date);
     let joined = read(&format!("{date} {time}"));
-    let (Err(_), Ok(whole)) = (&joined, read(time)) else { return joined.map_err(|error| with_advice(error, options)) };
+    let (Err(_), Ok(whole)) = (&joined, read(time)) else {
+        return joined.map_err(|error| with_advice(error, date, options));
+    };
     // A whole time beside a date. That may be the day as the time writes it, or as the table's zone has it.
     let date_in = |text: &str| typed::date_in(&in_order(text, options.date_order));
-    let day = date_in(date).map_err(|error| with_advice(error, options))?;
+    let day = date_in(date).map_err(|error| with_advice(error, date, options))?;
     let zone = zone.and_then(|zone| named(zone).ok()).or_else(|| options.input_zone.clone()).unwrap_or(TimeZone::UTC);
     let is_that_day = date_in(time).is_ok_and(|written| written == day)
         || zone.to_datetime(Timestamp::from_second(whole)?).date() == day;
-    ensure!(
-        is_that_day && (typed::half_in(date).is_none() || read(date).is_ok_and(|other| other == whole)),
-        "the time is `{}`, but the date is `{}`. Correct one, or choose the time alone with {}",
-        time.escape_debug(),
-        date.escape_debug(),
-        options.name_of("time-column")
-    );
+    if !is_that_day || (typed::half_in(date).is_some() && !read(date).is_ok_and(|other| other == whole)) {
+        let (time, date) = (time.escape_debug(), date.escape_debug());
+        let start = format!(
+            "the time is `{time}`, but the date is `{date}`. Correct one. For the time alone, the date is `none`:"
+        );
+        bail!(options.doubt(start, Setting::DateColumn));
+    }
     Ok(whole)
 }
 
@@ -94,23 +101,32 @@ fn instant(text: &str, zone: Option<&str>, options: &Options) -> Result<Time> {
     })
 }
 
-/// Turns a leading `03/04/2026` into year, month and day.
+/// Turns a leading `03/04/2026`, `03/04/26` or `03-Apr-26` into year, month and day.
 fn in_order(text: &str, order: Option<DateOrder>) -> Cow<'_, str> {
     let reordered = |order| {
         let mut parts = text.splitn(3, ['/', '.', '-']);
         let (first, second, rest) = (parts.next()?, parts.next()?, parts.next()?);
         let (year, rest) = rest.split_at(rest.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(rest.len()));
         let (day, month) = if order == DateOrder::Dmy { (first, second) } else { (second, first) };
-        let (day, month): (u8, u8) = (day.parse().ok()?, month.parse().ok()?);
-        (year.len() == 4).then(|| format!("{year}-{month:02}-{day:02}{rest}"))
+        let is_month = month.parse::<u8>().is_ok() || (year.len() == 2 && month.chars().all(char::is_alphabetic));
+        let century = [(4, ""), (2, "20")].into_iter().find(|&(digits, _)| digits == year.len())?.1;
+        (is_month && day.parse::<u8>().is_ok()).then(|| format!("{century}{year}-{month}-{day}{rest}"))
     };
     order.and_then(reordered).map_or(text.into(), Cow::from)
 }
 
-fn with_advice(error: anyhow::Error, options: &Options) -> anyhow::Error {
+/// `dated` is the text that has the date.
+fn with_advice(error: anyhow::Error, dated: &str, options: &Options) -> anyhow::Error {
+    let is_read_in = |order| typed::date_in(&in_order(dated, Some(order))).is_ok();
+    let lacks_order = options.date_order.is_none()
+        && typed::date_in(dated).is_err()
+        && (is_read_in(DateOrder::Dmy) || is_read_in(DateOrder::Mdy));
     match Ambiguity::of(&error) {
-        Some(Ambiguity::NoZone) => anyhow!("{error}. Add one, a `zone` column, or {}", options.name_of("input-zone")),
-        Some(Ambiguity::DateOrder(_)) => anyhow!("{error}, or give {}", options.name_of("date-order")),
+        Some(Ambiguity::NoZone) => {
+            options.doubt(format!("{error}. Add one, a `zone` column, or"), Setting::InputZone).into()
+        }
+        Some(Ambiguity::DateOrder(_)) => options.doubt(format!("{error}, or"), Setting::DateOrder).into(),
+        _ if lacks_order => options.doubt(format!("{error}, or"), Setting::DateOrder).into(),
         _ => error,
     }
 }

@@ -89,16 +89,29 @@ pub(super) fn may_be_csv(cell: &[u8], unescaped: &[u8]) -> bool {
     matches!(cell, [b'"', .., b'"']) || (unescaped != cell && unescaped.iter().any(is_odd))
 }
 
-/// Whether a cell that was read as CSV has what mysql makes of a backslash or a quote.
+/// Whether a cell that was read as CSV has what mysql makes of a backslash, a quote or a NUL byte.
 pub(super) fn may_be_escaped(cell: &[u8]) -> bool {
-    cell.contains(&b'\\') && (cell.ends_with(b"\"") || cell.windows(2).any(|pair| pair == b"\\\\"))
+    escapes(cell).any(|escaped| cell.ends_with(b"\"") || escaped.starts_with(b"\\") || is_nul(escaped))
 }
 
 /// Whether `text` has backslashes, and each is one that `INTO OUTFILE` would write.
 pub(super) fn has_only_escapes(text: &[u8]) -> bool {
-    let mut bytes = text.iter();
-    let escaped = std::iter::from_fn(|| bytes.find(|&&byte| byte == b'\\').and_then(|_| bytes.next()));
-    escaped.map(|byte| b"\\\"N".contains(byte)).reduce(|all, one| all && one).unwrap_or(false)
+    let is_known = |escaped: &[u8]| matches!(escaped, [] | [b'\\' | b'"' | b'N', ..]) || is_nul(escaped);
+    escapes(text).map(is_known).reduce(|all, one| all && one).unwrap_or(false)
+}
+
+/// What follows each backslash that no other one escapes.
+fn escapes(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let escaped = &text[memchr::memchr(b'\\', text)? + 1..];
+        text = escaped.get(1..).unwrap_or_default();
+        Some(escaped)
+    })
+}
+
+/// `\0`, but not the `\004` that DHCP servers log.
+fn is_nul(escaped: &[u8]) -> bool {
+    escaped.starts_with(b"0") && !matches!(escaped, [_, b'0'..=b'7', b'0'..=b'7', ..])
 }
 
 #[cfg(test)]

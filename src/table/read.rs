@@ -1,33 +1,21 @@
 //! Reading a table a row at a time, whatever its separator and whatever stands above its header.
 
+use super::fault::BadTable;
+use super::lines::{EscapedNul, Lines};
+use super::row::Row;
 use crate::input;
-use crate::query::Subject;
-use csv::{ByteRecord, ReaderBuilder};
-use std::borrow::Cow;
+use csv::{Position, ReaderBuilder};
 use std::fmt;
 use std::io::{self, Cursor, Read};
-use std::net::IpAddr;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The header must lie within this many bytes and rows.
 const SAMPLE_BYTES: u64 = 256 << 10;
-const SAMPLE_ROWS: usize = 100;
+pub(super) const SAMPLE_ROWS: usize = 200;
 const MAX_ROW: u64 = 1 << 20;
 /// Follows the last row. Inside a cell, it shows that a quote was never closed, which the CSV reader
 /// would let pass, with all later rows in that cell.
 const END_MARK: &[u8] = b"\n\0";
-
-/// The file is at fault, and cannot be read further.
-#[derive(Debug)]
-pub struct BadTable(pub String);
-
-impl fmt::Display for BadTable {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for BadTable {}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Quoting {
@@ -37,67 +25,6 @@ pub enum Quoting {
     Backslash,
     /// A quote is a character like any other.
     None,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Row {
-    pub cells: ByteRecord,
-    /// The line on which it starts.
-    pub line: u64,
-}
-
-impl Row {
-    /// A cell without the white space around it. One that the row lacks is empty.
-    pub fn text(&self, column: usize) -> Cow<'_, str> {
-        let cell = self.cells.get(column).unwrap_or_default();
-        match str::from_utf8(cell) {
-            Ok(text) => trimmed(text).into(),
-            Err(_) => trimmed(&String::from_utf8_lossy(cell)).to_owned().into(),
-        }
-    }
-
-    /// A cell as an address, in any way that one is pasted.
-    pub fn address(&self, column: usize) -> anyhow::Result<IpAddr> {
-        let text = self.text(column);
-        anyhow::ensure!(!text.is_empty(), "the address is empty");
-        text.parse().map(|plain: IpAddr| plain.to_canonical()).or_else(|_| Subject::address(&text))
-    }
-
-    /// The number of cells, less the empty ones at the end.
-    pub fn width(&self) -> usize {
-        (0..self.cells.len()).rfind(|&column| !self.text(column).is_empty()).map_or(0, |last| last + 1)
-    }
-
-    /// Whether it is empty, a rule under a header, or psql's count of rows.
-    fn is_filler(&self) -> bool {
-        let is_count = |cell: &[u8]| cell.starts_with(b"(") && (cell.ends_with(b" rows)") || cell == b"(1 row)");
-        let bytes = self.cells.as_slice();
-        bytes.iter().all(|byte| b" \t-+=:`\0\x1a".contains(byte)) || is_count(bytes)
-    }
-
-    fn is_same(&self, other: &Row) -> bool {
-        let bare = |row: &'_ Row| row.cells.as_slice().len();
-        bare(self).abs_diff(bare(other)) <= 3 && (0..other.cells.len()).all(|at| self.text(at) == other.text(at))
-    }
-}
-
-/// Without white space, seen or unseen, at either end.
-pub fn trimmed(text: &str) -> &str {
-    text.trim_matches(|letter: char| letter.is_whitespace() || matches!(letter, '\u{feff}' | '\u{200b}'))
-}
-
-/// The words of a column's name, in lower case: `SourceIP (v4)` has `source`, `ip` and `v4`.
-pub fn words(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    let mut before = ' ';
-    for letter in name.chars() {
-        if before.is_lowercase() && letter.is_uppercase() {
-            spaced.push(' ');
-        }
-        spaced.extend(letter.to_lowercase());
-        before = letter;
-    }
-    spaced.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).map(Into::into).collect()
 }
 
 /// A file whose start has been looked at.
@@ -118,18 +45,34 @@ impl Start {
         if sample.starts_with(b"\xd0\xcf\x11\xe0") {
             return Err(BadTable("this is a workbook: save it as CSV".into()));
         }
+        if sample.starts_with("\u{feff}".as_bytes()) {
+            sample.drain(..3);
+        }
         Ok(Start { sample, rest })
+    }
+
+    /// Of a text that is already unpacked.
+    pub fn of_text(mut text: Vec<u8>) -> Start {
+        let rest = text.split_off(text.len().min(SAMPLE_BYTES as usize));
+        text.shrink_to_fit();
+        Start { sample: text, rest: Box::new(Cursor::new(rest)) }
     }
 
     /// The first rows as each separator would split them, earliest first, and then widest first.
     pub fn rows(&self, quoting: Quoting) -> Vec<(u8, Row)> {
         let mut rows = Vec::new();
         for separator in SEPARATORS {
-            let records = reader(separator, quoting).from_reader(&self.sample[..]).into_byte_records();
-            let all = records.flatten().map(|cells| Row { line: line_of(&cells), cells });
+            let mut reader = reader(separator, quoting, Lines::new(&self.sample[..], 1));
+            let all = std::iter::from_fn(|| {
+                let (mut row, before) = (Row::default(), reader.position().byte());
+                reader.read_byte_record(&mut row.cells).ok().filter(|&has_row| has_row)?;
+                let (offset, line) = reader.get_mut().row_after(before);
+                row.cells.set_position(Some(Position::new().set_byte(offset).clone()));
+                Some(Row { line, ..row })
+            });
             rows.extend(all.filter(|row| !row.is_filler()).take(SAMPLE_ROWS).map(|row| (separator, row)));
         }
-        rows.sort_by_key(|(_, row)| (offset(row), std::cmp::Reverse(row.cells.len())));
+        rows.sort_by_key(|(_, row)| (row.line, std::cmp::Reverse(row.cells.len())));
         rows
     }
 
@@ -137,48 +80,43 @@ impl Start {
         &self.sample
     }
 
+    /// All of its text.
+    pub fn into_text(self) -> impl Read + Send {
+        Cursor::new(self.sample).chain(self.rest)
+    }
+
     /// Whether a row from [`Start::rows`] begins with a quote.
     pub fn is_quoted(&self, row: &Row) -> bool {
-        let text = &self.sample[offset(row) as usize..];
-        text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii_start().starts_with(b"\"")
+        self.sample[offset(row) as usize..].trim_ascii_start().starts_with(b"\"")
     }
 
     /// The table that begins with `first`, a row from [`Start::rows`]. A header is left out wherever it stands.
-    pub fn table(self, separator: u8, quoting: Quoting, first: &Row, is_header: bool) -> Table {
-        let newline = u64::from(memchr::memmem::find(&self.sample, b"\r\n").is_none());
-        let mut sample = Cursor::new(self.sample);
-        sample.set_position(offset(first));
-        let bytes: Box<dyn Read + Send> = Box::new(sample.chain(self.rest).chain(END_MARK));
-        Table {
-            reader: reader(separator, quoting).from_reader(bytes.take(MAX_ROW)),
-            lines_above: first.line - 1,
-            newline,
-            header: is_header.then(|| first.clone()),
-        }
+    pub fn table(mut self, separator: u8, quoting: Quoting, first: &Row, is_header: bool) -> Table {
+        self.sample.drain(..offset(first) as usize);
+        let bytes = self.into_text().chain(END_MARK);
+        let bytes: Box<dyn Read + Send> = match quoting {
+            Quoting::Backslash => Box::new(EscapedNul { bytes, is_escaped: false }),
+            _ => Box::new(bytes),
+        };
+        let reader = reader(separator, quoting, Lines::new(bytes, first.line).take(MAX_ROW));
+        Table { reader, header: is_header.then(|| first.clone()) }
     }
 }
 
-fn reader(separator: u8, quoting: Quoting) -> ReaderBuilder {
+fn reader<R: Read>(separator: u8, quoting: Quoting, bytes: R) -> csv::Reader<R> {
     let mut builder = ReaderBuilder::new();
     builder.has_headers(false).flexible(true).delimiter(separator).buffer_capacity(64 << 10);
     builder.quoting(quoting != Quoting::None).escape((quoting == Quoting::Backslash).then_some(b'\\'));
-    builder
+    builder.from_reader(bytes)
 }
 
 fn offset(row: &Row) -> u64 {
-    row.cells.position().map_or(0, csv::Position::byte)
-}
-
-fn line_of(cells: &ByteRecord) -> u64 {
-    cells.position().map_or(0, csv::Position::line)
+    row.cells.position().map_or(0, Position::byte)
 }
 
 pub struct Table {
     /// Limited anew for each row, or a quote that is never closed would take the rest of the file into memory.
-    reader: csv::Reader<io::Take<Box<dyn Read + Send>>>,
-    lines_above: u64,
-    /// 1 where the reader takes a row's newline with it. After a CR, it leaves it for the next row.
-    newline: u64,
+    reader: csv::Reader<io::Take<Lines<Box<dyn Read + Send>>>>,
     header: Option<Row>,
 }
 
@@ -186,13 +124,10 @@ impl Table {
     /// Reads the next row that has something in it, or says that there is none.
     pub fn next(&mut self, row: &mut Row) -> Result<bool, BadTable> {
         loop {
-            let before = self.reader.position().line();
+            let before = self.reader.position().byte();
             self.reader.get_mut().set_limit(MAX_ROW);
             let read = self.reader.read_byte_record(&mut row.cells);
-            // The reader's own position lies before any empty lines, so count back from the row's end.
-            let inside = memchr::memchr_iter(b'\n', row.cells.as_slice()).count() as u64;
-            let after = self.reader.position().line();
-            row.line = self.lines_above + after.saturating_sub(inside + self.newline).max(before);
+            (_, row.line) = self.reader.get_mut().get_mut().row_after(before);
             let fault = |what: &dyn fmt::Display| Err(BadTable(format!("line {}: {what}", row.line)));
             match read {
                 Err(error) => return fault(&error),
@@ -201,7 +136,7 @@ impl Table {
                 }
                 Ok(false) => return Ok(false),
                 Ok(true) if row.cells.as_slice().ends_with(END_MARK) => return fault(&"a quote is never closed"),
-                Ok(true) if row.is_filler() || self.header.as_ref().is_some_and(|header| row.is_same(header)) => {}
+                Ok(true) if row.is_left_out(self.header.as_ref()) => {}
                 Ok(true) => return Ok(true),
             }
         }

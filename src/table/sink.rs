@@ -1,15 +1,37 @@
 //! Writing a table a row at a time.
 
 use super::as_text;
-use anyhow::Result;
+use super::row::decoded;
+use anyhow::{Result, bail};
+use serde::ser::{SerializeMap, Serializer};
 use std::borrow::Cow;
 use std::io::{BufWriter, Write};
+
+/// The key under which JSON has the number of a row.
+pub const ROW_NUMBER: &str = "row_number";
 
 /// Takes a header, then rows of the same width, and is then finished. An empty cell is a missing one.
 pub trait Sink: Send {
     fn header(&mut self, names: &[&[u8]]) -> Result<()>;
     fn row(&mut self, cells: &[&[u8]]) -> Result<()>;
     fn finish(&mut self) -> Result<()>;
+
+    /// Says that a column holds `true` and `false`, for a format that has types.
+    fn mark_as_boolean(&mut self, _column: usize) {}
+
+    /// A row with its place in the file that it came from, for a format that programs read.
+    fn numbered_row(&mut self, _number: u64, cells: &[&[u8]]) -> Result<()> {
+        self.row(cells)
+    }
+}
+
+/// A separator as people name it.
+pub fn separator(text: &str) -> Result<u8> {
+    match text {
+        "tab" | "\\t" | "\t" => Ok(b'\t'),
+        "," | ";" | "|" => Ok(text.as_bytes()[0]),
+        _ => bail!("write , ; | or tab"),
+    }
 }
 
 pub struct Csv<W: Write> {
@@ -66,16 +88,34 @@ pub fn write_csv<R: AsRef<[Option<String>]>>(
     out.finish()
 }
 
-/// An array with an object for each row, whose values are strings or null.
+/// An array with an object for each row, whose cells are strings or null, unless marked.
 pub struct Json<W: Write> {
     out: BufWriter<W>,
     names: Vec<String>,
+    booleans: Vec<usize>,
     has_rows: bool,
 }
 
 impl<W: Write> Json<W> {
     pub fn new(out: W) -> Self {
-        Json { out: BufWriter::with_capacity(64 << 10, out), names: Vec::new(), has_rows: false }
+        Json { out: BufWriter::with_capacity(64 << 10, out), names: Vec::new(), booleans: Vec::new(), has_rows: false }
+    }
+
+    fn object(&mut self, cells: &[&[u8]], number: Option<u64>) -> Result<()> {
+        if std::mem::replace(&mut self.has_rows, true) {
+            self.out.write_all(b",\n")?;
+        }
+        let mut out = serde_json::Serializer::new(&mut self.out);
+        let mut object = out.serialize_map(None)?;
+        for (column, (name, &cell)) in self.names.iter().zip(cells).enumerate() {
+            match cell {
+                [] => object.serialize_entry(name, &())?,
+                _ if self.booleans.contains(&column) => object.serialize_entry(name, &(cell == b"true"))?,
+                _ => object.serialize_entry(name, &decoded(cell))?,
+            }
+        }
+        number.iter().try_for_each(|number| object.serialize_entry(ROW_NUMBER, number))?;
+        Ok(object.end()?)
     }
 }
 
@@ -84,7 +124,7 @@ impl<W: Write + Send> Sink for Json<W> {
         // Of two keys with one name, a reader of JSON would keep only one.
         let mut taken = hashbrown::HashSet::new();
         for (column, name) in names.iter().enumerate() {
-            let mut name = String::from_utf8_lossy(name).into_owned();
+            let mut name = decoded(name).into_owned();
             while !taken.insert(name.clone()) {
                 name = format!("{name}_{}", column + 1);
             }
@@ -94,12 +134,15 @@ impl<W: Write + Send> Sink for Json<W> {
     }
 
     fn row(&mut self, cells: &[&[u8]]) -> Result<()> {
-        if std::mem::replace(&mut self.has_rows, true) {
-            self.out.write_all(b",\n")?;
-        }
-        let values = cells.iter().map(|cell| (!cell.is_empty()).then(|| String::from_utf8_lossy(cell)));
-        let mut out = serde_json::Serializer::new(&mut self.out);
-        Ok(serde::Serializer::collect_map(&mut out, self.names.iter().zip(values))?)
+        self.object(cells, None)
+    }
+
+    fn mark_as_boolean(&mut self, column: usize) {
+        self.booleans.push(column);
+    }
+
+    fn numbered_row(&mut self, number: u64, cells: &[&[u8]]) -> Result<()> {
+        self.object(cells, Some(number))
     }
 
     fn finish(&mut self) -> Result<()> {

@@ -74,6 +74,15 @@ pub enum Half {
     Either,
 }
 
+/// What a text is written as, even if it could mean several times, or names a day that there never was.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Date,
+    Clock,
+    /// A date with a time of day.
+    Whole,
+}
+
 /// A date and time as they were written.
 pub(super) struct CalendarTime {
     pub date: Date,
@@ -179,6 +188,22 @@ pub(super) fn seasonal(name: &str) -> Option<(Offset, &'static str)> {
     let in_winter = ABBREVIATIONS.iter().filter(|(_, minutes, _)| (minutes + 60) * 60 == offset.seconds());
     let of_summer = in_winter.filter(|_| is_among(&SUMMER_ABBREVIATIONS)).find_map(|&(.., zone)| zone);
     Some((offset, all_year.or(of_summer)?))
+}
+
+pub(super) fn shape(text: &str) -> Option<Shape> {
+    let text = text.replace('\u{2212}', "-");
+    let of = |text: &str| {
+        let parts = Parts::of(text)?;
+        let has_date = match (parts.month, &parts.numbers[..]) {
+            (Some(_), [_] | [_, _]) => true,
+            (None, [first, _, last]) => first.len() == 4 || matches!(last.len(), 2 | 4),
+            _ => false,
+        };
+        has_date.then_some(if parts.clock.is_some() { Shape::Whole } else { Shape::Date })
+    };
+    // An offset is only taken for one after a date.
+    let is_clock = || clock(&text).is_ok() && of(&format!("2000-01-01 {text}")).is_some();
+    of(&text).or_else(|| is_clock().then_some(Shape::Clock))
 }
 
 pub(super) fn half(text: &str) -> Option<Half> {

@@ -2,7 +2,7 @@
 //!
 //! Nothing is guessed: text that could mean two times gets a message that says so.
 
-pub use super::calendar::{Half, logged_offset};
+pub use super::calendar::{Half, Shape, logged_offset};
 pub use super::error::Ambiguity;
 
 use super::error::{EXAMPLES, about, quoted};
@@ -94,6 +94,11 @@ pub fn date_in(text: &str) -> Result<Date> {
     calendar::read(bare(text)).map(|written| written.date).map_err(|why| about(text, why))
 }
 
+/// What `text` is written as, if it is a date, a time of day or both.
+pub fn shape(text: &str) -> Option<Shape> {
+    (text.len() <= 200).then(|| calendar::shape(bare(text)))?
+}
+
 /// The half of the day that `text` gives. `None` if it has no time of day.
 pub fn half_in(text: &str) -> Option<Half> {
     calendar::half_in(bare(text))
@@ -107,7 +112,10 @@ pub fn half(text: &str) -> Option<Half> {
 /// Without what is pasted along with a time.
 fn bare(text: &str) -> &str {
     let text = text.trim().trim_matches(['[', ']', '"', '\'']).trim();
-    text.strip_prefix("Date:").unwrap_or(text).trim()
+    // Only these, since another label may name a zone.
+    let labels = ["Date", "Arrival-Date", "Received-Date", "Delivery-Date", "Resent-Date", "Sent", "Time", "Timestamp"];
+    let labelled = text.split_once(':').filter(|(label, _)| labels.iter().any(|one| one.eq_ignore_ascii_case(label)));
+    labelled.map_or(text, |(_, time)| time.trim())
 }
 
 fn relative(text: &str, now: Time) -> Option<Result<Time>> {
@@ -166,6 +174,7 @@ mod tests {
             "2011-06-17 01:25:00 -0500 CDT",
             "Fri, 17 Jun 2011 08:25:00 +0200",
             "Date: Fri, 17 Jun 2011 08:25:00 +0200 (CEST)",
+            "Arrival-Date: Fri, 17 Jun 2011 06:25:00 +0000",
             "17 Jun 2011 02:25 EDT",
             "[17/Jun/2011:08:25:00 +0200]",
             "Fri Jun 17 06:25:00 UTC 2011",
@@ -223,6 +232,7 @@ mod tests {
             ("2011-06-17T07:10-07:25", "not a time"),
             ("2011-06-17 07:10:00-07:30", "not a time"),
             ("2011-06-17 12:10 -13:00", "not a time"),
+            ("UTC-Date: 2011-06-17 06:25", "not a time"),
             ("yesterday-ish", "not a time"),
         ];
         for (text, cause) in cases {
