@@ -79,12 +79,13 @@ impl Link {
         if let Some(current) = last.as_ref().filter(is_current) {
             return current.clone();
         }
-        let outcome = Store::connect(&self.endpoint).await.map_err(Failure::unavailable);
+        let outcome = Store::connect(&self.endpoint).await;
         match (&outcome, last.as_ref().is_some_and(|last| last.outcome.is_err())) {
-            (Err(failure), false) => tracing::warn!("{}. Questions get status 503 until then", failure.error),
+            (Err(error), false) => tracing::warn!("{error:#}. Questions get status 503 until then"),
             (Ok(_), true) => tracing::info!("Redis is back, and questions are answered again"),
             _ => {}
         }
+        let outcome = outcome.map_err(|_| Failure::without_database());
         last.insert(Attempt { ended: Instant::now(), outcome }).clone()
     }
 }

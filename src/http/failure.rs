@@ -30,18 +30,27 @@ impl Failure {
         Failure::new(StatusCode::SERVICE_UNAVAILABLE, error)
     }
 
+    /// The cause names servers and settings, which only the operator can act on. So it belongs in the log.
+    pub fn without_database() -> Self {
+        Failure::unavailable(
+            "the database of leases (Redis) cannot be read just now. \
+             Try again in a minute, or tell the operator: the server's log has the cause",
+        )
+    }
+
     pub fn panicked() -> Self {
-        Failure::new(StatusCode::INTERNAL_SERVER_ERROR, "the server failed. See its log")
+        Failure::new(StatusCode::INTERNAL_SERVER_ERROR, "the server failed. Tell the operator: its log has the cause")
     }
 }
 
 /// For errors that are not the asker's doing.
 impl From<anyhow::Error> for Failure {
     fn from(error: anyhow::Error) -> Self {
-        if error.is::<Unavailable>() {
-            return Failure::unavailable(error);
-        }
         tracing::error!("{error:#}");
+        if error.is::<Unavailable>() {
+            return Failure::without_database();
+        }
+        let error = format!("this cannot be answered. Pass the cause on to the operator: {error:#}");
         Failure::new(StatusCode::INTERNAL_SERVER_ERROR, error)
     }
 }

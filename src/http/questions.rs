@@ -7,7 +7,8 @@ use super::{App, download};
 use crate::query::{self, Answer, Question, Subject, When};
 use crate::shown::ShownLease;
 use crate::table;
-use crate::time::{self, typed};
+use crate::time::{self, Span, typed};
+use anyhow::{anyhow, ensure};
 use axum::Json;
 use axum::extract::State;
 use axum::http::Uri;
@@ -28,6 +29,8 @@ struct Asking {
     from: Option<String>,
     /// The leases that start at or before this time, or the end of this date.
     to: Option<String>,
+    /// A time, which is then `at`, or a day such as `29 Dec 2026` or `yesterday`, which is then `from` and `to`.
+    when: Option<String>,
     /// Every lease.
     #[param(required = false)]
     history: bool,
@@ -37,6 +40,12 @@ struct Asking {
     /// The verdict is `ambiguous` if another circuit held the address this near the time, such as `5m`.
     #[param(value_type = Option<String>)]
     tolerance: time::Time,
+    /// The source port that goes with an address.
+    #[expect(dead_code)]
+    port: Option<u16>,
+    /// That port's protocol, such as `tcp`.
+    #[expect(dead_code)]
+    protocol: Option<String>,
     /// CSV has the leases alone. The headers `Leasedex-Verdict` and `Leasedex-Truncated` have the rest.
     #[param(inline, required = false)]
     format: Format,
@@ -50,18 +59,31 @@ impl Asking {
         static NAMES: LazyLock<Vec<String>> = LazyLock::new(parameters::names::<Asking>);
         let given = Parameters::of(uri, &NAMES)?;
         let tz = given.zone("tz")?.unwrap_or_else(|| app.zone.clone());
-        let [at, from, to] = ["at", "from", "to"].map(|name| given.time(name, &tz));
+        let [at, from, to, when] = ["at", "from", "to", "when"].map(|name| given.time(name, &tz));
         Ok(Asking {
             // An empty end is an open one.
             history: given.flag("history")? || from.is_some() || to.is_some(),
             at,
             from: from.filter(|from| !from.is_empty()),
             to: to.filter(|to| !to.is_empty()),
+            when,
             tz,
+            port: given.parsed("port", |port| port.parse().map_err(|_| anyhow!("write a number up to 65535")))?,
+            protocol: given.parsed("protocol", |protocol| Ok(protocol.to_owned()))?,
             tolerance: given.parsed("tolerance", typed::length)?.unwrap_or(app.answering.tolerance),
             format: given.format()?.unwrap_or(Format::Json),
             case: given.case()?,
         })
+    }
+
+    fn times(&self) -> anyhow::Result<When> {
+        let Asking { at, from, to, when, history, tz, .. } = self;
+        let Some(when) = when else {
+            return When::parse(at.as_deref(), from.as_deref(), to.as_deref(), *history, tz);
+        };
+        ensure!(at.is_none() && !history, "give `when` without another time");
+        let Span { from, to } = typed::span(when, Some(tz), time::now())?;
+        Ok(if from == to { When::At(from) } else { When::Between(Some(from), Some(to)) })
     }
 }
 
@@ -123,9 +145,9 @@ async fn answer(
     subject: fn(&[u8]) -> anyhow::Result<Subject>,
 ) -> Result<Response, Failure> {
     let subject = subject(&parameters::value_in(uri)).map_err(Failure::bad_request)?;
-    let Asking { at, from, to, history, tz, tolerance, format, case } = Asking::read(uri, app)?;
-    let when =
-        When::parse(at.as_deref(), from.as_deref(), to.as_deref(), history, &tz).map_err(Failure::bad_request)?;
+    let asking = Asking::read(uri, app)?;
+    let when = asking.times().map_err(Failure::bad_request)?;
+    let Asking { tolerance, format, case, .. } = asking;
     app.auditor.record(asker, case.as_deref(), [Asked { kind, value: subject.to_string(), when, tolerance }]).await?;
     let answer = ask(app, &Question { subject, when }, &query::Options { tolerance, ..app.answering.clone() }).await?;
     match format {

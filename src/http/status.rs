@@ -109,7 +109,7 @@ pub struct Health {
     (status = 200, description = "It does", body = Health),
     (status = 503, description = "It does not", body = Failure)))]
 pub async fn health(State(app): State<Arc<App>>) -> Result<Json<Health>, Failure> {
-    // Without a token, nobody learns where Redis is.
+    // Without a token, nobody learns the name of a damaged key.
     let state = app.database.read(|store| async move { store.state().await }).await;
     state.map_err(|_| Failure::unavailable("Redis cannot be read. The server's log says why"))?;
     Ok(Json(Health { status: "ok" }))

@@ -25,16 +25,21 @@ pub fn instant(text: &str, zone: Option<&TimeZone>, now: Time) -> Result<Time> {
 
 /// One second, as a file has it. There, `2h ago` counts from a moment that is not known.
 pub fn recorded(text: &str, zone: Option<&TimeZone>) -> Result<Time> {
-    let is_relative = relative(bare(text), 0).is_some();
+    let is_relative = relative(bare(text), 0).is_some() || named_day(bare(text)).is_some();
     ensure!(!is_relative, "`{}` counts from when it was written. Write the date and time", quoted(text));
     instant(text, zone, 0)
 }
 
-/// One second or, for a bare date, the whole of that day.
+/// One second or, for a bare date or `yesterday`, the whole of that day.
 pub fn span(text: &str, zone: Option<&TimeZone>, now: Time) -> Result<Span> {
     let read = || {
         ensure!(text.len() <= 200, "is too long to be a time");
         let text = bare(text);
+        if let Some((days_back, rest)) = named_day(text) {
+            let today = zone.ok_or(Ambiguity::NoZone)?.to_datetime(super::timestamp(now)).date();
+            let day = today.saturating_sub(jiff::Span::new().days(days_back));
+            return calendar::read(&format!("{day} {rest}"))?.resolve(zone);
+        }
         match relative(text, now).or_else(|| unix(text)) {
             Some(time) => time.map(Span::at),
             None => calendar::read(text)?.resolve(zone),
@@ -116,6 +121,13 @@ fn relative(text: &str, now: Time) -> Option<Result<Time>> {
     }
     let ago = length(text.strip_suffix("ago").filter(|length| length.contains(char::is_alphabetic))?);
     Some(ago.map(|ago| now - ago).map_err(|_| anyhow!("is not a time. Write it as `90m ago`, `2h ago` or `3d ago`")))
+}
+
+/// For `today` or `yesterday 14:30`: how many days back that is, and what follows the word.
+fn named_day(text: &str) -> Option<(i8, &str)> {
+    let (word, rest) = text.split_once([' ', ',']).unwrap_or((text, ""));
+    let mut days = [(0, "today"), (1, "yesterday")].into_iter();
+    days.find(|(_, name)| name.eq_ignore_ascii_case(word)).map(|(days_back, _)| (days_back, rest))
 }
 
 fn unix(text: &str) -> Option<Result<Time>> {
@@ -236,6 +248,19 @@ mod tests {
     fn a_bare_date_is_its_whole_day() {
         let day = span("2011-10-30", Some(&zone("Europe/Copenhagen").unwrap()), 0).unwrap();
         assert_eq!((super::super::utc(day.from).as_str(), day.to - day.from + 1), ("2011-10-29T22:00:00Z", 25 * 3600));
+    }
+
+    #[test]
+    fn yesterday_goes_by_the_calendar_of_the_zone() {
+        // At THEN, it is still 16 June there.
+        let zone = zone("America/Los_Angeles").unwrap();
+        let read = |text| span(text, Some(&zone), THEN).unwrap();
+        for (named, dated) in
+            [("yesterday", "15 Jun 2011"), ("Today", "2011-06-16"), ("yesterday at 2:30 pm", "2011-06-15 14:30")]
+        {
+            assert_eq!(read(named), read(dated), "{named}");
+        }
+        assert!(recorded("today 14:30", Some(&zone)).unwrap_err().to_string().contains("when it was written"));
     }
 
     #[test]

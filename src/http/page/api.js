@@ -1,4 +1,6 @@
-// The HTTP API, and the token that opens it. Paths are relative, so a proxy may add a prefix.
+// The HTTP API. Paths are relative, so a proxy may add a prefix.
+
+import { token } from "./session.js";
 
 /**
  * @typedef {"held" | "unconfirmed" | "ambiguous" | "free" | "no-data"} Verdict
@@ -9,11 +11,14 @@
  * @typedef {"no-logs" | "silence" | "loss" | "retention" | "clock"} Cause
  * @typedef {{from: string | null, to: string | null}} Hole
  * @typedef {Hole & {source: string | null, cause: Cause}} HoleFound
- * @typedef {{ip: string, circuit: string | null, start: string, stop: string, last_seen: string | null,
- *   service_type: string | null, access_type: string | null, mac: string | null}} Lease
+ * @typedef {{ip: string, circuit: string | null, start: string, stop: string | null, last_seen: string | null,
+ *   service_type: string | null, access_type: string | null, mac: string | null,
+ *   user?: string | null, node?: string | null, client_id?: string | null, customer?: string | null}} Lease
+ * @typedef {{ip: string, first_port: number, last_port: number, protocol: string | null, inside: string | null,
+ *   start: string, stop: string | null, last_seen: string | null}} Block
  * @typedef {{verdict?: Verdict, reason?: Reason | null, near_handover?: boolean, candidates?: string[],
  *   basis?: Basis | null, line_before?: string | null, line_after?: string | null, hole?: HoleFound | null,
- *   doubtful_line?: string | null, advice?: string | null,
+ *   doubtful_line?: string | null, advice?: string | null, port?: number | null, port_used?: boolean, blocks?: Block[],
  *   leases: Lease[], truncated: boolean, at: string | null, from: string | null, to: string | null,
  *   holes: Hole[], may_be_incomplete: boolean, warning?: string}} Answer
  * @typedef {{host: string | null, newest_line: string | null, lag_seconds: number | null, holes: Hole[]}} Logs
@@ -23,39 +28,38 @@
  *   servers: Source[],
  *   daemon: {unread_bytes: number, lines_rejected: number, conflicts: number, gaps: number} | null}} Status
  * @typedef {{name: string, precision: number, precisions: number[], samples: {time: string, count: number}[]}} Series
+ * @typedef {{row_number: number, cells: string[], ip: string | null, port: number | null, protocol: string | null,
+ *   time_utc: string | null, error: string | null}} Sample
+ * @typedef {{addresses: {ip: string, port: number | null, context: string}[],
+ *   times: {text: string, time_utc: string | null, error: string | null, context: string}[]}} Found
+ * @typedef {{kind: "table" | "workbook" | "notices" | "text", described: string | null, problem: string | null,
+ *   needs: string[], sheets: string[], sheet: string | null, columns: string[], chosen: Record<string, number | null>,
+ *   header_zone: string | null, input_zone: string | null, rows: Sample[], found: Found | null}} Preview
  */
 
-const TOKEN_KEY = "leasedex-token";
+const UNREACHABLE = "The server cannot be reached. Try again in a minute, or tell the operator.";
 
 export class Unauthorized extends Error {}
 
-export const token = () => sessionStorage.getItem(TOKEN_KEY) ?? localStorage.getItem(TOKEN_KEY);
-
-export function signOut() {
-  sessionStorage.removeItem(TOKEN_KEY);
-  localStorage.removeItem(TOKEN_KEY);
-}
-
-/** @param {string} typed @param {boolean} isRemembered beyond this tab */
-export function signIn(typed, isRemembered) {
-  signOut();
-  // No token has other characters, and a header could not carry them.
-  (isRemembered ? localStorage : sessionStorage).setItem(TOKEN_KEY, typed.trim().replace(/[^!-~]/g, " "));
-}
-
-/** Posts `body`, if there is one. @param {string} path @param {Record<string, string>} parameters @param {Blob} [body] */
-export async function request(path, parameters, body) {
+/**
+ * Posts `body`, if there is one.
+ * @param {string} path @param {Record<string, string>} parameters
+ * @param {{body?: Blob, bearer?: string | null, signal?: AbortSignal}} [options]
+ */
+export async function request(path, parameters, { body, bearer = token(), signal } = {}) {
   // The server may read a `+` as an offset's sign.
   const query = String(new URLSearchParams(parameters)).replaceAll("+", "%20");
-  const options = { method: body ? "POST" : "GET", headers: { Authorization: `Bearer ${token()}` }, body };
+  const options = { method: body ? "POST" : "GET", headers: { Authorization: `Bearer ${bearer}` }, body, signal };
   const response = await fetch(`api/v1/${path}?${query}`, options).catch(() => {
-    throw new Error(`The server cannot be reached${body ? ", or the file is too large or has changed" : ""}.`);
+    throw new Error(UNREACHABLE);
   });
   if (response.status === 401) throw new Unauthorized("That token is not one of this server’s.");
   if (response.ok) return response;
-  const failure = await response.json().catch(() => ({ error: `The server answered with status ${response.status}.` }));
+  // What is not JSON comes from a proxy.
+  const ofProxy = response.status === 413 ? "The file is too large for the proxy in front of the server." : UNREACHABLE;
+  const failure = await response.json().catch(() => ({ error: `${ofProxy} (Status ${response.status})` }));
   throw new Error(failure.error);
 }
 
-/** @template T @param {string} path @param {Record<string, string>} [parameters] @returns {Promise<T>} */
-export const get = async (path, parameters = {}) => (await request(path, parameters)).json();
+/** @template T @param {string} path @param {Record<string, string>} [parameters] @param {AbortSignal} [signal] @returns {Promise<T>} */
+export const get = async (path, parameters = {}, signal) => (await request(path, parameters, { signal })).json();

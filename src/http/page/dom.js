@@ -28,9 +28,25 @@ export function announce(text) {
   byId("announcement", HTMLElement).textContent = text;
 }
 
+/** The server writes for a terminal: in lower case, and with backticks for quotes. @param {string} text */
+export const sentence = (text) =>
+  text
+    .replace(/^\p{Ll}/u, (first) => first.toUpperCase())
+    .replace(/`([^`]*)`/g, "“$1”")
+    .replace(/[\p{L}\d”]$/u, "$&.");
+
 /** @param {unknown} error */
 export const failure = (error) =>
-  html("p", { class: "error", role: "alert" }, error instanceof Error ? error.message : String(error));
+  html("p", { class: "error", role: "alert" }, sentence(error instanceof Error ? error.message : String(error)));
+
+/** @param {Child[]} children */
+export const muted = (...children) => html("span", { class: "muted" }, ...children);
+
+/** Those that have a text, each after its label. @param {string} kind @param {Record<string, Child>} parts */
+export function labelled(kind, parts) {
+  const known = Object.entries(parts).filter(([, text]) => text);
+  return html("dl", { class: kind }, ...known.flatMap(([name, text]) => [html("dt", {}, name), html("dd", {}, text)]));
+}
 
 /** @param {string} text */
 export const warning = (text) => html("p", { class: "warning" }, text);
@@ -63,7 +79,7 @@ export function table(names, rows) {
 export function button(label, action) {
   const element = html("button", { type: "button" }, label);
   element.addEventListener("click", async () => {
-    element.parentElement?.querySelector(".error")?.remove();
+    element.parentElement?.querySelector("p.error")?.remove();
     try {
       const outcome = (await action()) ?? label;
       element.textContent = outcome;
@@ -85,11 +101,10 @@ export const copyButton = (label, text) =>
     return "Copied";
   });
 
-/** @param {string} name @param {() => Promise<Blob>} content */
-export const downloadButton = (name, content) =>
-  button("Download CSV", async () => {
-    // Without the mark, Excel reads UTF-8 as a legacy code page.
-    const href = URL.createObjectURL(new Blob(["\ufeff", await content()], { type: "text/csv" }));
+/** @param {string} label @param {string} name @param {() => Promise<Blob>} content */
+export const downloadButton = (label, name, content) =>
+  button(label, async () => {
+    const href = URL.createObjectURL(await content());
     html("a", { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
     return undefined;

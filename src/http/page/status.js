@@ -1,15 +1,17 @@
 // The status view: lag, sources, coverage and the counters.
 
 import { get } from "./api.js";
-import { card, html, svg, table } from "./dom.js";
+import { card, failure, html, svg, table } from "./dom.js";
 import { clock, DAY, knownZone, length, local, MINUTE } from "./time.js";
 import { spanOfHole, timeline } from "./timeline.js";
 
-/** @import {Logs, Series, Source, Status} from "./api.js" */
+/** @import {Logs, Series, Source, Status} from "./api.js" @import {View} from "./main.js" */
 
 const COVERAGE_SHOWN = 31 * DAY;
 const HOLES_LISTED = 10;
 const USUAL_PRECISION = "3600";
+const REFRESH = 5000;
+const PATIENCE = 20_000;
 
 /** @param {Logs} logs */
 const nameOf = ({ host }) => (host === null ? "All logs" : host || "No host name");
@@ -36,6 +38,16 @@ function tiles({ logs, servers, daemon, kept_from }, zone) {
   return html("dl", { class: "tiles" }, ...drawn);
 }
 
+/** @param {Status} status */
+function silences({ servers }) {
+  const silent = servers.filter(({ is_silent, retired }) => is_silent && !retired);
+  if (silent.length === 0) return [];
+  const named = silent.slice(0, HOLES_LISTED).map((source) => `${nameOf(source)} (last event ${lagOf(source)})`);
+  const more = silent.length > named.length ? ` and ${silent.length - named.length} more` : "";
+  const text = `Silent: ${named.join(", ")}${more}. Answers about those pools are in doubt from then on.`;
+  return [html("p", { class: "error" }, text)];
+}
+
 /** @param {Source} source */
 function clockOf({ clock_error_seconds: error }) {
   if (error === null) return "Not checked";
@@ -47,7 +59,7 @@ function sources({ servers }, zone) {
   /** @param {Source} source */
   const state = ({ retired, is_silent }) => {
     if (retired) return `Retired since ${local(retired, zone)}`;
-    return is_silent ? html("strong", {}, "Silent") : "No open hole";
+    return is_silent ? html("strong", { class: "badge silent" }, "Silent") : "No open hole";
   };
   const rows = servers.map((source) => [
     nameOf(source),
@@ -109,10 +121,10 @@ function chart({ name, samples }, zone) {
   );
 }
 
-/** @param {string | null} wanted @param {string} zone */
-async function counters(wanted, zone) {
+/** @param {string | null} wanted @param {string} zone @param {AbortSignal} signal */
+async function counters(wanted, zone, signal) {
   /** @param {string} precision @returns {Promise<{counters: Series[]}>} */
-  const read = (precision) => get("counters", { precision });
+  const read = (precision) => get("counters", { precision }, signal);
   let { counters } = await read(wanted || USUAL_PRECISION);
   if (counters.length === 0) ({ counters } = await read(""));
   const [first] = counters;
@@ -124,17 +136,37 @@ async function counters(wanted, zone) {
   return card("Counters", [choice], html("div", { class: "charts" }, ...counters.map((series) => chart(series, zone))));
 }
 
-/** @param {URLSearchParams} fragment @param {Status} status */
-export async function statusView(fragment, status) {
+/** @param {URLSearchParams} fragment @param {Status} status @param {AbortSignal} signal */
+async function parts(fragment, status, signal) {
   const zone = knownZone(status.timezone);
-  const footer = html("p", { class: "muted" }, `leasedex ${status.version}. Times are in ${zone}.`);
-  return {
-    content: [
-      tiles(status, zone),
-      ...sources(status, zone),
-      ...coverage(status, zone),
-      await counters(fragment.get("status"), zone),
-      footer,
-    ],
-  };
+  const footer = `As of ${local(status.now, zone)}. Times are in ${zone}. leasedex ${status.version}.`;
+  return [
+    ...silences(status),
+    tiles(status, zone),
+    ...sources(status, zone),
+    ...coverage(status, zone),
+    await counters(fragment.get("status"), zone, signal),
+    html("p", { class: "muted" }, footer),
+  ];
+}
+
+/** It keeps itself up to date until `signal`. @param {URLSearchParams} fragment @param {Status} status @param {AbortSignal} signal @returns {Promise<View>} */
+export async function statusView(fragment, status, signal) {
+  const view = html("div", { class: "stack" }, ...(await parts(fragment, status, signal)));
+  async function refresh() {
+    if (signal.aborted) return;
+    if (!document.hidden) {
+      const patience = AbortSignal.any([signal, AbortSignal.timeout(PATIENCE)]);
+      // Old figures would say that all is well, so an error takes their place.
+      const fresh = await get("status", {}, patience)
+        .then((status) => parts(fragment, /** @type {Status} */ (status), patience))
+        .catch((error) => [failure(error)]);
+      const focused = view.querySelector("a:focus")?.getAttribute("href");
+      view.replaceChildren(...fresh);
+      if (focused) view.querySelector(`a[href="${focused}"]`)?.closest("a")?.focus({ preventScroll: true });
+    }
+    setTimeout(refresh, REFRESH);
+  }
+  setTimeout(refresh, REFRESH);
+  return { content: [view] };
 }

@@ -27,6 +27,13 @@ export const clock = (time, zone) => utc(time + ahead(time, zone)).replace(/T(.*
 export const local = (time, zone) =>
   `${clock(Date.parse(time), zone)} ${zone === "UTC" ? zone : offset(Date.parse(time), zone)}`;
 
+/** As one would type it with that zone chosen: with the offset only where the clocks show it twice. @param {string} time @param {string} zone */
+export function typable(time, zone) {
+  const at = Date.parse(time);
+  const isRepeated = [-2, -1, -0.5, 0.5, 1, 2].some((hours) => clock(at + hours * HOUR, zone) === clock(at, zone));
+  return isRepeated ? local(time, zone) : clock(at, zone);
+}
+
 /** A length of time in its largest fitting unit. @param {number} seconds */
 export function length(seconds) {
   const units = Object.entries({ d: DAY, h: HOUR, min: MINUTE });

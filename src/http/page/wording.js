@@ -52,6 +52,26 @@ const HOLES = {
   clock: (source, span) => `The clock of ${source} was wrong in its lines ${span}.`,
 };
 
+/** For these, whoever asks can act on the advice. The others need the logs or the command line. @type {Reason[]} */
+const FOR_THE_DESK = ["never-seen", "future", "handover"];
+
+/** @param {Answer} answer */
+export const nextStep = ({ reason, advice }) => ({
+  [reason && !FOR_THE_DESK.includes(reason) ? "For the operator" : "Next"]: advice?.replace(/`([^`]*)`/g, "“$1”"),
+});
+
+/** What goes with an answer wherever it is shown or saved. @param {Answer} answer */
+export const cautions = ({ near_handover, verdict, warning, truncated, leases, may_be_incomplete, at }) =>
+  [
+    near_handover &&
+      verdict !== "ambiguous" &&
+      "This address changed hands close to that time. Check the clock and zone of whoever gave the time.",
+    warning,
+    truncated &&
+      `The list is cut: it has only the latest ${leases.length.toLocaleString("en")} leases. Ask about less.`,
+    may_be_incomplete && `The logs do not cover ${at ? "" : "all of "}that time, so this may be incomplete.`,
+  ].flatMap((text) => text || []);
+
 /** @param {Answer} answer */
 export function meaning({ verdict, reason }) {
   if (!verdict) return "";

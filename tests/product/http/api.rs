@@ -31,6 +31,7 @@ fn values_and_times_are_read_as_people_paste_them() {
         "ip/198.51.100.0%2F24?at=2011-06-17+02:00:10&tz=+02:00",
         "circuit/olt1%20eth%201/1/03:8+5%25?at=1308268810",
         "mac/2:0:a:0:0:1?at=2011-06-17%2000:00:10",
+        "ip/198.51.100.44?when=2011-06-17T02:00:10+02:00&port=51413&protocol=tcp",
     ] {
         let answer = server.get(path).json();
         assert_eq!(answer["at"], "2011-06-17T00:00:10Z", "{path}");
@@ -61,6 +62,8 @@ fn errors_are_json_that_says_what_to_do() {
         ("ip/192.0.2.1?at=2011-06-17", 400, "Add the time of day"),
         ("ip/192.0.2.1?at=now&from=2011-06-17", 400, "not both"),
         ("ip/192.0.2.1?from=2011-06-18&to=2011-06-17", 400, "before it starts"),
+        ("ip/192.0.2.1?when=today&history", 400, "without another time"),
+        ("ip/192.0.2.1?port=65536", 400, "up to 65535"),
         ("ip/192.0.2.1?tz=Mars", 400, "not a zone"),
         ("counters/nothing", 404, "no counter"),
         ("nothing", 404, "no such path"),
