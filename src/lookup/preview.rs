@@ -5,8 +5,7 @@ use super::options::{DateOrder, Doubt, Options, PerColumn, Setting};
 use super::question::{Entry, Protocol};
 use super::{moment, prose};
 use crate::shown::Utc;
-use crate::table::decoded;
-use crate::time;
+use crate::{table, time};
 use anyhow::Result;
 use serde::Serialize;
 use std::collections::BTreeSet;
@@ -26,9 +25,9 @@ pub struct Preview {
     needs: BTreeSet<Setting>,
     /// The sheets of a workbook, or the files attached to a mail that has several.
     sheets: Vec<String>,
-    /// The one that is read.
-    sheet: Option<String>,
-    /// The names of the columns.
+    /// The number of the one that is read, from 1.
+    sheet: Option<usize>,
+    /// The names of the columns, as the keys of a JSON answer have them.
     columns: Vec<String>,
     /// The numbers of the columns that are read, from 1. Null for none, or for one in doubt.
     #[schema(inline)]
@@ -113,18 +112,14 @@ impl Preview {
             });
         }
         let found = (kind == Kind::Text).then(|| Found::in_prose(&prose, options, &mut said));
-        let name = |(column, name): (usize, &Vec<u8>)| match name.is_empty() {
-            true => format!("column_{}", column + 1),
-            false => decoded(name).into(),
-        };
         Ok(Preview {
             kind,
             described: problem.is_none().then_some(described),
             problem,
             needs,
-            sheet: sheet.map(|place| sheets[place].clone()),
+            sheet: sheet.map(|place| place + 1),
             sheets,
-            columns: names.iter().enumerate().map(name).collect(),
+            columns: table::keys(&names),
             chosen: columns.chosen.map(|place| Number(place.map(|place| place + 1))),
             header_zone: columns.zone_in_name,
             input_zone: options.input_zone.as_ref().map(time::zone_name),

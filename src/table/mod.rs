@@ -14,5 +14,5 @@ pub use formula::as_text;
 pub use read::{Quoting, Start, Table};
 pub use row::{Row, decoded, trimmed, words};
 pub use sheet::{Rows, Sheet};
-pub use sink::{Csv, Json, ROW_NUMBER, Sink, separator, write_csv};
+pub use sink::{Csv, Json, ROW_NUMBER, Sink, keys, separator, write_csv};
 pub use workbook::{Xlsx, read_workbook};

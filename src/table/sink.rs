@@ -88,6 +88,19 @@ pub fn write_csv<R: AsRef<[Option<String>]>>(
     out.finish()
 }
 
+/// What JSON calls the columns. Of two keys with one name, a reader would keep only one.
+pub fn keys(names: &[impl AsRef<[u8]>]) -> Vec<String> {
+    let mut taken = hashbrown::HashSet::new();
+    let key = |(number, name): (usize, &[u8])| {
+        let mut key = if name.is_empty() { format!("column_{number}") } else { decoded(name).into() };
+        while !taken.insert(key.clone()) {
+            key = format!("{key}_{number}");
+        }
+        key
+    };
+    (1..).zip(names.iter().map(AsRef::as_ref)).map(key).collect()
+}
+
 /// An array with an object for each row, whose cells are strings or null, unless marked.
 pub struct Json<W: Write> {
     out: BufWriter<W>,
@@ -121,15 +134,7 @@ impl<W: Write> Json<W> {
 
 impl<W: Write + Send> Sink for Json<W> {
     fn header(&mut self, names: &[&[u8]]) -> Result<()> {
-        // Of two keys with one name, a reader of JSON would keep only one.
-        let mut taken = hashbrown::HashSet::new();
-        for (column, name) in names.iter().enumerate() {
-            let mut name = decoded(name).into_owned();
-            while !taken.insert(name.clone()) {
-                name = format!("{name}_{}", column + 1);
-            }
-            self.names.push(name);
-        }
+        self.names = keys(names);
         Ok(self.out.write_all(b"[")?)
     }
 

@@ -1,10 +1,19 @@
 //! `lookup`: a table of notices comes back with an answer on each row.
 
+mod columns;
+mod limits;
+mod notices;
+mod uploads;
+mod workbooks;
+
 use crate::support::binary::Outcome;
 use crate::support::model::{self, Line, START, utc};
 use crate::support::server::Redis;
+use crate::support::with_each_line_end;
 use serde_json::Value;
 use std::collections::BTreeSet;
+use std::io::{Cursor, Write};
+use zip::write::{SimpleFileOptions, ZipWriter};
 
 const IP: &str = "10.0.0.1";
 
@@ -19,8 +28,42 @@ fn filled() -> Redis {
     redis
 }
 
-fn lookup(redis: &Redis, table: impl AsRef<[u8]>, flags: &[&str]) -> Outcome {
-    Outcome::with_input(redis.leasedex(&["lookup", "-"]).args(flags), table.as_ref())
+fn lookup_once(redis: &Redis, file: &[u8], flags: &[&str]) -> Outcome {
+    Outcome::with_input(redis.leasedex(&["lookup", "-"]).args(flags), file)
+}
+
+/// A text is looked up with LF and with CRLF, which must come to the same.
+#[track_caller]
+fn lookup(redis: &Redis, file: impl AsRef<[u8]>, flags: &[&str]) -> Outcome {
+    let mut outcomes = Vec::from_iter(with_each_line_end(file.as_ref()).map(|file| lookup_once(redis, &file, flags)));
+    // A cell of several lines comes back with its own ends.
+    let whole =
+        |one: &Outcome| (one.code, one.stdout.replace("\r\n", "\n").replace(r"\r\n", r"\n"), one.stderr.clone());
+    assert_eq!(whole(&outcomes[0]), whole(outcomes.last().unwrap()), "with LF and with CRLF");
+    outcomes.remove(0)
+}
+
+fn zipped(files: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, bytes) in files {
+        archive.start_file(*name, SimpleFileOptions::default()).unwrap();
+        archive.write_all(bytes).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+/// Its own date and its sender's address have other answers than any incident of these tests.
+const HEADERS: &str = "Received: from mail.example.org ([10.0.0.9]) by mx.example.net; Fri, 17 Jun 2011 07:00:00 +0000\n\
+    From: abuse@example.org\nTo: abuse@example.net\nSubject: Notice\nDate: Fri, 17 Jun 2011 07:00:00 +0000\n";
+
+/// Each part is its `Content-Type` and its content.
+fn mail(parts: &[(&str, &[u8])]) -> String {
+    let part = |(kind, content): &(&str, &[u8])| {
+        let content = data_encoding::BASE64_MIME.encode(content);
+        format!("--next\nContent-Type: {kind}\nContent-Transfer-Encoding: base64\n\n{content}\n")
+    };
+    let parts = String::from_iter(parts.iter().map(part));
+    format!("{HEADERS}Content-Type: multipart/mixed; boundary=next\n\n{parts}--next--\n")
 }
 
 #[track_caller]
@@ -228,7 +271,7 @@ fn a_file_that_cannot_be_read_says_what_to_do() {
         (b"", "the table is empty"),
         (b"ip,note\n10.0.0.1,1308291900\n", "--time-column"),
         (two_times.as_bytes(), "both `first seen` and `last seen`"),
-        (b"PK\x03\x04 and so on", "save it as CSV"),
+        (b"PK\x03\x04 and so on", "the archive or workbook cannot be read"),
         (b"ip,time\n10.0.0.1,1308291900\n10.0.0.1,\"1308291900\n", "line 3: a quote is never closed"),
     ];
     for (table, advice) in cases {

@@ -13,7 +13,8 @@ import { token } from "./session.js";
  * @typedef {Hole & {source: string | null, cause: Cause}} HoleFound
  * @typedef {{ip: string, circuit: string | null, start: string, stop: string | null, last_seen: string | null,
  *   service_type: string | null, access_type: string | null, mac: string | null,
- *   user?: string | null, node?: string | null, client_id?: string | null, customer?: string | null}} Lease
+ *   user?: string | null, node?: string | null, client_id?: string | null, customer?: string | null,
+ *   open?: boolean}} Lease
  * @typedef {{ip: string, first_port: number, last_port: number, protocol: string | null, inside: string | null,
  *   start: string, stop: string | null, last_seen: string | null}} Block
  * @typedef {{verdict?: Verdict, reason?: Reason | null, near_handover?: boolean, candidates?: string[],
@@ -33,7 +34,7 @@ import { token } from "./session.js";
  * @typedef {{addresses: {ip: string, port: number | null, context: string}[],
  *   times: {text: string, time_utc: string | null, error: string | null, context: string}[]}} Found
  * @typedef {{kind: "table" | "workbook" | "notices" | "text", described: string | null, problem: string | null,
- *   needs: string[], sheets: string[], sheet: string | null, columns: string[], chosen: Record<string, number | null>,
+ *   needs: string[], sheets: string[], sheet: number | null, columns: string[], chosen: Record<string, number | null>,
  *   header_zone: string | null, input_zone: string | null, rows: Sample[], found: Found | null}} Preview
  */
 

@@ -47,9 +47,12 @@ export function checkLink(fragment) {
 }
 
 /** @param {Question} question @param {AbortSignal} signal @returns {Promise<Answer>} */
-export function ask(question, signal) {
+export async function ask(question, signal) {
   const { kind, value } = question.subject;
   // A browser would resolve a value of dots as a folder. The server drops the space.
   const path = `${kind}/${encodeURIComponent(value.replace(/^\.+$/, "$& "))}`;
-  return get(path, { ...parametersOf(question), case: question.case ?? "" }, signal);
+  /** @type {Answer} */
+  const answer = await get(path, { ...parametersOf(question), case: question.case ?? "" }, signal);
+  // The stop of an open lease only stands for "never", and must not be shown as a date.
+  return { ...answer, leases: answer.leases.map((lease) => (lease.open ? { ...lease, stop: null } : lease)) };
 }

@@ -17,7 +17,7 @@ const picks = new WeakMap();
 function choiceOf({ kind, sheets, sheet, columns, chosen }, name) {
   const numbered = (/** @type {string[]} */ names) => names.map((name, at) => [`${at + 1}: ${name}`, String(at + 1)]);
   if (name === "sheet") {
-    return { offered: sheets.length > 1 ? numbered(sheets) : [], chosen: String(sheets.indexOf(sheet ?? "") + 1) };
+    return { offered: sheets.length > 1 ? numbered(sheets) : [], chosen: String(sheet) };
   }
   if (kind === "notices" || columns.length === 0) return { offered: [], chosen: "" };
   const none = NEEDED.includes(name) ? [] : [["None", "none"]];
@@ -50,7 +50,7 @@ function zoneOf({ columns, chosen, header_zone, input_zone }) {
 
 /** @param {Preview} preview */
 export const howRead = (preview) => ({
-  Sheet: preview.sheets.length > 1 && preview.sheet,
+  Sheet: preview.sheets.length > 1 && preview.sheets[(preview.sheet ?? 0) - 1],
   Columns: preview.described && sentence(preview.described),
   Zone: preview.described && zoneOf(preview),
 });

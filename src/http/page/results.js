@@ -16,6 +16,8 @@ import { local } from "./time.js";
 
 const ROWS = 50;
 const OUTCOMES = ["held", "unconfirmed", "ambiguous", "free", "no-data", "error"];
+/** As in src/lookup/question.rs, so that a row's link asks what the row asked. */
+const PROTOCOLS = new Map(Object.entries({ tcp: "tcp", 6: "tcp", udp: "udp", 17: "udp" }));
 const SEPARATORS = { Comma: ",", Semicolon: ";", Tab: "tab", Bar: "|" };
 const SEPARATOR_KEY = "leasedex-separator";
 
@@ -26,25 +28,12 @@ export async function answersTo(content, parameters) {
   return { rows: await response.json(), body, parameters, filter: "" };
 }
 
-/**
- * Reads the columns that the server added, which begin with `time_utc`.
- * One has a number after its name where the table has a column of that name itself.
- * @param {Row} first
- */
-function addedReader(first) {
-  const names = Object.keys(first).map((key) => [key.replace(/(_\d+)+$/, ""), key]);
-  const keys = Object.fromEntries(names.slice(names.findLastIndex(([name]) => name === "time_utc")));
-  return (/** @type {Row} */ row, /** @type {string} */ name) => row[keys[name]];
-}
-
-/** @param {Preview} preview @param {Row[]} all @param {string} zone */
-function rowReader({ columns, chosen }, all, zone) {
-  const added = addedReader(all[0] ?? {});
+/** @param {Preview} preview @param {string} zone */
+function rowReader({ columns, chosen }, zone) {
+  /** A table may have a `user` of its own, which is no answer. @param {Row} row @param {string} name */
+  const added = (row, name) => (columns.includes(name) ? undefined : row[name]);
   /** @param {Row} row @param {number | null} [number] from 1 @returns {string} */
-  function own(row, number) {
-    const name = columns[(number ?? 0) - 1] ?? "";
-    return row[`${name}_${number}` in row ? `${name}_${number}` : name] ?? "";
-  }
+  const own = (row, number) => (number && row[columns[number - 1] ?? ""]) || "";
   /** @param {Row} row @returns {string} */
   const outcome = (row) => added(row, "verdict") ?? "error";
   /** @param {Row} row */
@@ -57,8 +46,9 @@ function rowReader({ columns, chosen }, all, zone) {
   function timeLink(row) {
     const [at, subject] = [added(row, "time_utc"), readSubject(own(row, chosen.ip_column))];
     if (!at || subject.kind !== "ip") return at && local(at, "UTC");
-    subject.port ??= own(row, chosen.port_column).match(/^\s*(\d+)\s*$/)?.[1];
-    subject.protocol ??= own(row, chosen.protocol_column).trim().toLowerCase();
+    const port = Number(subject.port ?? own(row, chosen.port_column));
+    subject.port = Number.isInteger(port) && port > 0 && port < 2 ** 16 ? String(port) : undefined;
+    subject.protocol = PROTOCOLS.get(own(row, chosen.protocol_column).trim().toLowerCase());
     return anchor({ subject, times: { at }, zone }, local(at, "UTC"));
   }
   /** @param {Row} row */
@@ -102,7 +92,7 @@ function downloads(name, { body, parameters }) {
 
 /** @param {string} name @param {Preview} preview @param {Answers} answers @param {string} zone */
 export function resultsCard(name, preview, answers, zone) {
-  const { outcome, cells, names } = rowReader(preview, answers.rows, zone);
+  const { outcome, cells, names } = rowReader(preview, zone);
   const groups = Map.groupBy(answers.rows, outcome).set("", answers.rows);
   const list = html("div", {});
   const filters = ["", ...OUTCOMES].flatMap((value) => {

@@ -71,9 +71,9 @@ fn errors_are_json_that_says_what_to_do() {
     ] {
         server.get(path).fails(status, text);
     }
-    server.upload("", "name,colour\nx,y\n").fails(400, "choose with the option `ip column`");
+    server.upload("", "name,colour\nx,y\n").fails(400, "names the columns `ip` and `time`");
     let rows = server.upload("", "ip,time\n192.0.2.1,2011-06-17 08:25\n192.0.2.1,03/04/2011 08:25Z\n").body;
-    assert!(rows.contains("the option `input zone`") && rows.contains("the option `date order`"), "{rows}");
+    assert!(rows.contains("choose the time zone") && rows.contains("choose the date order"), "{rows}");
     redis.command::<()>(&["SADD", "ip:192.0.2.1", "x"]);
     server.get("ip/192.0.2.1").fails(500, "ip:192.0.2.1 is damaged");
     server.get("ip/198.51.100.44").json();

@@ -63,8 +63,12 @@ impl Server {
     }
 
     pub fn upload(&self, query: &str, table: &str) -> Reply {
-        let authorization = format!("Bearer {}", self.token);
-        self.send("POST", &format!("/api/v1/lookup?{query}"), &[("authorization", &authorization)], table)
+        self.post(&format!("lookup?{query}"), table)
+    }
+
+    /// As [`Self::get`].
+    pub fn post(&self, path: &str, body: &str) -> Reply {
+        self.send("POST", &format!("/api/v1/{path}"), &[("authorization", &format!("Bearer {}", self.token))], body)
     }
 
     pub fn audited(&self) -> Vec<Value> {

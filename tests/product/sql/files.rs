@@ -3,13 +3,18 @@
 use super::{HEADER, row, with_table};
 use crate::support::model::START;
 use crate::support::server::Redis;
+use crate::support::with_each_line_end;
 
-/// What an empty database holds after importing `table`.
+/// What an empty database holds after importing `table`, with LF and with CRLF alike.
 #[track_caller]
 fn imported(redis: &Redis, table: impl AsRef<[u8]>, flags: &[&str]) -> Vec<String> {
-    redis.command::<()>(&["FLUSHALL"]);
-    with_table(redis, "import", table, &[flags, &["--strict"]].concat()).exits(0);
-    redis.leases()
+    let mut results = Vec::from_iter(with_each_line_end(table.as_ref()).map(|table| {
+        redis.command::<()>(&["FLUSHALL"]);
+        with_table(redis, "import", table, &[flags, &["--strict"]].concat()).exits(0);
+        redis.leases()
+    }));
+    assert_eq!(results.first(), results.last());
+    results.remove(0)
 }
 
 #[test]
@@ -55,6 +60,21 @@ fn a_backslash_is_never_dropped_on_a_guess() {
 }
 
 #[test]
+fn a_nul_byte_of_mariadb_is_not_the_digit() {
+    let redis = Redis::start();
+    let enclosed = "\"10.0.0.1\",\"A\\0B\",1308268800,1308268809,\\N,\\N,\\N\n\
+        \"10.0.0.2\",\"A0B\",1308268800,1308268809,\\N,\\N,\\N\n\
+        \"10.0.0.3\",\"A\\\\0B\",1308268800,1308268809,\\N,\\N,\\N\n";
+    let tabs = enclosed.replace('"', "").replace(',', "\t");
+    for (table, flags) in [(enclosed, &[][..]), (enclosed, &["--dialect", "outfile"]), (&tabs, &["--dialect", "text"])]
+    {
+        let leases = imported(&redis, table, flags);
+        let circuits = Vec::from_iter(leases.iter().flat_map(|lease| lease.split(' ').nth(1)));
+        assert_eq!(circuits, ["A%00B", "A0B", "A\\0B"], "{table}");
+    }
+}
+
+#[test]
 fn odd_text_and_a_clock_that_was_never_set_come_back_from_an_export() {
     let redis = Redis::start();
     let circuits = ["=1+1", "NULL", "a%FFb", "%1B[2J", "50%25", "%20edge", "a%0Ab", "\"q\",\\", "'=x", "1.2E+11"];
@@ -88,7 +108,9 @@ fn a_bad_row_is_named_and_stops_no_other() {
     let redis = Redis::start();
     for (right, wrong, cause) in cases {
         let table = [HEADER, &good.replace(right, wrong), &good].concat();
-        with_table(&redis, "import", table, &["--strict"]).exits(1).says("standard input:2: ").says(cause);
+        for table in with_each_line_end(table.as_bytes()) {
+            with_table(&redis, "import", table, &["--strict"]).exits(1).says("standard input:2: ").says(cause);
+        }
         assert_eq!(redis.leases(), [good.trim().replace(',', " ")]);
     }
     let latin1: Vec<u8> = good.bytes().map(|byte| if byte == b'N' { 0xfc } else { byte }).collect();
@@ -106,7 +128,9 @@ fn a_file_that_is_not_the_whole_table_writes_nothing() {
         ([HEADER, &row(1, 0, 9), "10.0.0.2,\"CN-2,1,2\n"].concat(), "line 3: a quote is never closed"),
     ];
     for (table, cause) in cases {
-        with_table(&redis, "import", table, &[]).exits(2).says("nothing was written").says(cause);
+        for table in with_each_line_end(table.as_bytes()) {
+            with_table(&redis, "import", table, &[]).exits(2).says("nothing was written").says(cause);
+        }
     }
     assert_eq!(redis.command::<u64>(&["DBSIZE"]), 0);
 }

@@ -21,3 +21,10 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
         std::thread::sleep(Duration::from_millis(10));
     }
 }
+
+/// A text with LF, and then with CRLF. What is packed or in UTF-16 stays as it is.
+pub fn with_each_line_end(file: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+    let lines = file.split(|&byte| byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line));
+    let with = |end: &str| Vec::from_iter(lines.clone()).join(end.as_bytes());
+    if file.contains(&0) { vec![file.to_vec()] } else { vec![with("\n"), with("\r\n")] }.into_iter()
+}
