@@ -48,14 +48,26 @@ fn as_text<S: Serializer>(resource: &Resource, serializer: S) -> Result<S::Ok, S
 }
 
 impl ShownLease {
-    pub const COLUMNS: [&str; 11] =
-        ["ip", "circuit", "start", "stop", "last_seen", "service_type", "access_type", "mac", "user", "node", "client_id"];
+    pub const COLUMNS: [&str; 11] = [
+        "ip",
+        "circuit",
+        "start",
+        "stop",
+        "last_seen",
+        "service_type",
+        "access_type",
+        "mac",
+        "user",
+        "node",
+        "client_id",
+    ];
 
     pub fn new(ip: impl Into<Resource>, lease: &Lease) -> Self {
         let shown = |field: &str| (field != MISSING).then(|| text::shown(field).into_owned());
         let [circuit, service_type, access_type, mac] = lease.holder.fields().map(shown);
         let (start, stop, last_seen) = (Utc(lease.start), Utc(lease.stop), lease.last_seen.map(Utc));
-        let ([user, node, client_id], ip, open) = (lease.holder.private_fields().map(shown), ip.into(), lease.is_open());
+        let ([user, node, client_id], ip, open) =
+            (lease.holder.private_fields().map(shown), ip.into(), lease.is_open());
         ShownLease { ip, circuit, start, stop, last_seen, service_type, access_type, mac, user, node, client_id, open }
     }
 
@@ -104,9 +116,23 @@ impl ShownBlock {
     pub fn new(resource: Resource, lease: &Lease) -> Option<Self> {
         let Resource::Block(ip, ports) = resource else { return None };
         let ShownLease { circuit, start, stop, last_seen, user, node, open, .. } = ShownLease::new(resource, lease);
-        let (first_port, last_port, protocol) = (ports.first, ports.last, ports.protocol.map(|protocol| protocol.name()));
+        let (first_port, last_port, protocol) =
+            (ports.first, ports.last, ports.protocol.map(|protocol| protocol.name()));
         let inside = lease.holder.inside();
-        Some(ShownBlock { ip, first_port, last_port, protocol, inside, start, stop, last_seen, circuit, user, node, open })
+        Some(ShownBlock {
+            ip,
+            first_port,
+            last_port,
+            protocol,
+            inside,
+            start,
+            stop,
+            last_seen,
+            circuit,
+            user,
+            node,
+            open,
+        })
     }
 
     /// In a sentence.

@@ -1,6 +1,8 @@
 //! `estimate`: from a sample log or a few numbers to what the database will hold.
 
-use crate::lease::{Action, Derivation, Event, Holder, Lease, Ledger, Mac, Moment, SourceId, Statement, Step};
+use crate::lease::{
+    Action, Derivation, Event, Holder, Lease, Ledger, Mac, Moment, Resource, SourceId, Statement, Step,
+};
 use crate::source::{self, Progress, Seen, Untimed};
 use crate::store::audit::footprint::{Population, footprint};
 use crate::time::{self, DAY, HOUR, Span, Time};
@@ -9,7 +11,7 @@ use hashbrown::{HashMap, HashSet};
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::io::Read;
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::IpAddr;
 
 /// How many leases stand for the lengths of all.
 const EXAMPLES: usize = 64;

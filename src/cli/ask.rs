@@ -77,7 +77,8 @@ pub async fn ip(args: IpArgs, global: &Global) -> Result<Exit> {
 }
 
 pub async fn circuit(args: CircuitArgs, global: &Global) -> Result<Exit> {
-    ask(Subject::circuit(args.circuit.as_bytes(), args.node.as_deref().map(OsStrExt::as_bytes))?, &args.asking, global).await
+    ask(Subject::circuit(args.circuit.as_bytes(), args.node.as_deref().map(OsStrExt::as_bytes))?, &args.asking, global)
+        .await
 }
 
 pub async fn user(args: UserArgs, global: &Global) -> Result<Exit> {
@@ -115,7 +116,8 @@ fn in_words(Question { subject, when }: &Question, answer: &Answer, zone: &TimeZ
     let has_time = *when != When::Between(None, None);
     let when = when.described(zone) + &if has_time { format!(" ({})", time::zone_name(zone)) } else { String::new() };
     let blocks = answer.blocks.iter().map(|block| format!("\nBlock: {}", block.described(|at| time::local(at, zone))));
-    let unused = (answer.port_used == Some(false)).then(|| "\nPort: It was not needed, as the address was not shared.".into());
+    let unused =
+        (answer.port_used == Some(false)).then(|| "\nPort: It was not needed, as the address was not shared.".into());
     let ports: String = blocks.chain(unused).collect();
     if let Some(finding) = &answer.finding {
         let warning = finding.warning().map_or(String::new(), |warning| format!("\nWarning: {warning}"));

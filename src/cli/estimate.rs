@@ -77,8 +77,7 @@ fn sample(args: &Args, global: &Global) -> Result<Workload> {
     let (mut sample, wanted) = (Sample::default(), args.wanting.wanted()?);
     for archive in archives {
         let (name, progress) = (archive.name.clone(), archive.progress(&wanted));
-        let read =
-            archive.open(&Default::default()).and_then(|text| sample.read(text, progress));
+        let read = archive.open(&Default::default()).and_then(|text| sample.read(text, progress));
         read.with_context(|| format!("cannot read {name}"))?;
     }
     sample.untimed.complaint().map_or(Ok(()), |complaint| Err(anyhow!(complaint)))?;

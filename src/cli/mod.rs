@@ -54,6 +54,8 @@ enum Command {
     Circuit(ask::CircuitArgs),
     /// What a MAC address holds or held
     Mac(ask::MacArgs),
+    /// What a user holds or held
+    User(ask::UserArgs),
     /// Answer a table of addresses and times
     Lookup(lookup::Args),
     /// Serve the HTTP API and the page, without indexing
@@ -118,6 +120,7 @@ fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
             Command::Replay(args) => replay::run(args, &global).await,
             Command::Ip(args) => ask::ip(args, &global).await,
             Command::Circuit(args) => ask::circuit(args, &global).await,
+            Command::User(args) => ask::user(args, &global).await,
             Command::Mac(args) => ask::mac(args, &global).await,
             Command::Lookup(args) => lookup::run(args, &global).await,
             Command::Serve(args) => serve::run(args, &global).await,

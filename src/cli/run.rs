@@ -30,7 +30,9 @@ pub struct Args {
 
 pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let (stop, indexing) = (daemon::stop_signal()?, &args.indexing);
+    let index_options = indexing.options(true)?;
     let options = follow::Options {
+        wanted: index_options.wanted.clone(),
         zones: global.zones()?,
         year: indexing.year.year,
         check_zone: !args.no_zone_check,
@@ -44,8 +46,7 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
         args.serving.start(listen, &indexing.silence, &indexing.keeping.counting, Some(status.clone()), global)
     };
     let server = listen.map(serve).transpose()?;
-    let daemon =
-        Daemon::new(follower, indexing.options(true), indexing.keeping.options(), !args.no_zone_check, status, stop);
+    let daemon = Daemon::new(follower, index_options, indexing.keeping.options(), !args.no_zone_check, status, stop);
     let followed = daemon
         .run(async || upgrade::writer(global, indexing.dry_run, &indexing.silence, &indexing.keeping).await)
         .await;

@@ -195,7 +195,10 @@ impl Daemon {
         let filled = self.follower.fill(&mut self.window)?;
         if let Some(complaint) = self.window.untimed.complaint() {
             // A shared syslog may have the lines of some small server that nobody meant to index.
-            ensure!(!self.window.untimed.is_alone || self.window.has_events() || self.window.totals.span.is_some(), complaint);
+            ensure!(
+                !self.window.untimed.is_alone || self.window.has_events() || self.window.totals.span.is_some(),
+                complaint
+            );
             if self.complain.is_due() {
                 tracing::warn!("{complaint}. Until then, its addresses are in doubt");
             }

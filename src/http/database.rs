@@ -2,24 +2,23 @@
 
 use super::failure::Failure;
 use super::gather::Gatherer;
-use crate::query::{self, Answer, When};
+use crate::query::{self, Answer, Target, When};
 use crate::store::{Endpoint, Store, Unavailable};
 use anyhow::Result;
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Instant;
 use tokio::sync::Mutex;
 
 pub struct Database {
     link: Arc<Link>,
-    addresses: Gatherer<(IpAddr, When), Result<Answer, Failure>>,
+    addresses: Gatherer<(Target, When), Result<Answer, Failure>>,
 }
 
 impl Database {
     pub fn new(endpoint: Endpoint, options: query::Options) -> Self {
         let link = Arc::new(Link { endpoint, last: Mutex::new(None) });
         let shared = link.clone();
-        let addresses = Gatherer::new(move |questions: Vec<(IpAddr, When)>| {
+        let addresses = Gatherer::new(move |questions: Vec<(Target, When)>| {
             let (link, options) = (shared.clone(), options.clone());
             async move {
                 let (questions, options) = (&questions, &options);
@@ -39,7 +38,7 @@ impl Database {
     }
 
     /// With the server's own options, in one round trip with the other requests of this moment.
-    pub async fn ask_about_address(&self, address: IpAddr, when: When) -> Result<Answer, Failure> {
+    pub async fn ask_about_address(&self, address: Target, when: When) -> Result<Answer, Failure> {
         self.addresses.submit((address, when)).await.ok_or_else(Failure::panicked)?
     }
 }

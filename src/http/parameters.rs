@@ -54,6 +54,10 @@ impl<'a> Parameters<'a> {
         self.encoded(name).map(decoded)
     }
 
+    pub fn bytes(&self, name: &str) -> Option<Vec<u8>> {
+        self.encoded(name).map(|encoded| percent_decode_str(&encoded.replace('+', " ")).collect())
+    }
+
     /// The value as `parse` reads it. An empty value is none.
     pub fn parsed<T>(&self, name: &str, parse: impl Fn(&str) -> anyhow::Result<T>) -> Result<Option<T>, Failure> {
         let parsed = self.text(name).filter(|text| !text.is_empty()).map(|text| parse(&text)).transpose();

@@ -1,4 +1,4 @@
-//! Questions about an address, a circuit or a MAC.
+//! Questions about an address, a circuit, a MAC or a user.
 
 use super::audit::{Asked, Asker};
 use super::failure::Failure;
@@ -41,11 +41,12 @@ struct Asking {
     #[param(value_type = Option<String>)]
     tolerance: time::Time,
     /// The source port that goes with an address.
-    #[expect(dead_code)]
     port: Option<u16>,
     /// That port's protocol, such as `tcp`.
-    #[expect(dead_code)]
     protocol: Option<String>,
+    /// For a circuit: only on this node.
+    #[param(value_type = Option<String>)]
+    node: Option<Vec<u8>>,
     /// CSV has the leases alone. The headers `Leasedex-Verdict` and `Leasedex-Truncated` have the rest.
     #[param(inline, required = false)]
     format: Format,
@@ -70,10 +71,19 @@ impl Asking {
             tz,
             port: given.parsed("port", |port| port.parse().map_err(|_| anyhow!("write a number up to 65535")))?,
             protocol: given.parsed("protocol", |protocol| Ok(protocol.to_owned()))?,
+            node: given.bytes("node").filter(|node| !node.is_empty()),
             tolerance: given.parsed("tolerance", typed::length)?.unwrap_or(app.answering.tolerance),
             format: given.format()?.unwrap_or(Format::Json),
             case: given.case()?,
         })
+    }
+
+    fn narrowed(&self, subject: Subject) -> anyhow::Result<Subject> {
+        match (subject.with(self.port, self.protocol.as_deref())?, &self.node) {
+            (Subject::Circuit(name, _), node) => Subject::circuit(&name, node.as_deref()),
+            (_, Some(_)) => Err(anyhow!("a node goes only with a circuit")),
+            (subject, None) => Ok(subject),
+        }
     }
 
     fn times(&self) -> anyhow::Result<When> {
@@ -126,7 +136,7 @@ pub async fn ip(State(app): State<Arc<App>>, asker: Asker, uri: Uri) -> Result<R
     params(("circuit" = String, Path, description = "As it is logged", example = "CN-123456"), Asking),
     responses((status = 200, description = "The answer", content((Answer = "application/json"), (String = "text/csv"))), Refusals))]
 pub async fn circuit(State(app): State<Arc<App>>, asker: Asker, uri: Uri) -> Result<Response, Failure> {
-    answer(&app, &asker, &uri, "circuit", Subject::circuit).await
+    answer(&app, &asker, &uri, "circuit", |value| Subject::circuit(value, None)).await
 }
 
 /// What a MAC address holds or held
@@ -135,6 +145,14 @@ pub async fn circuit(State(app): State<Arc<App>>, asker: Asker, uri: Uri) -> Res
     responses((status = 200, description = "The answer", content((Answer = "application/json"), (String = "text/csv"))), Refusals))]
 pub async fn mac(State(app): State<Arc<App>>, asker: Asker, uri: Uri) -> Result<Response, Failure> {
     answer(&app, &asker, &uri, "mac", |value| Subject::mac(&String::from_utf8_lossy(value))).await
+}
+
+/// What a user holds or held
+#[utoipa::path(get, path = "/api/v1/user/{name}", security(("token" = [])),
+    params(("name" = String, Path, description = "As it is logged", example = "user-1@isp.example"), Asking),
+    responses((status = 200, description = "The answer", content((Answer = "application/json"), (String = "text/csv"))), Refusals))]
+pub async fn user(State(app): State<Arc<App>>, asker: Asker, uri: Uri) -> Result<Response, Failure> {
+    answer(&app, &asker, &uri, "user", Subject::user).await
 }
 
 async fn answer(
@@ -147,6 +165,7 @@ async fn answer(
     let subject = subject(&parameters::value_in(uri)).map_err(Failure::bad_request)?;
     let asking = Asking::read(uri, app)?;
     let when = asking.times().map_err(Failure::bad_request)?;
+    let subject = asking.narrowed(subject).map_err(Failure::bad_request)?;
     let Asking { tolerance, format, case, .. } = asking;
     app.auditor.record(asker, case.as_deref(), [Asked { kind, value: subject.to_string(), when, tolerance }]).await?;
     let answer = ask(app, &Question { subject, when }, &query::Options { tolerance, ..app.answering.clone() }).await?;

@@ -28,6 +28,7 @@ static SAFE_HEADERS: [(HeaderName, HeaderValue); 4] = [
     questions::ip,
     questions::circuit,
     questions::mac,
+    questions::user,
     upload::lookup,
     upload::preview,
     counters::counters,
@@ -45,6 +46,7 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/api/v1/ip/{*value}", get(questions::ip))
         .route("/api/v1/circuit/{*value}", get(questions::circuit))
         .route("/api/v1/mac/{*value}", get(questions::mac))
+        .route("/api/v1/user/{*value}", get(questions::user))
         .route("/api/v1/lookup", post(upload::lookup).layer(DefaultBodyLimit::max(limits::UPLOAD_BYTES)))
         .route("/api/v1/lookup/preview", post(upload::preview).layer(DefaultBodyLimit::max(limits::UPLOAD_BYTES)))
         .route("/api/v1/counters", get(counters::counters))

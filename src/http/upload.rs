@@ -170,7 +170,7 @@ pub async fn lookup(State(app): State<Arc<App>>, asker: Asker, request: Request)
     let Reading { tolerance, format, bom, case, .. } = upload.reading;
     let asked = |question: &Question| Asked {
         kind: "lookup",
-        value: question.address.to_string(),
+        value: question.target.to_string(),
         when: When::At(question.time),
         tolerance,
     };

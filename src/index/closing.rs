@@ -49,7 +49,11 @@ pub(super) struct Step<'a> {
 
 impl Remembered {
     /// At least one step. It takes them all as done, so start afresh if they are not.
-    pub fn steps<'a>(&mut self, window: &'a Window, Findings { served, traits, mut readings }: Findings) -> Vec<Step<'a>> {
+    pub fn steps<'a>(
+        &mut self,
+        window: &'a Window,
+        Findings { served, traits, mut readings }: Findings,
+    ) -> Vec<Step<'a>> {
         let mut pools: BTreeMap<IpNet, News> = BTreeMap::new();
         for (pool, new) in traits.into_iter().filter(|&new| self.traits.insert(new)) {
             pools.entry(pool).or_default().traits.push(new);

@@ -1,6 +1,6 @@
 //! What an address's events show of their sources: which pools those serve, and which renewals they missed.
 
-use crate::coverage::{Beat, Conduct, Reading, Pools, Rhythm, Tick};
+use crate::coverage::{Beat, Conduct, Pools, Reading, Rhythm, Tick};
 use crate::lease::{Action, Event, FOREVER, Ledger, Phase, Record, Resource, SLACK, Shape, SourceId, Statement};
 use crate::time::{DAY, Span, Time};
 use hashbrown::HashMap;

@@ -105,12 +105,14 @@ impl Messages {
 
     /// Those that have names, or else the others.
     pub fn parts(&self, of_names: bool) -> impl Iterator<Item = Part> {
-        self.groups.iter().enumerate().filter(move |(_, members)| members.has_names == of_names).flat_map(|(group, members)| {
-            let addresses = members.addresses.len();
-            let count = members.count.div_ceil(MESSAGES_PER_TURN).min(addresses);
-            (0..count)
-                .map(move |part| Part { group, indexes: addresses * part / count..addresses * (part + 1) / count })
-        })
+        self.groups.iter().enumerate().filter(move |(_, members)| members.has_names == of_names).flat_map(
+            |(group, members)| {
+                let addresses = members.addresses.len();
+                let count = members.count.div_ceil(MESSAGES_PER_TURN).min(addresses);
+                (0..count)
+                    .map(move |part| Part { group, indexes: addresses * part / count..addresses * (part + 1) / count })
+            },
+        )
     }
 
     pub fn addresses(&self, group: usize) -> &[Resource] {

@@ -91,7 +91,8 @@ impl<R: Read> Lines<R> {
                 Next::TooLong => Some(Next::TooLong),
                 Next::End => Some(Next::End),
             };
-            let lines = memchr::memrchr(b'\n', self.rest()).filter(|_| other.is_none()).map_or(0, |newline| newline + 1);
+            let lines =
+                memchr::memrchr(b'\n', self.rest()).filter(|_| other.is_none()).map_or(0, |newline| newline + 1);
             self.block = self.start..self.start + records::without_open_record(&self.rest()[..lines]);
             if other.is_some() || !self.block.is_empty() {
                 return Ok(other.unwrap_or(Next::Line(self.block())));

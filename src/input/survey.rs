@@ -235,8 +235,13 @@ fn is_leap_day(stamp: &Stamp) -> bool {
 fn stamps(text: impl Read, wanted: impl Fn(&[u8]) -> bool) -> impl Iterator<Item = Stamp> {
     let mut lines = Lines::new(text);
     let mut header = syslog::Header::default();
-    let mut stamp =
-        move |line: &[u8]| header.read_stamp(syslog::trim(line)).map(|(stamp, _)| stamp).or_else(|| records::arrival(line)).filter(|_| wanted(line));
+    let mut stamp = move |line: &[u8]| {
+        header
+            .read_stamp(syslog::trim(line))
+            .map(|(stamp, _)| stamp)
+            .or_else(|| records::arrival(line))
+            .filter(|_| wanted(line))
+    };
     std::iter::from_fn(move || {
         let found = match lines.peek().ok()? {
             Next::Line(line) => stamp(line),

@@ -151,7 +151,8 @@ impl Derivation {
             let step = match word {
                 Word::Stop(session) => {
                     let record = Record { phase: Phase::Stop, session, since: None };
-                    self.sessions.apply(&mut self.leases, Said { record, holder: &said.holder, source: said.source, time })
+                    self.sessions
+                        .apply(&mut self.leases, Said { record, holder: &said.holder, source: said.source, time })
                 }
                 _ => {
                     self.sessions.drop_running(|it| word == Word::Release || it.source == said.source);
@@ -267,5 +268,10 @@ fn joined(first: Option<Outcome>, second: Option<Outcome>) -> Option<Outcome> {
         (Step::Insert { .. }, _) => (first.step, second.duration),
         _ => (second.step, second.duration),
     };
-    Some(Outcome { step, duration, ends: first.ends || second.ends, is_conflict: first.is_conflict || second.is_conflict })
+    Some(Outcome {
+        step,
+        duration,
+        ends: first.ends || second.ends,
+        is_conflict: first.is_conflict || second.is_conflict,
+    })
 }

@@ -179,8 +179,10 @@ impl Statement {
     /// The names under which a [`Word`] about it would stand, if it is of `resource`.
     pub fn awaited_names(&self, resource: Resource) -> impl Iterator<Item = Tag> + use<> {
         let is_v6 = || resource.net().is_some_and(|net| net.addr().is_ipv6());
-        let by_holder = matches!(self.action, Action::Open | Action::Ongoing) || (is_v6() && self.holder.client().is_some());
-        let by_source = matches!(self.action, Action::Open | Action::Ongoing | Action::Record(_)).then(|| self.source.tag());
+        let by_holder =
+            matches!(self.action, Action::Open | Action::Ongoing) || (is_v6() && self.holder.client().is_some());
+        let by_source =
+            matches!(self.action, Action::Open | Action::Ongoing | Action::Record(_)).then(|| self.source.tag());
         let by_holder = by_holder.then(|| self.holder.tags()).into_iter().flatten();
         by_holder.chain(by_source).chain(self.action.session().map(|session| session.0))
     }

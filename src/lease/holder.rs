@@ -55,7 +55,8 @@ impl Holder {
 
     pub fn of(Fields { circuit, service, access, mac, user, node, client, inside }: Fields) -> Self {
         let (mac, inside) = (mac.map(Mac::spelled), inside.map(|inside| inside.to_string()).unwrap_or_default());
-        let values = [circuit, service, access, mac.as_ref().map_or(&[], |mac| mac), user, node, client, inside.as_bytes()];
+        let values =
+            [circuit, service, access, mac.as_ref().map_or(&[], |mac| mac), user, node, client, inside.as_bytes()];
         let is_there = |value: &&[u8]| !value.is_empty() && *value != MISSING.as_bytes();
         let mut stored = String::with_capacity(64);
         for value in &values[..values.iter().rposition(is_there).map_or(0, |last| last + 1).max(PUBLIC)] {

@@ -201,7 +201,8 @@ mod tests {
 
     #[test]
     fn a_name_gives_its_resource_back() {
-        for name in ["192.0.2.1", "2001:db8::/56", "192.0.2.1:1024-2047", "[2001:db8::1]:0-65535/udp", "@0123456789ab"] {
+        for name in ["192.0.2.1", "2001:db8::/56", "192.0.2.1:1024-2047", "[2001:db8::1]:0-65535/udp", "@0123456789ab"]
+        {
             assert_eq!(name.parse::<Resource>().unwrap().to_string(), name);
         }
         assert_eq!(Resource::read(b"192.0.2.9/29").unwrap().to_string(), "192.0.2.8/29");

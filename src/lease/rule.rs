@@ -30,7 +30,8 @@ impl Lease {
 
     /// Whether the two are stored as the same record, which leaves out `last_seen` and the private fields.
     pub fn same_record(&self, other: &Lease) -> bool {
-        (self.start, self.stop) == (other.start, other.stop) && (self.holder == other.holder || self.holder.public_text() == other.holder.public_text())
+        (self.start, self.stop) == (other.start, other.stop)
+            && (self.holder == other.holder || self.holder.public_text() == other.holder.public_text())
     }
 
     /// Those of `leases` that have no record of their own in `others`. Both are in order of start.

@@ -15,7 +15,9 @@ impl Ledger {
         let mut ends = words.chunk_by(|a, b| a.0 == b.0).skip_while(|same| same[0].0 < first).peekable();
         // The sources of the latest lease's lines.
         let mut sources: Vec<SourceId> = Vec::new();
-        while let Some(time) = seconds.peek().map(|it| it[0].time).into_iter().chain(ends.peek().map(|it| it[0].0)).min() {
+        while let Some(time) =
+            seconds.peek().map(|it| it[0].time).into_iter().chain(ends.peek().map(|it| it[0].0)).min()
+        {
             let events = seconds.next_if(|it| it[0].time == time).unwrap_or_default();
             let due = ends.next_if(|it| it[0].0 == time).unwrap_or_default();
             for is_before in [true, false] {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 /// The columns that follow the table's own. New ones go last.
-pub const ADDED: [&str; 22] = [
+pub const ADDED: [&str; 28] = [
     "time_utc",
     "verdict",
     "circuit",
@@ -30,6 +30,12 @@ pub const ADDED: [&str; 22] = [
     "hole_cause",
     "doubtful_line",
     "advice",
+    "user",
+    "node",
+    "client_id",
+    "prefix",
+    "inside",
+    "port_used",
 ];
 
 /// The answers of every release have at least so many of them.
@@ -39,15 +45,21 @@ pub(super) const FEWEST_ADDED: usize = 13;
 pub(super) fn added_cells(answer: Result<Answer>) -> [String; ADDED.len()] {
     let mut cells = [const { String::new() }; ADDED.len()];
     let [time_utc, verdict, rest @ ..] = &mut cells;
+    let [rest @ .., user, node, client_id, prefix, inside, port_used] = rest;
     let [rest @ .., hole_from, hole_to, hole_source, hole_cause, doubtful_line, advice] = rest;
     let [lease @ .., near_handover, candidates, reason, error, basis, line_before, line_after] = rest;
     match answer {
-        Ok(Answer { finding: Some(finding), leases, at, warning, .. }) => {
+        Ok(Answer { finding: Some(finding), leases, at, warning, port_used: used, blocks, .. }) => {
+            *port_used = used.map(|used| used.to_string()).unwrap_or_default();
+            let behind = blocks.iter().filter_map(|block| Some(block.inside.filter(|_| used.is_some())?.to_string()));
+            *inside = Vec::from_iter(behind).join(" | ");
             *error = warning.unwrap_or_default().into();
             (*time_utc, *verdict) = (utc(at), finding.verdict.name().into());
             if let Some(held) = leases.last().filter(|_| finding.verdict == Verdict::Held) {
-                let [_, fields @ ..] = held.cells(time::utc);
-                *lease = fields.map(Option::unwrap_or_default);
+                let [ip, fields @ .., own_user, own_node, own_id] =
+                    held.cells(time::utc).map(Option::unwrap_or_default);
+                (*lease, *user, *node, *client_id) = (fields, own_user, own_node, own_id);
+                *prefix = if held.ip.single().is_none() { ip } else { String::new() };
             }
             *near_handover = finding.near_handover.to_string();
             *candidates = finding.candidates.join(" | ");

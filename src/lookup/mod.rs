@@ -18,7 +18,7 @@ mod zones;
 pub use added::ADDED;
 pub use options::{Choice, DateOrder, Options, PerColumn};
 pub use preview::Preview;
-pub use question::{Protocol, Question};
+pub use question::Question;
 pub use summary::Summary;
 
 use crate::lease::text;
@@ -79,7 +79,7 @@ impl Lookup {
             }
             let questions: Vec<Question> = entries.iter().flat_map(|entry| &entry.question).copied().collect();
             asking(&questions)?;
-            let asked: Vec<_> = questions.iter().map(|question| (question.address, When::At(question.time))).collect();
+            let asked: Vec<_> = questions.iter().map(|question| (question.target, When::At(question.time))).collect();
             let mut answers = query::ask_about_addresses(store, &asked, answering).await?.into_iter();
             for Entry { row, question } in entries {
                 let answer = question.and_then(|_| {

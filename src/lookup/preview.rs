@@ -2,8 +2,9 @@
 
 use super::file::{File, Kind};
 use super::options::{DateOrder, Doubt, Options, PerColumn, Setting};
-use super::question::{Entry, Protocol};
+use super::question::Entry;
 use super::{moment, prose};
+use crate::lease::Protocol;
 use crate::shown::Utc;
 use crate::{table, time};
 use anyhow::Result;
@@ -52,7 +53,7 @@ struct PreviewRow {
     cells: Vec<String>,
     ip: Option<String>,
     port: Option<u16>,
-    protocol: Option<Protocol>,
+    protocol: Option<&'static str>,
     time_utc: Option<Utc>,
     error: Option<String>,
 }
@@ -104,9 +105,9 @@ impl Preview {
             rows.push(PreviewRow {
                 row_number: row.line,
                 cells: (0..names.len()).map(|column| row.text(column).into()).collect(),
-                ip: asked.map(|asked| asked.address.to_string()),
-                port: asked.and_then(|asked| asked.port),
-                protocol: asked.and_then(|asked| asked.protocol),
+                ip: asked.map(|asked| asked.target.address.to_string()),
+                port: asked.and_then(|asked| asked.target.port),
+                protocol: asked.and_then(|asked| asked.target.protocol).map(Protocol::name),
                 time_utc: asked.map(|asked| Utc(asked.time)),
                 error: question.as_ref().and_then(|question| question.as_ref().err()).map(&mut said),
             });

@@ -1,6 +1,6 @@
 //! The addresses and times in free text. Which of them belong together is for a person to say.
 
-use super::question::{port, port_after_address};
+use super::question::port;
 use crate::lease::text;
 use crate::query::Subject;
 use crate::time::typed::{self, Shape};
@@ -74,7 +74,8 @@ fn address_in(word: &str) -> Option<(IpAddr, Option<u16>)> {
     let mut pieces = [word.as_str()].into_iter().chain(unlabelled).chain(word.split(['[', ']', '(', ')', '/', '@']));
     let may_be_one = |piece: &str| piece.contains(['.', ':']) && piece.contains(|letter: char| letter.is_ascii_digit());
     pieces
-        .find_map(|piece| Some((may_be_one(piece).then(|| Subject::address(piece).ok())??, port_after_address(piece))))
+        .find_map(|piece| may_be_one(piece).then(|| Subject::address(piece).ok())?)
+        .map(|target| (target.address, target.port))
 }
 
 /// The longest run of words around a time of day that is written as a whole time. A zone on the next line counts.

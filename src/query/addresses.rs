@@ -78,8 +78,11 @@ impl Draft {
         let resource = history.resource;
         let When::At(time) = asked.when else {
             self.stretches.add_address(pool, &history.ledger);
-            let held = history.leases[history.within(asked.when.span())].iter().map(|lease| {
-                Held { resource, lease: lease.clone(), source: history.ledger.source_at(lease.stop), is_fixed: true }
+            let held = history.leases[history.within(asked.when.span())].iter().map(|lease| Held {
+                resource,
+                lease: lease.clone(),
+                source: history.ledger.source_at(lease.stop),
+                is_fixed: true,
             });
             return self.leases.extend(held);
         };
@@ -88,7 +91,8 @@ impl Draft {
             let since = history.within(Span { from: behind.since.map_or(time, |since| time.min(since + 1)), to: time });
             self.has_changed_hands |= parties_of(history.leases[since].iter().map(|lease| &lease.holder)).len() > 1;
             // Each node may have the same inside addresses, so a lease on another did not end this one.
-            if let Some((lease, source, _)) = history.split_at(time).0.last().and_then(|it| it.displaced).filter(|it| it.2 >= time)
+            if let Some((lease, source, _)) =
+                history.split_at(time).0.last().and_then(|it| it.displaced).filter(|it| it.2 >= time)
                 && let (Some(latest), lost) = (case.leases.last(), &history.leases[lease])
                 && (source != case.source || lost.holder.node() != latest.holder.node())
             {
@@ -104,7 +108,8 @@ impl Behind {
     fn narrow(&self, ledger: &Ledger) -> Option<Ledger> {
         let of_source = |said: &Statement| Some(said.source) == self.source;
         let of_node = |said: &Statement| self.holder.node().is_some() && said.holder.node() == self.holder.node();
-        let is_own: &dyn Fn(&Statement) -> bool = if ledger.statements.iter().any(of_source) { &of_source } else { &of_node };
+        let is_own: &dyn Fn(&Statement) -> bool =
+            if ledger.statements.iter().any(of_source) { &of_source } else { &of_node };
         let own = Vec::from_iter(ledger.statements.iter().map(is_own));
         let events = ledger.events.iter().filter(|event| own[event.statement]).copied();
         let is_mixed = own.contains(&true) && own.contains(&false) && self.source != Some(SourceId::IMPORT);
@@ -131,7 +136,8 @@ async fn answer_batch(
     replies: &mut [Option<Result<Reply, Damage>>],
 ) -> Result<bool> {
     let names = Vec::from_iter(batch.iter().map(|indexes| options.pools.of(asked[indexes[0]].target.address)));
-    let questions = Vec::from_iter(batch.iter().zip(&names).flat_map(|(indexes, &name)| indexes.iter().map(move |&at| (at, name))));
+    let questions =
+        Vec::from_iter(batch.iter().zip(&names).flat_map(|(indexes, &name)| indexes.iter().map(move |&at| (at, name))));
     // Each resource, with a question that it bears on.
     let mut bearing: Vec<(Resource, usize)> = Vec::with_capacity(questions.len());
     let resources = |pools: &HashMap<IpNet, Pool>| {
@@ -164,7 +170,9 @@ async fn answer_batch(
     });
     let needed = spans.reduce(Span::joined).unwrap_or(Span::at(0));
     let ((trust, is_current), now) = (store.trust(&around, needed, options.silence).await?, time::now());
-    for (Draft { cases, leases, stretches, has_changed_hands, damage }, (index, name)) in drafts.into_iter().zip(questions) {
+    for (Draft { cases, leases, stretches, has_changed_hands, damage }, (index, name)) in
+        drafts.into_iter().zip(questions)
+    {
         let reply = || {
             let found = match asked[index].when {
                 When::At(_) => Found::At(Ruling::of(cases, pool(name), &trust, now)),

@@ -22,15 +22,21 @@ const LISTED_BITS: u8 = 16;
 pub async fn ask(store: &Store, question: &Question, options: &Options) -> Result<Answer> {
     let is_among = |names: &[String], own: Option<&str>| names.iter().any(|name| Some(&**name) == own);
     match &question.subject {
-        Subject::Address(target) => Ok(ask_about_addresses(store, &[(*target, question.when)], options).await?.remove(0)?),
+        Subject::Address(target) => {
+            Ok(ask_about_addresses(store, &[(*target, question.when)], options).await?.remove(0)?)
+        }
         Subject::Subnet(subnet) => list(store, question, resources_in(store, *subnet).await?, |_| true, options).await,
         Subject::Circuit(typed, node) => {
             let (names, nodes) = (text::stored_forms(typed), node.as_deref().map(text::stored_forms));
             let mut resources = tagged(store, Named::Circuit, &names).await?;
             for name in &names {
-                resources.extend(store.addresses_of_circuit(name, question.when.span()).await?.into_iter().map(Resource::from));
+                resources.extend(
+                    store.addresses_of_circuit(name, question.when.span()).await?.into_iter().map(Resource::from),
+                );
             }
-            let is_asked = |it: &Holder| is_among(&names, it.circuit()) && nodes.as_ref().is_none_or(|nodes| is_among(nodes, it.node()));
+            let is_asked = |it: &Holder| {
+                is_among(&names, it.circuit()) && nodes.as_ref().is_none_or(|nodes| is_among(nodes, it.node()))
+            };
             list(store, question, resources, is_asked, options).await
         }
         Subject::User(typed) => {

@@ -19,7 +19,8 @@ pub async fn ask_about_addresses(
 ) -> Result<Vec<Result<Answer, Damage>>> {
     // Before as well as after, as a repair may make its hole and end the warning between.
     let warning = store.loss_warning().await?;
-    let asked = Vec::from_iter(questions.iter().map(|&(target, when)| Asked { target: target.into(), when, behind: None }));
+    let asked =
+        Vec::from_iter(questions.iter().map(|&(target, when)| Asked { target: target.into(), when, behind: None }));
     let outside = addresses::ask_all(store, &asked, options).await?;
     let further = |(asked, reply): (&Asked, &Result<Reply, Damage>)| {
         let blocks = reply.iter().filter(|_| asked.target.port.is_some()).flat_map(Reply::leases);
@@ -27,7 +28,8 @@ pub async fn ask_about_addresses(
     };
     let further = Vec::from_iter(asked.iter().zip(&outside).map(further));
     let counts = Vec::from_iter(further.iter().map(Vec::len));
-    let mut inside = addresses::ask_all(store, &Vec::from_iter(further.into_iter().flatten()), options).await?.into_iter();
+    let mut inside =
+        addresses::ask_all(store, &Vec::from_iter(further.into_iter().flatten()), options).await?.into_iter();
     let warning = warning.or(store.loss_warning().await?);
     let answer = |((asked, reply), count): ((&Asked, Result<Reply, Damage>), usize)| {
         let inside = Vec::from_iter(inside.by_ref().take(count));
@@ -51,9 +53,13 @@ fn inside_of(Held { resource, lease, source, is_fixed }: &Held, when: When) -> O
     let address = lease.holder.inside().filter(|_| !resource.is_leased())?;
     let when = match when {
         When::At(_) => when,
-        When::Between(..) => lease.span().within(when.span()).map(|it| When::Between(Some(it.from), Some(it.to).filter(|_| !lease.is_open() || it.to < lease.stop)))?,
+        When::Between(..) => lease
+            .span()
+            .within(when.span())
+            .map(|it| When::Between(Some(it.from), Some(it.to).filter(|_| !lease.is_open() || it.to < lease.stop)))?,
     };
-    let behind = Behind { holder: lease.holder.clone(), source: *source, since: Some(lease.start).filter(|_| !is_fixed) };
+    let behind =
+        Behind { holder: lease.holder.clone(), source: *source, since: Some(lease.start).filter(|_| !is_fixed) };
     Some(Asked { target: address.into(), when, behind: Some(behind) })
 }
 
@@ -66,7 +72,8 @@ fn joined(asked: &Asked, outside: Reply, inside: Vec<Reply>) -> Answer {
         }
     }
     answer.port = asked.target.port;
-    answer.port_used = answer.port.map(|_| !answer.blocks.is_empty() || (outside.has_blocks && answer.leases.is_empty()));
+    answer.port_used =
+        answer.port.map(|_| !answer.blocks.is_empty() || (outside.has_blocks && answer.leases.is_empty()));
     match outside.found {
         Found::At(mut ruling) => {
             if answer.port.is_none() && !answer.blocks.is_empty() {
@@ -75,7 +82,11 @@ fn joined(asked: &Asked, outside: Reply, inside: Vec<Reply>) -> Answer {
             answer.finding = Some(follow(ruling, inside).finish());
         }
         Found::Between(_, mut holes) => {
-            holes.extend(inside.into_iter().flat_map(|reply| if let Found::Between(_, holes) = reply.found { holes } else { vec![] }));
+            holes.extend(
+                inside
+                    .into_iter()
+                    .flat_map(|reply| if let Found::Between(_, holes) = reply.found { holes } else { vec![] }),
+            );
             holes.sort_by_key(|hole| (hole.from, hole.to));
             holes.dedup();
             answer.set_holes(holes);
@@ -87,7 +98,9 @@ fn joined(asked: &Asked, outside: Reply, inside: Vec<Reply>) -> Answer {
 /// Puts the subscribers in the place of the inside addresses, and takes the weaker verdict.
 fn follow(mut ruling: Ruling, inside: Vec<Reply>) -> Ruling {
     let has_changed_hands = inside.iter().any(|reply| reply.has_changed_hands);
-    let inside = Vec::from_iter(inside.into_iter().filter_map(|reply| if let Found::At(it) = reply.found { Some(it) } else { None }));
+    let inside = Vec::from_iter(
+        inside.into_iter().filter_map(|reply| if let Found::At(it) = reply.found { Some(it) } else { None }),
+    );
     let strength = |finding: &Finding| match finding.verdict {
         Verdict::Ambiguous => 0,
         Verdict::NoData | Verdict::Free => 1,
@@ -96,7 +109,10 @@ fn follow(mut ruling: Ruling, inside: Vec<Reply>) -> Ruling {
     };
     let Some(weakest) = inside.iter().map(|it| &it.finding).min_by_key(|it| strength(it)) else { return ruling };
     let is_followed = |party: &&Holder| {
-        inside.iter().flat_map(|it| &it.leases).any(|held| held.resource.net().zip(party.inside()).is_some_and(|(net, it)| net.contains(&it)))
+        inside
+            .iter()
+            .flat_map(|it| &it.leases)
+            .any(|held| held.resource.net().zip(party.inside()).is_some_and(|(net, it)| net.contains(&it)))
     };
     // A session's block names its subscriber by itself, and that must be who has the inside address.
     let is_named = |party: &Holder| party.user().or(party.circuit()).is_some();

@@ -47,14 +47,20 @@ impl Case {
         };
         let ((past, coming), parties, lease) = (history.split_at(time), involved(around), at.clone().next_back());
         let shown = if parties.len() > 1 { history.within(around) } else { at };
-        let next = coming.iter().find(|it| (it.outcome.is_some() && (it.is_own() || it.visit.is_none())) || it.claimed >= it.time);
+        let next = coming
+            .iter()
+            .find(|it| (it.outcome.is_some() && (it.is_own() || it.visit.is_none())) || it.claimed >= it.time);
         let step = next.and_then(|next| next.outcome).map(|outcome| outcome.step);
-        let is_party = |entry: &Entry| lease.is_some_and(|it| history.moment(entry).holder().is_same_party(&history.leases[it].holder));
+        let is_party = |entry: &Entry| {
+            lease.is_some_and(|it| history.moment(entry).holder().is_same_party(&history.leases[it].holder))
+        };
         let opening = next.filter(|_| lease.is_none() && matches!(step, Some(Step::Insert { .. })));
         let is_fresh = |action| matches!(action, Action::Open | Action::Record(Record { phase: Phase::Start, .. }));
         let carries_on = |action| match action {
             Action::Record(Record { phase: Phase::Start, .. }) => false,
-            Action::Record(Record { since, .. }) => history.resource.is_leased() && since.is_none_or(|since| since <= time + SLACK),
+            Action::Record(Record { since, .. }) => {
+                history.resource.is_leased() && since.is_none_or(|since| since <= time + SLACK)
+            }
             _ => matches!(action, Action::Ongoing | Action::Extend(_)),
         };
         Case {
@@ -69,7 +75,9 @@ impl Case {
             source: past.last().and_then(|entry| entry.source).or_else(|| coming.iter().find_map(|entry| entry.source)),
             unreadable: past.last().and_then(|entry| entry.unreadable),
             unknown_release: next.filter(|next| step == Some(Step::Ignore) && !is_party(next)).map(|next| next.time),
-            unknown_start: opening.filter(|it| history.has(it, carries_on) && !history.has(it, is_fresh)).map(|it| it.time),
+            unknown_start: opening
+                .filter(|it| history.has(it, carries_on) && !history.has(it, is_fresh))
+                .map(|it| it.time),
             last_line: past.iter().rfind(|entry| entry.is_own()).map(|entry| entry.time),
             fresh_start: opening.filter(|it| history.has(it, is_fresh) && ends_name_it(history)).map(|it| it.time),
             holding: lease.map(|lease| Holding::of(history, lease, time)),
@@ -90,7 +98,8 @@ impl Case {
 /// Whether the lines that end its leases name the resource, as far as its own history shows.
 fn ends_name_it(history: &History) -> bool {
     let has = |wanted: fn(Action) -> bool| history.ledger.statements.iter().any(|said| wanted(said.action));
-    has(|action| action.duration() == Some(0)) && !has(|action| matches!(action, Action::Word(Word::Stop(_) | Word::Release)))
+    has(|action| action.duration() == Some(0))
+        && !has(|action| matches!(action, Action::Word(Word::Stop(_) | Word::Release)))
 }
 
 /// One of each party, with a circuit if any of its holders has one.

@@ -54,10 +54,12 @@ impl Holding {
         let is_punctual = own.last().zip(next).is_some_and(|(first, next)| {
             let mut rhythm = Rhythm::starting(first.time, first.duration());
             own.iter().rev().skip(1).for_each(|entry| _ = rhythm.take(entry.time, entry.duration()));
-            next.duration() > 0 && matches!(rhythm.take(next.time, next.duration()), Beat::Kept { is_punctual: true, .. })
+            next.duration() > 0
+                && matches!(rhythm.take(next.time, next.duration()), Beat::Kept { is_punctual: true, .. })
         });
         let line = own.first().filter(|last| time <= last.time + Time::from(last.duration()));
-        let unlisted = Some(state.unlisted).filter(|&last| (lease.start..time).contains(&last) && state.claimed == last);
+        let unlisted =
+            Some(state.unlisted).filter(|&last| (lease.start..time).contains(&last) && state.claimed == last);
         let last = line.map(|line| line.time).max(unlisted);
         let second =
             past.iter().rev().skip_while(|entry| Some(entry.time) > last).take_while(|entry| Some(entry.time) == last);
@@ -68,11 +70,14 @@ impl Holding {
         let is_grant = |action: Action| action.duration().is_some() && !is_release(action);
         let visits = &history.visits[history.visits.partition_point(|visit| visit.lease < index)..];
         let mut visits = visits.iter().take_while(|visit| visit.span.from <= time);
-        let spanning = visits.find(|visit| visit.span.overlaps(Span::at(time)) && visit.holder.is_same_party(&lease.holder));
+        let spanning =
+            visits.find(|visit| visit.span.overlaps(Span::at(time)) && visit.holder.is_same_party(&lease.holder));
         let has = |wanted: fn(Action) -> bool| line.is_some_and(|line| history.has(line, wanted));
         let term = match line {
             None if own.is_empty() && next.is_some_and(|next| next.visit.is_some()) => Term::StartLost,
-            Some(line) if line.duration() == FOREVER && has(Action::is_open) && spanning.is_none() && line.time < time => {
+            Some(line)
+                if line.duration() == FOREVER && has(Action::is_open) && spanning.is_none() && line.time < time =>
+            {
                 match line.visit.filter(|_| history.resource.is_leased()) {
                     _ if next.is_none() && !lease.is_open() => Term::EndLost,
                     Some(visit) => Term::Update(history.visits[visit].interval()),
@@ -91,7 +96,9 @@ impl Holding {
             is_unlisted: time <= state.unlisted.min(state.claimed),
             is_imported: time <= state.claimed || is_imported_rule,
             is_rule,
-            may_be_released: said().any(|it| is_grant(it.action)) && said().any(|it| is_release(it.action)) && last < Some(time),
+            may_be_released: said().any(|it| is_grant(it.action))
+                && said().any(|it| is_release(it.action))
+                && last < Some(time),
             circuit_seen: Some(state.circuit_seen.max(lease.start))
                 .filter(|&seen| lease.holder.circuit().is_some() && Some(seen) < last),
             term,

@@ -94,7 +94,8 @@ impl Subject {
     /// With a port and a protocol that were given apart.
     pub fn with(self, port: Option<u16>, protocol: Option<&str>) -> Result<Subject> {
         let unknown = |name| anyhow!("`{}` is not tcp, udp or icmp", text::excerpt(name));
-        let protocol = protocol.map(|name| Protocol::read(name.trim().as_bytes()).ok_or_else(|| unknown(name))).transpose()?;
+        let protocol =
+            protocol.map(|name| Protocol::read(name.trim().as_bytes()).ok_or_else(|| unknown(name))).transpose()?;
         match self {
             Subject::Address(Target { port: Some(own), .. }) if port.is_some_and(|port| port != own) => {
                 bail!("the address has the port {own}, and another is given too")
@@ -134,7 +135,9 @@ impl fmt::Display for Subject {
             Subject::Address(address) => address.fmt(out),
             Subject::Subnet(subnet) => subnet.fmt(out),
             Subject::Circuit(typed, None) | Subject::User(typed) => text::shown_bytes(typed).fmt(out),
-            Subject::Circuit(typed, Some(node)) => write!(out, "{} on {}", text::shown_bytes(typed), text::shown_bytes(node)),
+            Subject::Circuit(typed, Some(node)) => {
+                write!(out, "{} on {}", text::shown_bytes(typed), text::shown_bytes(node))
+            }
             Subject::Mac(mac) => mac.fmt(out),
         }
     }

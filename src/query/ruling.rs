@@ -33,14 +33,19 @@ impl Ruling {
         let blocks = Vec::from_iter(blocks);
         let is_replaced = |case: &Case| {
             blocks.iter().any(|&(other, start)| {
-                let overlaps = |own: Ports| own.protocol == other.protocol && own.first <= other.last && other.first <= own.last;
+                let overlaps =
+                    |own: Ports| own.protocol == other.protocol && own.first <= other.last && other.first <= own.last;
                 Some(start) > case.latest_start && case.resource.ports().is_some_and(overlaps)
             })
         };
         cases.retain(|case| !(is_rule(case) && is_replaced(case)));
-        let (all, nearby) = (parties_of(cases.iter().flat_map(|it| &it.parties)), parties_of(cases.iter().flat_map(|it| &it.nearby)));
+        let (all, nearby) =
+            (parties_of(cases.iter().flat_map(|it| &it.parties)), parties_of(cases.iter().flat_map(|it| &it.nearby)));
         let findings = Vec::from_iter(cases.iter().map(|case| verdict::judge(case, pool, trust, now)));
-        let odd = findings.iter().find(|it| matches!(it.reason, Some(Reason::UnreadableLine | Reason::UnknownRelease | Reason::StartLost)) && it.verdict == Verdict::NoData);
+        let odd = findings.iter().find(|it| {
+            matches!(it.reason, Some(Reason::UnreadableLine | Reason::UnknownRelease | Reason::StartLost))
+                && it.verdict == Verdict::NoData
+        });
         let rank = |finding: &&Finding| match (finding.verdict, finding.reason) {
             (Verdict::Ambiguous, _) => 0,
             (Verdict::Held, _) => 1,
@@ -53,7 +58,9 @@ impl Ruling {
         if all.len() > 1 && finding.verdict != Verdict::Ambiguous {
             let holders = cases.iter().filter(|case| case.holding.is_some()).count();
             finding.object(Verdict::Ambiguous, if holders > 1 { Reason::Overlap } else { Reason::Handover });
-        } else if let Some(Finding { reason: Some(reason), doubtful_line, .. }) = odd.filter(|_| finding.verdict == Verdict::Held) {
+        } else if let Some(Finding { reason: Some(reason), doubtful_line, .. }) =
+            odd.filter(|_| finding.verdict == Verdict::Held)
+        {
             finding.object(Verdict::Unconfirmed, *reason);
             finding.doubtful_line = *doubtful_line;
         }

@@ -61,7 +61,8 @@ impl Logs<'_> {
                 (Some(before), _) => before,
             };
             let is_safe = holding.is_unbroken || before == time;
-            let is_overdue = |own: Option<Time>| own.or(self.trust.interval(self.case.source?)).filter(|it| time - before > 2 * it);
+            let is_overdue =
+                |own: Option<Time>| own.or(self.trust.interval(self.case.source?)).filter(|it| time - before > 2 * it);
             let unvouched = match holding.term {
                 Term::Update(own) => is_overdue(own).map(|_| Reason::UpdateOverdue),
                 Term::EndLost => Some(Reason::EndLost),
@@ -89,7 +90,9 @@ impl Logs<'_> {
         let Case { time, has_leases, is_contested, .. } = *self.case;
         // A table that has every lease of its span has those that began in an earlier hole too.
         let tables = self.pool.imports.spans().iter().rev().find(|table| table.from <= time);
-        let since = (time - self.pool.lease_time(time)).min(self.open_since()).max(tables.map_or(Time::MIN, |table| table.to.min(time)));
+        let since = (time - self.pool.lease_time(time))
+            .min(self.open_since())
+            .max(tables.map_or(Time::MIN, |table| table.to.min(time)));
         let now = self.hole(time, Reason::Hole);
         let is_past = now.is_some_and(|(_, doubt, _)| doubt.is_some_and(|it| it.hole.cause == Cause::Retention));
         let doubts = [

@@ -58,7 +58,9 @@ impl Visits {
             if !visit.is_stopped {
                 // An update soon after the Start only brings the address.
                 let least = if visit.span.from == visit.span.to { MINUTE } else { SLACK };
-                visit.intervals.extend(Some(time - visit.span.to).filter(|&it| record.phase == Phase::Update && it >= least));
+                visit
+                    .intervals
+                    .extend(Some(time - visit.span.to).filter(|&it| record.phase == Phase::Update && it >= least));
                 visit.intervals.drain(..visit.intervals.len().saturating_sub(INTERVALS));
                 (visit.span.to, visit.is_stopped) = (time, record.phase == Phase::Stop);
             }

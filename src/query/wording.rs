@@ -34,7 +34,9 @@ impl Reason {
             (Reason::Handover, _) => "Get a more exact time.",
             (Reason::UnreadableLine, _) => "Read that line in the log, and replay it once it is corrected.",
             (Reason::NoPort, _) => "Ask for the source port.",
-            (Reason::Overlap, _) => "Give the protocol if they are blocks of ports, or else read the lines of each in the logs.",
+            (Reason::Overlap, _) => {
+                "Give the protocol if they are blocks of ports, or else read the lines of each in the logs."
+            }
             (Reason::InsideUnknown, _) => "Replay the logs of the server that hands out the inside address.",
             (Reason::NoLeaseTime, _) => "Replay the log with the lease's first grant, or this one with --lease-time.",
             (Reason::UpdateOverdue, _) => "Replay any later accounting, or ask the NAS whether the session still runs.",
@@ -100,7 +102,9 @@ impl Finding {
             (Some(Reason::NoLeaseTime), _) => "no line says for how long it was last renewed",
             (Some(Reason::InsideUnknown), _) => "the port leads to an inside address that has no known lease then",
             (Some(Reason::InsideChanged), _) => "the inside address has changed hands since the block was given",
-            (Some(Reason::NeverSeen | Reason::Handover | Reason::Overlap | Reason::NoPort) | None, _) => "this address has no lease on record at any time",
+            (Some(Reason::NeverSeen | Reason::Handover | Reason::Overlap | Reason::NoPort) | None, _) => {
+                "this address has no lease on record at any time"
+            }
         };
         match self.verdict {
             Verdict::Held => format!("{who} held {address} {when}."),

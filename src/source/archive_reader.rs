@@ -125,7 +125,11 @@ impl ArchiveReader {
         let Block { buffer, text, scanned, end, .. } = &mut self.current;
         // A line that was too long to be held must stay one.
         let is_too_long = Range::is_empty(text) && end.is_none();
-        left.extend(if is_too_long { [vec![b' '; MAX_LINE + 1], vec![b'\n']].concat() } else { buffer[text.clone()].to_vec() });
+        left.extend(if is_too_long {
+            [vec![b' '; MAX_LINE + 1], vec![b'\n']].concat()
+        } else {
+            buffer[text.clone()].to_vec()
+        });
         (*text, *buffer) = (0..left.len(), left);
         self.worker.scanner.scan(buffer, &self.worker.wanted, scanned);
     }

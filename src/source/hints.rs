@@ -63,10 +63,15 @@ impl Hints {
         lease_time: impl Fn(Resource) -> Option<u32>,
     ) -> Meant<'a> {
         let (resource, fields, stated) = match said {
-            Said::Event(Logged { resource, fields, action: Action::Grant(duration) }) => (resource, fields, Some(duration)),
+            Said::Event(Logged { resource, fields, action: Action::Grant(duration) }) => {
+                (resource, fields, Some(duration))
+            }
             Said::Untimed(resource, fields) => (resource, fields, None),
             Said::Event(logged @ Logged { action: Action::Extend(_), resource, .. }) => {
-                return Meant::Event(Logged { action: Action::Extend(lease_time(resource).unwrap_or(FOREVER)), ..logged });
+                return Meant::Event(Logged {
+                    action: Action::Extend(lease_time(resource).unwrap_or(FOREVER)),
+                    ..logged
+                });
             }
             Said::Event(logged) => return Meant::Event(logged),
             Said::Hint(resource, fields, hint) => return self.take_hint((speaker, resource), fields, hint, time),
@@ -99,7 +104,9 @@ impl Hints {
             Hint::Repeats(age) => self.note(key, time).age = Some(age),
             Hint::AsksForNoLease => self.note(key, time).is_no_lease = true,
             Hint::AsksForLease => _ = self.take(key, time),
-            Hint::Circuit => self.note(key, time).circuit = Some((fields.mac, fields.circuit.into(), fields.node.into())),
+            Hint::Circuit => {
+                self.note(key, time).circuit = Some((fields.mac, fields.circuit.into(), fields.node.into()))
+            }
             Hint::Corrects(left) => {
                 self.used = self.take(key, time);
                 if let Some((mac, client)) = &self.used.granted {

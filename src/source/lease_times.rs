@@ -108,7 +108,7 @@ impl Untimed {
 
 /// In the largest unit of which it is nearly a whole number.
 fn rounded(length: Time) -> String {
-    let near = |(unit, name)| {
+    let near = |(unit, name): (Time, &str)| {
         let count = (length + unit / 2) / unit;
         ((count * unit - length).abs() * 20 <= length).then(|| format!("{count}{name}"))
     };

@@ -284,7 +284,13 @@ impl Progress {
     }
 
     /// Rejects a line that has a stamp and a host, and perhaps has `named` something.
-    fn doubt(&mut self, why: Rejection, named: Option<Resource>, (stamped, line): (Stamped, u32), sink: &mut impl Sink) {
+    fn doubt(
+        &mut self,
+        why: Rejection,
+        named: Option<Resource>,
+        (stamped, line): (Stamped, u32),
+        sink: &mut impl Sink,
+    ) {
         self.reject(why, line, sink);
         match named {
             Some(resource) => sink.unreadable(resource),
@@ -319,7 +325,8 @@ fn pack<'a>(logged: &Logged, packed: &'a mut Vec<u8>) -> Message<'a> {
     // No DHCPUSER message begins with this byte.
     packed.push(0);
     *packed = postcard::to_extend(logged, std::mem::take(packed)).expect("a vector takes any value");
-    let format: fn(&[u8]) -> Result<Logged, _> = |text| Ok(postcard::from_bytes(&text[1..]).expect("it was packed here"));
+    let format: fn(&[u8]) -> Result<Logged, _> =
+        |text| Ok(postcard::from_bytes(&text[1..]).expect("it was packed here"));
     Message { fingerprint: Fingerprint::of(packed), text: packed, format, is_escaped: false }
 }
 

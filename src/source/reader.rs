@@ -25,7 +25,13 @@ pub struct Reader<R> {
 
 impl<R: Read> Reader<R> {
     pub fn new(text: R, progress: Progress) -> Self {
-        Reader { lines: Lines::new(text), progress, scanner: Scanner::default(), scanned: Scanned::default(), waiting: None }
+        Reader {
+            lines: Lines::new(text),
+            progress,
+            scanner: Scanner::default(),
+            scanned: Scanned::default(),
+            waiting: None,
+        }
     }
 
     /// Reads lines into `sink`, up to and with the events of the second `until`.

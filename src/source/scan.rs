@@ -63,7 +63,6 @@ fn strip<'a>(text: &'a [u8], prefix: &[u8]) -> Option<&'a [u8]> {
     is_same.then_some(rest)
 }
 
-
 /// What one line is.
 #[derive(Default)]
 struct Line<'a> {
@@ -130,7 +129,10 @@ impl Scanner {
             return match wanted.formats.read_bare(text, out) {
                 Some(result) if out.stamp.is_some() => Line::said(result, 0, out),
                 Some(Err(why)) => Line { oddity: Some(Oddity::Rejected(why)), ..Line::default() },
-                _ => Line { oddity: Formats::has_marker(text).then_some(Oddity::Rejected(Rejection::NoHeader)), ..Line::default() },
+                _ => Line {
+                    oddity: Formats::has_marker(text).then_some(Oddity::Rejected(Rejection::NoHeader)),
+                    ..Line::default()
+                },
             };
         };
         let (changed, message) = self.header.read_sender(rest);
@@ -138,7 +140,10 @@ impl Scanner {
         self.speaker.take_if(|_| changed);
         let (speaker, counts) = *self.speaker.get_or_insert_with(|| {
             let is_named = |name: &String| name.as_bytes() == sender.program;
-            (hooks::speaker(&sender.host, &sender.program), wanted.programs.is_empty() || wanted.programs.iter().any(is_named))
+            (
+                hooks::speaker(&sender.host, &sender.program),
+                wanted.programs.is_empty() || wanted.programs.iter().any(is_named),
+            )
         });
         let plain = Line { stamp: Some(stamp), has_host: true, ..Line::default() };
         if let Some(body) = message.and_then(dhcpuser::body).filter(|_| counts) {
@@ -177,7 +182,12 @@ impl Scanner {
 impl Line<'_> {
     fn said(result: Result<(), Rejection>, speaker: u64, out: &Sayings) -> Self {
         let voice = Some(Voice { kind: out.kind, speaker: hooks::in_family(speaker, out.is_v6) });
-        Line { stamp: out.stamp, voice, oddity: result.err().map(|why| Oddity::Unreadable(why, out.named)), ..Line::default() }
+        Line {
+            stamp: out.stamp,
+            voice,
+            oddity: result.err().map(|why| Oddity::Unreadable(why, out.named)),
+            ..Line::default()
+        }
     }
 
     /// For a last line without its newline. It may be cut anywhere, so it is believed only as far as it shows that it

@@ -111,11 +111,18 @@ impl Scanned {
 
     /// Makes the last stretch one that such a line can be added to.
     #[inline]
-    pub fn open(&mut self, stamp: Option<Stamp>, host: &[u8], voice: Option<Voice>, oddity: Option<Oddity>) -> &mut Stretch {
+    pub fn open(
+        &mut self,
+        stamp: Option<Stamp>,
+        host: &[u8],
+        voice: Option<Voice>,
+        oddity: Option<Oddity>,
+    ) -> &mut Stretch {
         let last = self.stretches.last();
         let same_host = last.filter(|last| self.host(last) == host).map(|last| last.host.clone());
         let is_plain = |last: &Stretch| oddity.is_none() && last.oddity.is_none() && last.delay.is_none();
-        let joins = |last: &Stretch| last.stamp == stamp && is_plain(last) && last.voice.zip(voice).is_none_or(|(a, b)| a == b);
+        let joins =
+            |last: &Stretch| last.stamp == stamp && is_plain(last) && last.voice.zip(voice).is_none_or(|(a, b)| a == b);
         if same_host.is_none() || !last.is_some_and(joins) {
             let host = same_host.unwrap_or_else(|| {
                 self.hosts.extend_from_slice(host);
@@ -146,7 +153,6 @@ impl Scanned {
         bytes
     }
 
-
     /// Gives the last stretch's next line what has been said since the line before.
     pub fn add_sayings(&mut self) {
         let Some(stretch) = self.stretches.last_mut() else { return };
@@ -161,4 +167,3 @@ pub(super) fn range_in(block: &[u8], part: &[u8]) -> Range<u32> {
     let start = (part.as_ptr().addr() - block.as_ptr().addr()) as u32;
     start..start + part.len() as u32
 }
-

@@ -36,7 +36,8 @@ pub struct Message<'a> {
 impl Message<'_> {
     pub fn read<T>(&self, take: impl FnOnce(&Logged) -> T) -> Result<T, Rejection> {
         let logged = (self.format)(self.text)?;
-        let plain = |name| if self.is_escaped { percent_encoding::percent_decode(name).into() } else { Cow::from(name) };
+        let plain =
+            |name| if self.is_escaped { percent_encoding::percent_decode(name).into() } else { Cow::from(name) };
         let [user, node] = [logged.fields.user, logged.fields.node].map(plain);
         Ok(take(&Logged { fields: Fields { user: &user, node: &node, ..logged.fields }, ..logged }))
     }

@@ -176,7 +176,7 @@ impl<'a> Layout<'a> {
         let advice = || if has_escape() { ". If a backslash in it is an escape, name the --dialect" } else { "" };
         ensure!(count == self.width, "the row has {count} cells, not {}{}", self.width, advice());
         let [ip, _, start, stop, _, _, mac] = self.indexes;
-        let address = row.address(ip)?;
+        let address = row.address(ip)?.address;
         let span = Span { from: self.time(&row.text(start), "start")?, to: self.time(&row.text(stop), "stop")? };
         ensure!(span.from <= span.to, "the lease stops before it starts");
         // Such as a column's default of 0, which would give the holder every earlier day.

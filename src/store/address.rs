@@ -202,7 +202,20 @@ impl Stored {
         }
         let is_whole = depth != Depth::Tip || (head.history_length, head.sealed) == (0, 0);
         let history = in_history;
-        Ok(Stored { resource, ledger, name, leases, history, loaded, head, tip, tip_start, sealed, is_whole, is_foreign })
+        Ok(Stored {
+            resource,
+            ledger,
+            name,
+            leases,
+            history,
+            loaded,
+            head,
+            tip,
+            tip_start,
+            sealed,
+            is_whole,
+            is_foreign,
+        })
     }
 }
 

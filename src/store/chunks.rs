@@ -4,7 +4,9 @@
 //! and less once its chunk is compressed.
 
 use super::packed;
-use crate::lease::{Action, Claim, Derivation, Event, Holder, Lease, Ledger, Session, SessionId, Sessions, SourceId, Statement};
+use crate::lease::{
+    Action, Claim, Derivation, Event, Holder, Lease, Ledger, Session, SessionId, Sessions, SourceId, Statement,
+};
 use crate::time::{Span, Time};
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
@@ -89,9 +91,8 @@ fn pack_one<'a>(start: &'a Derivation, events: &[Event], said: &'a [Statement]) 
     let latest = start.leases.last().map(|it| (holders.index(it.holder.text()), it.start, it.stop, it.last_seen));
     let previous = start.previous.as_ref().map(|(holder, due)| (holders.index(holder.text()), *due));
     let claims = start.claims.iter().map(|it| (holders.index(it.holder.text()), it.stop, it.as_of)).collect();
-    let session = |it: &'a Session| {
-        (it.id, holders.index(it.holder.text()), sources.index(it.source), it.stopped, it.outlived)
-    };
+    let session =
+        |it: &'a Session| (it.id, holders.index(it.holder.text()), sources.index(it.source), it.stopped, it.outlived);
     let (sessions, term) = (start.sessions.0.iter().map(session).collect(), start.term);
     let (holders, sources, statements) = (holders.0, sources.0, statements.0);
     let mut bytes = Vec::with_capacity(128 + steps.len());

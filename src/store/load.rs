@@ -38,7 +38,8 @@ pub(super) trait Fetch {
         let mut again = Vec::from_iter(fetched.iter_mut().filter(|one| one.needs_whole()));
         let depth = if depth == Depth::Tip { Depth::Whole } else { depth };
         if !again.is_empty() {
-            let (_, wholes) = self.fetch_once(&[], &Vec::from_iter(again.iter().map(|one| one.resource)), depth).await?;
+            let (_, wholes) =
+                self.fetch_once(&[], &Vec::from_iter(again.iter().map(|one| one.resource)), depth).await?;
             again.iter_mut().zip(wholes).for_each(|(one, whole)| **one = whole);
         }
         let has_sealed = |one: &&mut Fetched| match one.sealed_sum() {

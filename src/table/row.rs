@@ -1,6 +1,6 @@
 //! A row, and the text of its cells.
 
-use crate::query::Subject;
+use crate::query::{Subject, Target};
 use csv::ByteRecord;
 use encoding_rs::WINDOWS_1252;
 use std::borrow::Cow;
@@ -23,10 +23,10 @@ impl Row {
     }
 
     /// A cell as an address, in any way that one is pasted.
-    pub fn address(&self, column: usize) -> anyhow::Result<IpAddr> {
+    pub fn address(&self, column: usize) -> anyhow::Result<Target> {
         let text = self.text(column);
         anyhow::ensure!(!text.is_empty(), "the address is empty");
-        text.parse().map(|plain: IpAddr| plain.to_canonical()).or_else(|_| Subject::address(&text))
+        text.parse().map(|plain: IpAddr| plain.to_canonical().into()).or_else(|_| Subject::address(&text))
     }
 
     /// Whether it has an address in a cell of its own, and more beside it.

@@ -19,14 +19,17 @@ impl<'a> Detail<'a> {
     pub fn at(text: &'a [u8]) -> Option<Detail<'a>> {
         let mut lines = text.split_inclusive(|&byte| byte == b'\n').peekable();
         let first = lines.next()?;
-        let header = records::header_at_end(first).filter(|_| lines.peek().is_none_or(|next| records::is_indented(next)));
+        let header =
+            records::header_at_end(first).filter(|_| lines.peek().is_none_or(|next| records::is_indented(next)));
         let mut attributes = Vec::with_capacity(32);
         if header.is_none() {
             attributes.push(attribute(first).filter(|_| records::is_indented(first))?);
         }
         let (mut bytes, mut count, mut is_torn) = (first.len(), 1, header.is_none());
         // A writer that was killed within a line leaves the next record's first line joined to it.
-        while let Some(line) = lines.next_if(|line| records::is_indented(line) && records::header_at_end(line).is_none()) {
+        while let Some(line) =
+            lines.next_if(|line| records::is_indented(line) && records::header_at_end(line).is_none())
+        {
             (bytes, count) = (bytes + line.len(), count + 1);
             let found = attribute(line);
             is_torn |= found.is_none();
@@ -45,7 +48,10 @@ impl<'a> Detail<'a> {
             }
             (Some(_), Some(_)) if !is_torn => Err(Rejection::Unreadable("record's time, as its two stamps differ,")),
             // Other programs indent their settings too.
-            _ if header.is_none() && arrival.is_none() && !attributes.iter().any(|(name, _)| name.starts_with(b"Acct-")) => {
+            _ if header.is_none()
+                && arrival.is_none()
+                && !attributes.iter().any(|(name, _)| name.starts_with(b"Acct-")) =>
+            {
                 return None;
             }
             _ => Err(Rejection::TornRecord),
@@ -82,7 +88,9 @@ fn unescaped(text: &[u8]) -> Option<Cow<'_, [u8]>> {
     let (mut bytes, mut rest) = (Vec::new(), text);
     while !rest.is_empty() {
         let (byte, length) = match *rest {
-            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), 4),
+            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {
+                ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), 4)
+            }
             [b'\\', b'n', ..] => (b'\n', 2),
             [b'\\', b'r', ..] => (b'\r', 2),
             [b'\\', b't', ..] => (b'\t', 2),

@@ -29,7 +29,8 @@ pub fn read(body: &[u8]) -> Result<Logged<'_>, Rejection> {
         }
     }
     let ([mac, user, node], _) = last_words(after_mac);
-    let mac = (!mac.is_empty() && mac != MISSING.as_bytes()).then(|| Mac::parse(mac).ok_or(Rejection::Mac)).transpose()?;
+    let mac =
+        (!mac.is_empty() && mac != MISSING.as_bytes()).then(|| Mac::parse(mac).ok_or(Rejection::Mac)).transpose()?;
     for (value, keyword) in [(user, "user"), (node, "node")] {
         if value.len() > 3 * MAX_VALUE {
             return Err(Rejection::LongValue(keyword));
@@ -45,7 +46,8 @@ fn last_words(after_mac: &[u8]) -> ([&[u8]; 3], &[u8]) {
         Ok((rest, (first, value))) if first == name => (rest, value),
         _ => (text, &[][..]),
     };
-    let (rest, mac) = word(after_mac).ok().filter(|(_, mac)| !matches!(*mac, b"user" | b"node")).unwrap_or((after_mac, &[]));
+    let (rest, mac) =
+        word(after_mac).ok().filter(|(_, mac)| !matches!(*mac, b"user" | b"node")).unwrap_or((after_mac, &[]));
     let (rest, user) = named(b"user", rest);
     let (rest, node) = named(b"node", rest);
     ([mac, user, node], rest)
@@ -83,7 +85,9 @@ fn values(body: &[u8]) -> Result<[&[u8]; 6], Rejection> {
     for end in (0..body.len()).filter(|&at| is_blank(body[at])).chain([body.len()]) {
         let text = &body[std::mem::replace(&mut next_word, end + 1)..end];
         let is_name = std::mem::replace(&mut precedes_name, found == 5 && matches!(text, b"user" | b"node"));
-        let Some(index) = KEYWORDS.iter().position(|keyword| keyword.as_bytes() == text).filter(|_| !is_name) else { continue };
+        let Some(index) = KEYWORDS.iter().position(|keyword| keyword.as_bytes() == text).filter(|_| !is_name) else {
+            continue;
+        };
         if index < found || misplaced == Some(index) {
             return Err(Rejection::RepeatedKeyword(KEYWORDS[index]));
         } else if index > found {

@@ -93,12 +93,15 @@ impl Sayings {
     }
 
     pub(super) fn say(&mut self, said: Said) -> Result<(), Rejection> {
-        if let Said::Event(Logged { resource, fields, .. }) | Said::Untimed(resource, fields) | Said::Hint(resource, fields, _) =
-            &said
+        if let Said::Event(Logged { resource, fields, .. })
+        | Said::Untimed(resource, fields)
+        | Said::Hint(resource, fields, _) = &said
         {
             let Fields { circuit, service, access, user, node, client, .. } = *fields;
             // A DUID has up to 130 bytes, and three letters stand for each.
-            if [circuit, service, access, user, node].iter().any(|it| it.len() > 2 * MAX_VALUE + 2) || client.len() > 3 * MAX_VALUE {
+            if [circuit, service, access, user, node].iter().any(|it| it.len() > 2 * MAX_VALUE + 2)
+                || client.len() > 3 * MAX_VALUE
+            {
                 return Err(Rejection::Unreadable("holder, which is too long,"));
             }
             self.is_v6 = resource.net().is_none_or(|net| net.addr().is_ipv6());

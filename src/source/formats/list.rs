@@ -43,8 +43,9 @@ impl Formats {
             FORMATS.iter().find_map(|format| match (format.read)(text, out) {
                 Ok(()) if out.count() == 0 => None,
                 result => {
- out.kind = format.kinds[usize::from(out.is_v6)];
- Some(result) }
+                    out.kind = format.kinds[usize::from(out.is_v6)];
+                    Some(result)
+                }
             })
         };
         self.patterns.read_own(text, out).or_else(|| coded(out)).or_else(|| self.patterns.read_shipped(text, out))

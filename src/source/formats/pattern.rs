@@ -146,7 +146,8 @@ impl Pattern {
     }
 
     fn read(&self, found: &Captures, out: &mut Sayings) -> Result<(), Rejection> {
-        let group = |name| found.name(name).map(|it| it.as_bytes().trim_ascii()).filter(|it| !matches!(*it, b"" | b"-"));
+        let group =
+            |name| found.name(name).map(|it| it.as_bytes().trim_ascii()).filter(|it| !matches!(*it, b"" | b"-"));
         let text = |name| group(name).unwrap_or_default();
         if let Some(time) = found.name("time") {
             out.stamp = Some(self.stamp(time.as_bytes()).ok_or(Rejection::Unreadable("time"))?);

@@ -225,7 +225,9 @@ impl Packet<'_> {
                 _ => return None,
             };
             match (part(b"Range-Start"), part(b"Range-End")) {
-                (Some(first), Some(last)) => blocks.push((block(part(b"Ext-IPv4-Addr")?, first, last, protocol)?, is_given_back)),
+                (Some(first), Some(last)) => {
+                    blocks.push((block(part(b"Ext-IPv4-Addr")?, first, last, protocol)?, is_given_back))
+                }
                 _ => return None,
             }
         }

@@ -84,7 +84,8 @@ pub(super) fn spelled(bytes: &[u8]) -> Vec<u8> {
 
 /// A client id or DUID in its one spelling.
 pub(super) fn client_id(hex: &[u8]) -> Result<Cow<'_, [u8]>, Rejection> {
-    let is_spelled = |(at, byte): (usize, &u8)| if at % 3 == 2 { *byte == b':' } else { matches!(byte, b'0'..=b'9' | b'a'..=b'f') };
+    let is_spelled =
+        |(at, byte): (usize, &u8)| if at % 3 == 2 { *byte == b':' } else { matches!(byte, b'0'..=b'9' | b'a'..=b'f') };
     if hex.is_empty() || (hex.len() % 3 == 2 && hex.iter().enumerate().all(is_spelled)) {
         return Ok(hex.into());
     }

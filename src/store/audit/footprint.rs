@@ -1,11 +1,10 @@
 //! How much memory Redis takes for the keys: each allocation, as Redis 7.0 makes it with jemalloc.
 //! Later versions and Valkey need somewhat less for a small key.
 
-use crate::lease::{Lease, Ledger};
+use crate::lease::{Lease, Ledger, Resource};
 use crate::shown::ShownLease;
 use crate::store::chunks::{self, EVENTS_PER_CHUNK};
 use crate::store::{keys, mac_entries, packed, record};
-use std::net::IpAddr;
 
 /// An empty server, with a few connections and the counters.
 const BASE: f64 = 1_200_000.0;
@@ -54,7 +53,7 @@ pub struct Footprint {
 
 /// The mean over `examples`, which stand for the lengths of addresses, circuits and types. `usual` has events as
 /// they come to an address.
-pub fn footprint(population: &Population, examples: &[(IpAddr, Lease)], usual: &Ledger) -> Footprint {
+pub fn footprint(population: &Population, examples: &[(Resource, Lease)], usual: &Ledger) -> Footprint {
     let (share, sizes) = (1.0 / examples.len() as f64, EventSizes::of(usual));
     examples.iter().fold(Footprint::default(), |sum, (address, lease)| {
         let one = if_all_like(population, *address, lease, sizes);
@@ -66,7 +65,7 @@ pub fn footprint(population: &Population, examples: &[(IpAddr, Lease)], usual: &
     })
 }
 
-fn if_all_like(all: &Population, address: IpAddr, lease: &Lease, sizes: EventSizes) -> Footprint {
+fn if_all_like(all: &Population, address: Resource, lease: &Lease, sizes: EventSizes) -> Footprint {
     let (name, circuit) = (address.to_string(), lease.holder.circuit().unwrap_or_default());
     let latest = record::join(std::slice::from_ref(lease));
     let mut by_circuit = Vec::new();
@@ -92,7 +91,7 @@ fn if_all_like(all: &Population, address: IpAddr, lease: &Lease, sizes: EventSiz
     if let Some(mac) = lease.holder.mac() {
         // Nearly every lease brings a new pair of a MAC and an address.
         let mut pair = Vec::new();
-        mac_entries::pack(&mut pair, ((mac, address), true));
+        mac_entries::pack(&mut pair, ((mac.into(), address), true));
         sum.lists(mac_entries::BUCKETS as f64, keys::of_mac_bucket(mac_entries::BUCKETS).len(), all.leases, pair.len());
     }
     let slack = (sum.values - before_lists) * (APPEND_SLACK - 1.0);

@@ -32,7 +32,7 @@ pub struct Converted {
 pub async fn list(store: &Store, progress: &impl Fn()) -> Result<Vec<IpAddr>> {
     let (mut scan, mut addresses) = (Scan::of(&[TIP, RUNS]), Vec::new());
     while let Some(found) = store.scan(&mut scan).await? {
-        addresses.extend(found);
+        addresses.extend(found.into_iter().filter_map(|resource| resource.single()));
         progress();
     }
     Ok(crate::store::scan::in_order(addresses))
