@@ -86,7 +86,9 @@ impl Header {
             }
         };
         let (rest, stamp) = stamp::after_seconds(rest, stamp).ok()?;
-        Some((stamp, rest.strip_prefix(b" ").or_else(|| rest.strip_prefix(b": "))?))
+        let rest = rest.strip_prefix(b" ").or_else(|| rest.strip_prefix(b": "))?;
+        // With only a year left, the line is a date and no more, as at the start of a record.
+        (rest.len() != 4 || !rest.iter().all(u8::is_ascii_digit)).then_some((stamp, rest))
     }
 
     /// The digits of the fraction of a second, in the line whose stamp was read last.

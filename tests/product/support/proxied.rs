@@ -42,7 +42,7 @@ fn relay(mut from: impl Read, mut to: impl Write, fuse: &AtomicUsize) -> std::io
     let mut buffer = [0; 16 * 1024];
     loop {
         let count = from.read(&mut buffer)?;
-        if count == 0 || fuse.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1)) == Ok(1) {
+        if count == 0 || fuse.try_update(SeqCst, SeqCst, |left| left.checked_sub(1)) == Ok(1) {
             return to.write_all(&buffer[..count / 2]);
         }
         to.write_all(&buffer[..count])?;
