@@ -229,11 +229,13 @@ fn add_record(Detail { bytes, lines, packet }: Detail, wanted: &Wanted, scanned:
 mod tests {
     use super::*;
     use crate::source::scanned::Stretch;
+    use std::sync::LazyLock;
 
     /// For each line: its stamp, host, body and oddity.
     fn lines(block: &[u8]) -> Vec<String> {
+        static WANTED: LazyLock<Wanted> = LazyLock::new(Wanted::default);
         let (mut scanned, mut lines) = (Scanned::default(), Vec::new());
-        Scanner::default().scan(block, &Wanted::default(), &mut scanned);
+        Scanner::default().scan(block, &WANTED, &mut scanned);
         for stretch @ Stretch { stamp, lines: count, oddity, .. } in &scanned.stretches {
             for line in 0..*count {
                 let body = scanned.bodies(stretch).iter().find(|body| body.line == line);
