@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benches import logs
 from benches.bench import Bench
-from benches.groups import commands, daemon, floor, memory, questions, replay, tables, variants
+from benches.groups import commands, daemon, floor, formats, memory, questions, replay, tables, variants
 from benches.process import BenchError, output, proc_field
 
 GROUPS: dict[str, Callable[[Bench], None]] = {
@@ -26,10 +26,13 @@ GROUPS: dict[str, Callable[[Bench], None]] = {
     "counters": replay.counters,
     "headers": variants.headers,
     "variants": variants.variants,
+    "formats": formats.formats,
+    "ports": formats.ports,
     "again": variants.again,
     "backfill": variants.backfill,
     "addresses": variants.addresses,
     "memory": memory.memory,
+    "year": memory.year,
     "redis-memory": memory.redis_memory,
     "daemon": daemon.daemon,
     "flood": daemon.flood,

@@ -1,11 +1,13 @@
 # shellcheck shell=sh
 # Sourced from the project's root, after scripts/lib.sh. Builds $LEASEDEX, and points it at a private
 # Redis in $folder. Both go when the script ends, as does the process in $child, if there is one.
+# Set profile=release first for an optimized build.
+profile=${profile-}
 
 has cargo || die "cargo is missing. Install Rust from https://rustup.rs"
 need redis-server redis-server
-cargo build --locked
-LEASEDEX=${CARGO_TARGET_DIR:-$PWD/target}/debug/leasedex
+cargo build --locked ${profile:+--release}
+LEASEDEX=${CARGO_TARGET_DIR:-$PWD/target}/${profile:-debug}/leasedex
 
 # wait_for PROCESS LOG COMMAND...: until the command succeeds. Fails with the log if the process ends or hangs.
 wait_for() {

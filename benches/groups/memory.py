@@ -1,5 +1,6 @@
 """The memory of a replay, and of Redis afterwards."""
 
+import json
 import subprocess
 from dataclasses import replace
 
@@ -7,11 +8,13 @@ from benches import logs
 from benches.bench import Bench, Run
 from benches.database import private_redis
 from benches.logs import Log, Workload
-from benches.process import running
+from benches.process import output, running
 
 REPLAY_MIB = 256
 BYTES_A_LEASE = 300
 BYTES_AN_ADDRESS = 800
+# Of 1,000 subscribers.
+LINES_A_DAY = 96_000
 
 
 def memory(bench: Bench) -> None:
@@ -37,6 +40,19 @@ def redis_memory(bench: Bench) -> None:
     steady = f"steady: {steady_bytes:,} bytes, {steady_addresses:,} addresses, {steady_history:,} in the history"
     bench.report.at_most("Redis memory: a lease in the history", a_lease, BYTES_A_LEASE, "bytes", churn)
     bench.report.at_most("Redis memory: an address", an_address, BYTES_AN_ADDRESS, "bytes", steady)
+
+
+def year(bench: Bench) -> None:
+    """A small site's whole retention, and what `estimate` foretells of it from one day."""
+    workload = Workload(bench.seed, bench.scaled(35_000_000), 1000)
+    run = _piped(bench, workload)
+    bench.report.at_most("Redis memory: a year of 1,000 subscribers", run.redis_bytes / 1e6, 80, "MB", str(run))
+    with logs.temporary(replace(workload, lines=LINES_A_DAY)) as day:
+        retention = f"--retention={workload.lines / LINES_A_DAY * 86400:.0f}s"
+        command = bench.leasedex("redis://unused", "estimate", *day.files, retention, "--year", logs.YEAR)
+        foretold = json.loads(output([*command, "--format=json"]))["bytes"]
+    off = abs(foretold / run.redis_bytes - 1) * 100
+    bench.report.at_most("`estimate` of that year, from one day", off, 15, "% off", f"{foretold:,} bytes")
 
 
 def _counts(log: Log) -> tuple[int, int]:

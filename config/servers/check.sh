@@ -8,7 +8,7 @@ export LC_ALL=C PATH="$PATH:/usr/sbin"
 
 case $#:${1-} in
 2:dhcpd) version= ;;
-2:kea) version=$(kea-dhcp4 -v) || exit 2 ;;
+2:kea) version=$(kea-dhcp4 -v 2>/dev/null || kea-dhcp6 -v) || exit 2 ;;
 *) echo "usage: $0 dhcpd|kea FILE" >&2 && exit 2 ;;
 esac
 
@@ -66,6 +66,6 @@ BEGIN {
     read(settings, 0)
     if (server == "dhcpd" && !(seen["commit"] && seen["release"])) fail(settings, "include dhcpuser.conf")
     if (server == "kea" && int(version) >= 3 && !is_cache_set)
-        fail(settings, "add \"cache-threshold\": 0.0 to \"Dhcp4\". The lease cache hides grants from the hook")
+        fail(settings, "add \"cache-threshold\": 0.0 to \"Dhcp4\" or \"Dhcp6\". The lease cache hides grants from the hook")
     exit failed
 }' >&2

@@ -35,5 +35,11 @@ if printf ' %s \n' "$circuit" | grep -Eiq ' (on|duration|service-type|access-typ
     [ ${#circuit} -le 255 ] || circuit=-
 fi
 
+# The node on which that circuit's name is unique: its remote id, or else the relay. It must be one word.
+node=$DNSMASQ_REMOTE_ID
+case $node in '' | *[![:print:]]*) node=$DNSMASQ_RELAY_ADDRESS ;; esac
+case $node in *[!0-9A-Za-z._:/-]*) node=$(printf %s "$node" | od -An -v -tx1 | tr -d '\n' | tr ' ' %) ;; esac
+[ "$circuit" != - ] || node=
+
 exec logger -t dnsmasq-dhcp -p daemon.info -- \
-    "DHCPUSER $address on $circuit duration $duration service-type - access-type - mac $mac"
+    "DHCPUSER $address on $circuit duration $duration service-type - access-type - mac $mac${node:+ node $node}"

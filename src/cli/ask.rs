@@ -113,6 +113,10 @@ async fn ask(subject: Subject, asking: &Asking, global: &Global) -> Result<Exit>
 
 /// The answer in a sentence or two, with the time as it was understood.
 fn in_words(Question { subject, when }: &Question, answer: &Answer, zone: &TimeZone) -> String {
+    let subject = match subject {
+        Subject::Address(target) if answer.port_used == Some(false) => target.address.to_string(),
+        subject => subject.to_string(),
+    };
     let has_time = *when != When::Between(None, None);
     let when = when.described(zone) + &if has_time { format!(" ({})", time::zone_name(zone)) } else { String::new() };
     let blocks = answer.blocks.iter().map(|block| format!("\nBlock: {}", block.described(|at| time::local(at, zone))));
@@ -125,7 +129,7 @@ fn in_words(Question { subject, when }: &Question, answer: &Answer, zone: &TimeZ
         return format!(
             "{}: {}{warning}{ports}{details}",
             finding.verdict.name(),
-            finding.sentence(&subject.to_string(), &when)
+            finding.sentence(&subject, &when)
         );
     }
     let count = match answer.leases.len() {

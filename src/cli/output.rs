@@ -43,10 +43,18 @@ pub fn rows<R: AsRef<[Option<String>]>>(
     if table.is_empty() { Ok(()) } else { line(table.trim_fmt()) }
 }
 
-/// A table has its times in `zone`, and CSV in UTC.
+/// A table has its times in `zone`, and leaves out the last columns if no lease has them. CSV has all, in UTC.
 pub fn leases(format: Format, leases: &[ShownLease], zone: &TimeZone) -> Result<()> {
-    let show_time = |at| if format == Format::Csv { time::utc(at) } else { time::local(at, zone) };
-    rows(format, &ShownLease::COLUMNS, leases.iter().map(|lease| lease.cells(show_time)))
+    if format == Format::Csv {
+        return rows(format, &ShownLease::COLUMNS, leases.iter().map(|lease| lease.cells(time::utc)));
+    }
+    let has_more = leases.iter().any(|it| it.user.is_some() || it.node.is_some() || it.client_id.is_some());
+    let width = ShownLease::COLUMNS.len() - if has_more { 0 } else { 3 };
+    let cells = |lease: &ShownLease| {
+        let show_time = |at| if lease.open && at == lease.stop.0 { "open".into() } else { time::local(at, zone) };
+        lease.cells(show_time)[..width].to_vec()
+    };
+    rows(format, &ShownLease::COLUMNS[..width], leases.iter().map(cells))
 }
 
 pub fn line(text: impl Display) -> Result<()> {

@@ -54,7 +54,7 @@ fn the_estimate_from_numbers_grows_with_the_retention() {
     assert!((3.5..4.5).contains(&(bytes(&long, "bytes") / bytes(&short, "bytes"))));
     assert!(bytes(&long, "running_bytes") > bytes(&long, "bytes"));
     Outcome::of(&mut leasedex(&["estimate", "--addresses", "1000", "--churn", "2"])).exits(2).says("--retention");
-    Outcome::with_input(&mut leasedex(&["estimate", "-"]), b"nothing\n").exits(2).says("no DHCPUSER line");
+    Outcome::with_input(&mut leasedex(&["estimate", "-"]), b"nothing\n").exits(2).says("no line that opens a lease");
 }
 
 /// The findings that are not `ok`, as `state check`. Each must say what to do.

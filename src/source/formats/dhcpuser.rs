@@ -1,6 +1,7 @@
 //! The DHCPUSER format: `DHCPUSER <address> on <circuit> duration <n> service-type <s> access-type <a> mac <m>`,
-//! and then perhaps `user <u>` and `node <n>`.
+//! and then perhaps `user <u>`, `node <n>` and `client-id <c>`.
 
+use super::values::{by_duid, client_id};
 use crate::lease::{Action, Fields, MAX_VALUE, MISSING, Mac, Resource};
 use crate::source::sink::Logged;
 use crate::syslog::{Parsed, Rejection, WORD};
@@ -28,7 +29,7 @@ pub fn read(body: &[u8]) -> Result<Logged<'_>, Rejection> {
             return Err(Rejection::LongValue(keyword));
         }
     }
-    let ([mac, user, node], _) = last_words(after_mac);
+    let ([mac, user, node, client], _) = last_words(after_mac);
     let mac =
         (!mac.is_empty() && mac != MISSING.as_bytes()).then(|| Mac::parse(mac).ok_or(Rejection::Mac)).transpose()?;
     for (value, keyword) in [(user, "user"), (node, "node")] {
@@ -36,21 +37,26 @@ pub fn read(body: &[u8]) -> Result<Logged<'_>, Rejection> {
             return Err(Rejection::LongValue(keyword));
         }
     }
-    let fields = Fields { circuit, service, access, mac, user, node, ..Fields::default() };
+    if client.len() > 3 * MAX_VALUE || client_id(client)? != client {
+        return Err(Rejection::Unreadable("client id"));
+    }
+    let mac = mac.or_else(|| by_duid(client).ok().filter(|_| is_v6(body))?.mac);
+    let fields = Fields { circuit, service, access, mac, user, node, client, inside: None };
     Ok(Logged { resource, fields, action: Action::for_seconds(duration) })
 }
 
-/// The MAC, the user and the node, and what follows them.
-fn last_words(after_mac: &[u8]) -> ([&[u8]; 3], &[u8]) {
+/// The MAC, the user, the node and the client id, and what follows them.
+fn last_words(after_mac: &[u8]) -> ([&[u8]; 4], &[u8]) {
     let named = |name: &[u8], text| match (word, word).parse(text) {
         Ok((rest, (first, value))) if first == name => (rest, value),
         _ => (text, &[][..]),
     };
     let (rest, mac) =
-        word(after_mac).ok().filter(|(_, mac)| !matches!(*mac, b"user" | b"node")).unwrap_or((after_mac, &[]));
+        word(after_mac).ok().filter(|(_, mac)| !matches!(*mac, b"user" | b"node" | b"client-id")).unwrap_or((after_mac, &[]));
     let (rest, user) = named(b"user", rest);
     let (rest, node) = named(b"node", rest);
-    ([mac, user, node], rest)
+    let (rest, client) = named(b"client-id", rest);
+    ([mac, user, node, client], rest)
 }
 
 /// What a body that cannot be read names, if what follows shows that this itself is not cut.
@@ -72,7 +78,7 @@ pub fn is_joined_to(text: &[u8]) -> bool {
 /// Whether a body that may have been cut can be trusted: only a MAC with all twelve digits shows its end.
 pub fn ends_in_whole_mac(body: &[u8]) -> bool {
     let digits = |mac: &[u8]| mac.iter().filter(|byte| byte.is_ascii_hexdigit()).count();
-    let is_whole = |([mac, user, node], _): ([&[u8]; 3], _)| digits(mac) == 12 && user.is_empty() && node.is_empty();
+    let is_whole = |([mac, names @ ..], _): ([&[u8]; 4], _)| digits(mac) == 12 && names.concat().is_empty();
     values(body).is_ok_and(|[.., after_mac]| is_whole(last_words(after_mac)))
 }
 

@@ -24,7 +24,7 @@ fn every_question_needs_a_token() {
     let document = server.open("/openapi.json").json();
     let closed: Vec<_> =
         document["paths"].as_object().unwrap().iter().filter(|(path, _)| path.starts_with("/api")).collect();
-    assert_eq!(closed.len(), 7);
+    assert_eq!(closed.len(), 9);
     for (path, methods) in closed {
         let method = if methods.get("post").is_some() { "POST" } else { "GET" };
         let send = |headers: &[_]| server.send(method, &path.replace(['{', '}'], ""), headers, "");
@@ -83,7 +83,8 @@ fn the_audit_log_says_who_asked_what_and_when() {
         assert!((before..=jiff::Timestamp::now().as_second()).contains(&time.as_second()));
     }
     let expected = json!([
-        {"user": "alice", "client": "127.0.0.1", "case": "ABUSE-7%0A\"", "question": "ip", "value": "198.51.100.44",
+        {"user": "alice", "client": "127.0.0.1", "case": "ABUSE-7%0A\"", "question": "ip",
+         "value": "198.51.100.44:443",
          "at": "2011-06-17T06:00:00Z", "from": null, "to": null},
         {"user": "bob", "client": "127.0.0.1", "forwarded_for": "192.0.2.7", "case": null, "question": "mac",
          "value": "02:00:0a:04:05:06", "at": null, "from": "2011-06-17T00:00:00Z", "to": null},

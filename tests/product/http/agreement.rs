@@ -73,7 +73,7 @@ fn as_row(answer: &Value, time: i64) -> Value {
         "time_utc": utc(time), "verdict": answer["verdict"], "reason": answer["reason"], "error": null,
         "hole_from": answer["hole"]["from"], "hole_to": answer["hole"]["to"],
         "hole_source": answer["hole"]["source"], "hole_cause": answer["hole"]["cause"],
-        "near_handover": answer["near_handover"].to_string(),
+        "near_handover": answer["near_handover"],
         "candidates": (!candidates.is_empty()).then(|| candidates.join(" | ")),
     });
     for field in ["basis", "line_before", "line_after", "doubtful_line", "advice"] {

@@ -97,7 +97,8 @@ fn lines_in_order_start_replace_and_release_leases() {
     assert_eq!(unseen(&redis, "test"), "");
     let first = json!({"event": "started", "time": utc(START), "ip": "10.0.0.1", "circuit": "CN-1",
         "start": utc(START), "stop": utc(START + 100), "last_seen": utc(START),
-        "service_type": "Internet", "access_type": "DSL", "mac": "02:00:0a:00:00:01"});
+        "service_type": "Internet", "access_type": "DSL", "mac": "02:00:0a:00:00:01",
+        "user": null, "node": null, "client_id": null, "open": false});
     assert_eq!(parsed(&unseen(&redis, "other"))[0], first);
 
     let redis = Redis::start();

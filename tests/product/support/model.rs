@@ -138,5 +138,6 @@ fn matches(line: &Holder, lease: &Holder) -> bool {
 /// A lease as answers show it.
 pub fn as_json(Lease { ip, holder: [circuit, service, access, mac], start, stop, last_seen }: &Lease) -> Value {
     json!({"ip": ip, "circuit": circuit, "start": utc(*start), "stop": utc(*stop), "last_seen": utc(*last_seen),
-        "service_type": service, "access_type": access, "mac": mac})
+        "service_type": service, "access_type": access, "mac": mac,
+        "user": null, "node": null, "client_id": null, "open": false})
 }
