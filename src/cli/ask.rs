@@ -126,11 +126,7 @@ fn in_words(Question { subject, when }: &Question, answer: &Answer, zone: &TimeZ
     if let Some(finding) = &answer.finding {
         let warning = finding.warning().map_or(String::new(), |warning| format!("\nWarning: {warning}"));
         let details: String = finding.details(zone).iter().map(|(label, text)| format!("\n{label}: {text}")).collect();
-        return format!(
-            "{}: {}{warning}{ports}{details}",
-            finding.verdict.name(),
-            finding.sentence(&subject, &when)
-        );
+        return format!("{}: {}{warning}{ports}{details}", finding.verdict.name(), finding.sentence(&subject, &when));
     }
     let count = match answer.leases.len() {
         0 => "No lease".into(),

@@ -51,8 +51,10 @@ fn last_words(after_mac: &[u8]) -> ([&[u8]; 4], &[u8]) {
         Ok((rest, (first, value))) if first == name => (rest, value),
         _ => (text, &[][..]),
     };
-    let (rest, mac) =
-        word(after_mac).ok().filter(|(_, mac)| !matches!(*mac, b"user" | b"node" | b"client-id")).unwrap_or((after_mac, &[]));
+    let (rest, mac) = word(after_mac)
+        .ok()
+        .filter(|(_, mac)| !matches!(*mac, b"user" | b"node" | b"client-id"))
+        .unwrap_or((after_mac, &[]));
     let (rest, user) = named(b"user", rest);
     let (rest, node) = named(b"node", rest);
     let (rest, client) = named(b"client-id", rest);

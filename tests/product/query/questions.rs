@@ -79,7 +79,10 @@ fn a_table_and_csv_show_plain_text_and_repeat_the_time_with_its_zone() {
     let csv = redis.run(&[&question[..], &["--format", "csv"]].concat()).exits(0).says(understood).stdout;
     let lease = "198.51.100.44,\"olt1 eth 1/1,\"\"a\"\"\",2011-06-17T06:25:18Z,2011-06-17T07:10:18Z,\
                  2011-06-17T06:40:18Z,Internet,,02:00:0a:00:00:01,,,";
-    assert_eq!(Vec::from_iter(csv.lines()), ["ip,circuit,start,stop,last_seen,service_type,access_type,mac,user,node,client_id", lease]);
+    assert_eq!(
+        Vec::from_iter(csv.lines()),
+        ["ip,circuit,start,stop,last_seen,service_type,access_type,mac,user,node,client_id", lease]
+    );
 }
 
 #[test]

@@ -11,12 +11,8 @@ const ADDRESS: &str = "198.51.100.44";
 
 /// A lease is an address, a circuit, two times of the day of the capture, and the end of a MAC.
 #[track_caller]
-fn gives(server: &str, types: &str, leases: &[[&str; 5]]) {
-    let redis = Redis::start();
-    let file = format!("{}/fixtures/servers/{server}.log", env!("CARGO_MANIFEST_DIR"));
-    // Moved into the past, as lines ahead of the clock are rejected.
-    let log = std::fs::read_to_string(file).unwrap().replace("2027-01-02T", "2011-06-17T");
-    redis.replay(&log).says(" 0 rejected");
+fn gives(server: &str, types: &str, leases: &[[&str; 5]]) -> Redis {
+    let redis = replayed(server);
     let second = |clock| format!("2011-06-17T{clock}Z").parse::<Timestamp>().unwrap().as_second();
     let row = |&[ip, circuit, start, stop, mac]: &[&str; 5]| {
         let prefix = if mac == "-" { "" } else { "02:00:0a:" };
@@ -25,8 +21,32 @@ fn gives(server: &str, types: &str, leases: &[[&str; 5]]) {
     let mut want: Vec<String> = leases.iter().map(row).collect();
     want.sort();
     assert_eq!(redis.leases(), want);
+    redis
 }
 
+/// The server's own lines stand beside its hook's, and must count for nothing.
+fn replayed(server: &str) -> Redis {
+    let redis = Redis::start();
+    let file = format!("{}/fixtures/servers/{server}.log", env!("CARGO_MANIFEST_DIR"));
+    // Moved into the past, as lines ahead of the clock are rejected.
+    let log = std::fs::read_to_string(file).unwrap();
+    redis.replay(&log.replace(&log[..10], "2011-06-17")).says(" 0 rejected");
+    assert_eq!(redis.run(&["sources", "--format", "json"]).json().as_array().unwrap().len(), 1);
+    redis
+}
+
+fn history(redis: &Redis, address: &str, field: &str) -> Vec<String> {
+    let answer = redis.run(&["ip", address, "--history", "--format", "json"]).json();
+    answer["leases"].as_array().unwrap().iter().map(|lease| lease[field].as_str().unwrap_or("-").into()).collect()
+}
+
+#[track_caller]
+fn has_nodes(redis: &Redis, last: [&str; 2]) {
+    let first = ["198.51.100.2", "olt-1", r#"$(id) `id` %{User-Name} %s "a\nb";*"#, "on"];
+    assert_eq!(history(redis, ADDRESS, "node"), [&first[..], &last].concat());
+}
+
+/// A site's own policy may log such lines.
 #[test]
 fn freeradius() {
     let leases = [
@@ -48,38 +68,46 @@ fn isc_dhcpd() {
         Vec::from_iter(bytes).join(":")
     };
     let leases = [
-        [ADDRESS, "CN-123456", "17:59:55", "18:00:00", "04:05:06"],
-        [ADDRESS, SPACED, "18:00:01", "18:00:07", "0b:0c:0d"],
-        [ADDRESS, SHELL, "18:00:08", "18:00:10", "00:00:01"],
-        [ADDRESS, &with_colons(KEYWORDS), "18:00:11", "18:00:13", "00:00:02"],
-        [ADDRESS, &with_colons(FORGED), "18:00:14", "18:00:15", "00:00:03"],
-        [ADDRESS, "0:4:0:64:1:3", "18:00:17", "18:30:17", "00:00:04"],
+        [ADDRESS, "CN-123456", "14:04:26", "14:04:31", "04:05:06"],
+        [ADDRESS, SPACED, "14:04:32", "14:04:38", "0b:0c:0d"],
+        [ADDRESS, SHELL, "14:04:39", "14:04:40", "00:00:01"],
+        [ADDRESS, &with_colons(KEYWORDS), "14:04:42", "14:04:43", "00:00:02"],
+        [ADDRESS, &with_colons(FORGED), "14:04:45", "14:04:46", "00:00:03"],
+        [ADDRESS, "0:4:0:64:1:3", "14:04:47", "14:34:47", "00:00:04"],
     ];
-    gives("isc-dhcpd", "- -", &leases);
+    has_nodes(&gives("isc-dhcpd", "- -", &leases), ["198.51.100.2", "0:4:0:64:1:3"]);
 }
 
 #[test]
 fn kea() {
     let leases = [
-        [ADDRESS, "CN-123456", "18:00:21", "18:00:26", "04:05:06"],
-        [ADDRESS, SPACED, "18:00:27", "18:00:33", "0b:0c:0d"],
-        [ADDRESS, SHELL, "18:00:35", "18:00:36", "00:00:01"],
-        [ADDRESS, KEYWORDS, "18:00:37", "18:00:39", "00:00:02"],
-        [ADDRESS, FORGED, "18:00:40", "18:00:42", "00:00:03"],
-        [ADDRESS, "0x000400640103", "18:00:43", "18:30:43", "00:00:04"],
+        [ADDRESS, "CN-123456", "14:04:26", "14:04:31", "04:05:06"],
+        [ADDRESS, SPACED, "14:04:32", "14:04:38", "0b:0c:0d"],
+        [ADDRESS, SHELL, "14:04:40", "14:04:41", "00:00:01"],
+        [ADDRESS, KEYWORDS, "14:04:42", "14:04:44", "00:00:02"],
+        [ADDRESS, FORGED, "14:04:45", "14:04:47", "00:00:03"],
+        [ADDRESS, "0x000400640103", "14:04:48", "14:34:48", "00:00:04"],
     ];
-    gives("kea", "- -", &leases);
+    has_nodes(&gives("kea", "- -", &leases), ["198.51.100.2", "0x000400640103"]);
+}
+
+#[test]
+fn kea_with_a_prefix() {
+    let (redis, inside) = (replayed("kea6"), "2001:db8:100:ab::1");
+    let lease = ["ip", "client_id", "mac"].map(|field| history(&redis, inside, field).concat());
+    assert_eq!(lease, ["2001:db8:100::/56", "00:03:00:01:02:00:0a:04:05:06", "02:00:0a:04:05:06"]);
+    assert_eq!(history(&redis, inside, "stop"), history(&redis, inside, "last_seen"), "it was released");
 }
 
 #[test]
 fn dnsmasq() {
     let leases = [
-        [ADDRESS, "CN-123456", "18:00:47", "18:00:52", "04:05:06"],
-        [ADDRESS, SPACED, "18:00:53", "18:00:59", "0b:0c:0d"],
-        [ADDRESS, SHELL, "18:01:01", "18:01:02", "00:00:01"],
-        [ADDRESS, KEYWORDS, "18:01:03", "18:01:05", "00:00:02"],
-        [ADDRESS, "-", "18:01:06", "18:01:08", "00:00:03"],
-        [ADDRESS, "-", "18:01:09", "18:31:09", "00:00:04"],
+        [ADDRESS, "CN-123456", "14:04:26", "14:04:31", "04:05:06"],
+        [ADDRESS, SPACED, "14:04:32", "14:04:38", "0b:0c:0d"],
+        [ADDRESS, SHELL, "14:04:39", "14:04:41", "00:00:01"],
+        [ADDRESS, KEYWORDS, "14:04:42", "14:04:44", "00:00:02"],
+        [ADDRESS, "-", "14:04:45", "14:04:47", "00:00:03"],
+        [ADDRESS, "-", "14:04:48", "14:34:48", "00:00:04"],
     ];
-    gives("dnsmasq", "- -", &leases);
+    has_nodes(&gives("dnsmasq", "- -", &leases), ["-", "-"]);
 }
