@@ -103,7 +103,7 @@ fn a_bad_line_is_reported_with_its_file_number_and_cause_and_stops_no_other() {
     }
     assert_eq!(redis.leases(), model::rows(&lines));
     redis.run(&["replay", &file, "--timezone", "Europe/Copenhagen", "--strict"]).exits(1);
-    redis.run(&["replay", &redis.file("bad.log", "DHCPUSER\n")]).exits(2).says("every DHCPUSER line was rejected");
+    redis.run(&["replay", &redis.file("bad.log", "DHCPUSER\n")]).exits(2).says("every lease line was rejected");
 }
 
 #[test]
