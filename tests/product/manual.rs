@@ -44,6 +44,12 @@ fn example_files() -> tempfile::TempDir {
         let dated = log.lines().map(|line| format!("2011-06-{}T{}Z{}\n", &line[4..6], &line[7..15], &line[15..]));
         fs::write(folder.path().join(name), dated.collect::<String>()).unwrap();
     }
+    fs::copy(folder.path().join("radius.log"), folder.path().join("syslog")).unwrap();
+    let accounting = folder.path().join("freeradius/radacct/192.0.2.10");
+    let record = "Thu Jun 16 10:00:00 2011\n\tAcct-Status-Type = Start\n\tAcct-Session-Id = \"1\"\n\tUser-Name = \"user-1\"\n\
+                  \tFramed-IP-Address = 192.0.2.77\n\tTimestamp = 1308218400\n\n";
+    fs::create_dir_all(&accounting).unwrap();
+    fs::write(accounting.join("detail-20110616"), record).unwrap();
     let table = "198.51.100.7,CN-7,1308200000,1308201800,Internet,DSL,02:00:00:00:00:07\n";
     fs::write(folder.path().join("leases.csv"), table).unwrap();
     folder
