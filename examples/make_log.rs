@@ -206,9 +206,10 @@ impl Network {
 
 /// The year, month and day of a Unix time.
 fn date(time: u64) -> (u64, usize, u64) {
-    let (mut year, mut month, mut days) = (1970_u64, 0, time / 86_400);
+    // Any four years from 1970 to 2099 have 1,461 days.
+    let (mut year, mut month, mut days) = (1970 + time / 86_400 / 1461 * 4, 0, time / 86_400 % 1461);
     loop {
-        let is_leap = year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
+        let is_leap = year.is_multiple_of(4);
         let length = [31, 28 + u64::from(is_leap), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31][month];
         if days < length {
             return (year, month + 1, days + 1);

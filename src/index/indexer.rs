@@ -116,9 +116,14 @@ impl Indexer {
         Ok(())
     }
 
-    /// Files long queues of MACs, and drops old samples: each window leaves some that the next one makes old.
+    /// Files long queues of MACs, and drops old samples.
     pub async fn tidy(&mut self, settings: &CounterSettings) -> Result<()> {
         self.writer.file_macs(Queues::Long).await?;
+        self.drop_old_samples(settings).await
+    }
+
+    /// Each window leaves some that the next one makes old, and Redis keeps the room that a counter has once needed.
+    pub async fn drop_old_samples(&mut self, settings: &CounterSettings) -> Result<()> {
         self.writer.take_turn(async |turn| turn.drop_old_samples(settings, |_| true).await).await?;
         self.report_damage();
         Ok(())

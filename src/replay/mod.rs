@@ -40,6 +40,9 @@ pub async fn replay(
         } else if !window.is_empty() {
             indexer.commit(&window, None).await?;
             indexer.settle(&options.counters).await?;
+            if more && !indexer.writer.is_dry_run() {
+                indexer.drop_old_samples(&options.counters).await?;
+            }
         }
         window.clear();
         if more {

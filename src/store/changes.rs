@@ -60,7 +60,7 @@ impl Changes {
             {
                 Some(at) => is_kept[at] = true,
                 None => {
-                    let member = packed::compress(&bytes);
+                    let member = chunks::compress(&bytes);
                     head.sealed += Head::sum([&member]);
                     self.writes.push(Write::ScoredAdd(key(), first, member));
                 }

@@ -1,6 +1,6 @@
 //! An address's events as bytes, in chunks that can each be read without those before.
 //!
-//! Renewals come at a steady interval, so an event is stored as the change in that interval: mostly one byte,
+//! Renewals come at a steady interval, so an event is stored as how far it is off that: mostly one byte,
 //! and less once its chunk is compressed.
 
 use super::packed;
@@ -13,9 +13,11 @@ use serde::{Deserialize, Serialize};
 use std::hash::Hash;
 
 /// Longer chunks take less room, but a live line rewrites the last one.
-pub const EVENTS_PER_CHUNK: usize = 768;
+pub const EVENTS_PER_CHUNK: usize = 1024;
 /// The last chunk starts with so many, so that a line which is a little late needs no earlier one.
 const FEWEST_IN_TIP: usize = 4;
+/// So many intervals show a chunk's usual one.
+const SAMPLE: usize = 9;
 
 /// A holder or a source stands as its index.
 #[derive(Serialize, Deserialize)]
@@ -31,7 +33,9 @@ struct Chunk<'a> {
     sessions: Vec<(SessionId, usize, usize, Option<Time>, u8)>,
     term: u32,
     first: Time,
-    /// For each event, twice the change in the interval. One more says that the index of another statement follows.
+    /// The usual interval.
+    pace: Time,
+    /// For each event, twice what its interval differs from that. One more says that the index of another statement follows.
     steps: Vec<i64>,
 }
 
@@ -71,13 +75,21 @@ pub fn pack(ledger: &Ledger, starts: &[Time]) -> Vec<(Time, Vec<u8>)> {
     chunks
 }
 
+/// For a chunk that is not the last.
+pub fn compress(chunk: &[u8]) -> Vec<u8> {
+    let (names, steps) = chunk.split_at(chunk.len().saturating_sub(EVENTS_PER_CHUNK));
+    packed::compress(&[names, steps])
+}
+
 fn pack_one<'a>(start: &'a Derivation, events: &[Event], said: &'a [Statement]) -> Vec<u8> {
     let (mut holders, mut sources, mut statements) = (Table::new(), Table::new(), Table::new());
     let (first, mut steps) = (events[0].time, Vec::with_capacity(events.len() + 8));
-    let (mut time, mut interval, mut own, mut stored) = (first, 0, usize::MAX, 0);
+    let mut intervals = Vec::from_iter(events.windows(2).take(SAMPLE).map(|pair| pair[1].time - pair[0].time));
+    intervals.sort_unstable();
+    let pace = intervals.get(intervals.len() / 2).copied().unwrap_or(0);
+    let (mut time, mut own, mut stored) = (first - pace, usize::MAX, 0);
     for event in events {
-        let step = 2 * (event.time - time - interval);
-        (interval, time) = (event.time - time, event.time);
+        let step = 2 * (event.time - std::mem::replace(&mut time, event.time) - pace);
         if std::mem::replace(&mut own, event.statement) != own {
             let Statement { holder, source, action } = &said[own];
             let index = statements.index((holders.index(holder.text()), sources.index(*source), *action));
@@ -96,7 +108,7 @@ fn pack_one<'a>(start: &'a Derivation, events: &[Event], said: &'a [Statement]) 
     let (sessions, term) = (start.sessions.0.iter().map(session).collect(), start.term);
     let (holders, sources, statements) = (holders.0, sources.0, statements.0);
     let mut bytes = Vec::with_capacity(128 + steps.len());
-    let chunk = Chunk { holders, sources, statements, latest, previous, claims, sessions, term, first, steps };
+    let chunk = Chunk { holders, sources, statements, latest, previous, claims, sessions, term, first, pace, steps };
     packed::append(&mut bytes, &chunk);
     bytes
 }
@@ -111,9 +123,9 @@ pub fn unpack(bytes: &[u8], ledger: &mut Ledger) -> Option<Derivation> {
         ledger.statements.push(Statement { holder: holder(index)?, source: *chunk.sources.get(source)?, action });
     }
     ledger.events.reserve(chunk.steps.len());
-    let (mut steps, mut time, mut interval, mut index) = (chunk.steps.into_iter(), chunk.first, 0i64, 0);
+    let (mut steps, mut time, mut index) = (chunk.steps.into_iter(), chunk.first.checked_sub(chunk.pace)?, 0);
     while let Some(step) = steps.next() {
-        interval = interval.checked_add(step >> 1).filter(|&interval| interval >= 0)?;
+        let interval = chunk.pace.checked_add(step >> 1).filter(|&interval| interval >= 0)?;
         time = time.checked_add(interval).filter(|&time| Span::ALL.contains(time))?;
         index = if step & 1 == 1 { steps.next()? as usize } else { index };
         ledger.events.push(Event { time, statement: (index < chunk.statements.len()).then(|| base + index)? });

@@ -19,7 +19,10 @@ const CHUNKS_PER_TURN: usize = 128;
 /// What few ticks have: whether it is alive, missed, left, joined, and its mark.
 type Rare = (bool, u16, u16, u16, Option<Mark>);
 
-/// The first tick's time, the steps to the others, each one's lines, and what is rare by its index.
+/// A tick's step and up to so many of its lines share one number, which is mostly one byte.
+const FEW: u32 = 7;
+
+/// The first tick's time, each one's number, the further lines of those that have [`FEW`], and what is rare by its index.
 type Columns = (Time, Vec<u64>, Vec<u32>, Vec<(usize, Rare)>);
 
 /// A change to some seconds of a source's timeline.
@@ -36,20 +39,28 @@ fn key(id: SourceId) -> String {
 
 /// Columns compress better than rows.
 pub(super) fn pack(ticks: &[Tick]) -> Vec<u8> {
-    let steps = Vec::from_iter(ticks.windows(2).map(|pair| (pair[1].time - pair[0].time) as u64));
+    let steps = [0].into_iter().chain(ticks.windows(2).map(|pair| (pair[1].time - pair[0].time) as u64));
+    let numbers = Vec::from_iter(steps.zip(ticks).map(|(step, tick)| step << 3 | u64::from(tick.lines.min(FEW))));
     let rare = ticks.iter().enumerate().filter(|(_, tick)| **tick != Tick::with_lines(tick.time, tick.lines));
     let rare: Vec<(usize, Rare)> =
         rare.map(|(at, it)| (at, (it.is_alive, it.missed, it.left, it.joined, it.mark))).collect();
-    packed::bytes(&(ticks[0].time, steps, Vec::from_iter(ticks.iter().map(|tick| tick.lines)), rare))
+    packed::bytes(&(
+        ticks[0].time,
+        numbers,
+        Vec::from_iter(ticks.iter().filter_map(|tick| tick.lines.checked_sub(FEW))),
+        rare,
+    ))
 }
 
 fn unpack(member: &[u8]) -> Option<Vec<Tick>> {
-    let (mut time, steps, lines, rare): Columns = postcard::from_bytes(&packed::decompress(member)?).ok()?;
-    let tick = |(step, lines)| {
-        time = time.checked_add_unsigned(step).filter(|&time| Span::ALL.contains(time))?;
-        Some(Tick::with_lines(time, lines))
+    let (mut time, numbers, further, rare): Columns = postcard::from_bytes(&packed::decompress(member)?).ok()?;
+    let mut further = further.into_iter();
+    let tick = |number: u64| {
+        time = time.checked_add_unsigned(number >> 3).filter(|&time| Span::ALL.contains(time))?;
+        let lines = number as u32 & FEW;
+        Some(Tick::with_lines(time, if lines < FEW { lines } else { further.next()?.checked_add(FEW)? }))
     };
-    let mut ticks: Vec<Tick> = [0].into_iter().chain(steps).zip(lines).map(tick).collect::<Option<_>>()?;
+    let mut ticks: Vec<Tick> = numbers.into_iter().map(tick).collect::<Option<_>>()?;
     for (at, (is_alive, missed, left, joined, mark)) in rare {
         let tick = ticks.get_mut(at)?;
         *tick = Tick { is_alive, missed, left, joined, mark, ..*tick };
@@ -172,7 +183,7 @@ impl Turn<'_> {
         let in_last = if around.is_last && rest.len() > 2 * TICKS_IN_LAST { TICKS_IN_LAST } else { 0 };
         let (rest, last) = rest.split_at(rest.len() - in_last);
         for ticks in fresh.into_iter().chain(rest.chunks(TICKS_PER_CHUNK)).chain(last.chunks(TICKS_PER_CHUNK)) {
-            self.write(Write::ScoredAdd(key(id), ticks[0].time, packed::compress(&pack(ticks))));
+            self.write(Write::ScoredAdd(key(id), ticks[0].time, packed::compress(&[&pack(ticks)])));
         }
     }
 

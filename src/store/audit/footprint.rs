@@ -4,7 +4,7 @@
 use crate::lease::{Lease, Ledger, Resource};
 use crate::shown::ShownLease;
 use crate::store::chunks::{self, EVENTS_PER_CHUNK};
-use crate::store::{keys, mac_entries, packed, record};
+use crate::store::{keys, mac_entries, record};
 
 /// An empty server, with a few connections and the counters.
 const BASE: f64 = 1_200_000.0;
@@ -25,7 +25,7 @@ const SORTED_MEMBER: f64 = 88.0;
 /// A tip's checksums, and its chunk's holder, source and latest lease.
 const TIP_FRAME: usize = 44;
 /// In a source's timeline, once that is compressed.
-const TICK: f64 = 0.9;
+const TICK: f64 = 0.55;
 
 /// How many there are of each thing.
 #[derive(Clone, Copy, Debug, Default)]
@@ -116,7 +116,7 @@ impl EventSizes {
         let (chunks, events) = (chunks::pack(ledger, &[]), ledger.events.len() as f64);
         let mean =
             |size: fn(&[u8]) -> usize| chunks.iter().map(|(_, chunk)| size(chunk)).sum::<usize>() as f64 / events;
-        EventSizes { plain: mean(<[u8]>::len), compressed: mean(|chunk| packed::compress(chunk).len()) }
+        EventSizes { plain: mean(<[u8]>::len), compressed: mean(|chunk| chunks::compress(chunk).len()) }
     }
 }
 
