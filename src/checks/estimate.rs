@@ -1,7 +1,7 @@
 //! `estimate`: from a sample log or a few numbers to what the database will hold.
 
 use crate::lease::{
-    Action, Derivation, Event, Holder, Lease, Ledger, Mac, Moment, Resource, SourceId, Statement, Step,
+    Action, Derivation, Event, Holder, Lease, Ledger, Mac, Moment, Resource, SourceId, Statement, Step, Tag,
 };
 use crate::source::{self, Progress, Seen, Untimed};
 use crate::store::audit::footprint::{Population, footprint};
@@ -110,6 +110,8 @@ pub struct Sample {
     leases: u64,
     /// Leases of a MAC or on an address that had one before: the others only show who was there at the start.
     changes: u64,
+    /// The names that the leases are indexed under, besides their MACs.
+    tags: u64,
     events: u64,
     /// Each source's last second with an event, and how many such seconds there have been.
     seconds: HashMap<SourceId, Time>,
@@ -132,15 +134,17 @@ impl Sample {
 
     fn add(&mut self, address: Resource, time: Time, statement: Statement) {
         self.span = Some(self.span.map_or(Span::at(time), |span| span.joined(Span::at(time))));
-        self.events += 1;
+        self.events += u64::from(address.net().is_some());
         self.ticks += u64::from(self.seconds.insert(statement.source, time) != Some(time));
         let derivation = self.addresses.entry(address).or_default();
         let moment = Moment { events: &[Event { time, statement: 0 }], statements: std::slice::from_ref(&statement) };
         if derivation.take(moment).is_some_and(|outcome| matches!(outcome.step, Step::Insert { .. })) {
             let had_lease = derivation.leases.drain(..derivation.leases.len() - 1).count() > 0;
             self.start(&statement.holder, had_lease);
+            let mac = statement.holder.mac().map(Tag::from);
+            self.tags += statement.names(address).filter(|&tag| Some(tag) != mac).count() as u64;
         }
-        if self.examples.len() < EXAMPLES || self.examples.contains_key(&address) {
+        if address.net().is_some() && (self.examples.len() < EXAMPLES || self.examples.contains_key(&address)) {
             let events = self.examples.entry(address).or_default();
             events.extend((events.len() < EXAMPLE_EVENTS).then_some((time, statement)));
         }
@@ -158,6 +162,7 @@ impl Sample {
     }
 
     pub fn workload(self) -> Result<Workload> {
+        let names = self.addresses.keys().filter(|resource| resource.net().is_none()).count();
         let mut latest =
             Vec::from_iter(self.addresses.into_iter().filter_map(|(ip, mut it)| Some((ip, it.leases.pop()?))));
         ensure!(!latest.is_empty(), "the sample has no line that opens a lease");
@@ -175,6 +180,8 @@ impl Sample {
             events: self.events as f64,
             ticks: self.ticks as f64,
             feed_entries: 0.0,
+            names_per_lease: names as f64 / self.leases as f64,
+            tags_per_lease: self.tags as f64 / self.leases as f64,
         };
         latest.sort_unstable_by_key(|(address, _)| *address);
         let examples = latest.iter().step_by(latest.len().div_ceil(EXAMPLES)).cloned().collect();

@@ -1,10 +1,11 @@
 //! `export`.
 
 use super::Exit;
-use super::output::Format;
-use super::settings::Global;
+use super::output::{self, Format};
+use super::settings::{Global, PoolNames, Silence};
 use super::tables::{self, Within};
-use crate::sql;
+use crate::query;
+use crate::sql::{self, ExportOptions, Exported};
 use crate::table::Csv;
 use anyhow::{Result, ensure};
 
@@ -15,6 +16,13 @@ pub struct Args {
     /// Write circuits and types byte for byte, for a database. A spreadsheet could run such a cell
     #[arg(long)]
     raw: bool,
+    /// Also write prefixes, blocks of ports, users, nodes, client ids, and how far each lease is confirmed
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    pools: PoolNames,
+    #[command(flatten)]
+    silence: Silence,
 }
 
 pub async fn run(args: Args, global: &Global) -> Result<Exit> {
@@ -24,7 +32,12 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
         format => tables::sink(format, b','),
     };
     let store = global.store().await?;
-    let (rows, damaged) = sql::export(&store, span, args.raw, &mut *out).await?;
+    let asking = query::Options { pools: args.pools.pools(), tolerance: 0, silence: args.silence.silence, limit: 0 };
+    let options = ExportOptions { span, is_raw: args.raw, is_all: args.all, asking };
+    let Exported { rows, left_out, damaged } = sql::export(&store, &options, &mut *out).await?;
+    if left_out > 0 {
+        output::remark(format_args!("This table has no place for {left_out} prefixes and blocks. --all writes them"));
+    }
     store.warn_of_loss().await?;
     ensure!(damaged == 0, "the export lacks {damaged} addresses with damaged keys");
     Ok(Exit::success_if(rows > 0))

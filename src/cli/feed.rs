@@ -7,7 +7,8 @@ use super::output::{self, Format};
 use super::settings::Global;
 use crate::lease::text;
 use crate::shown::Utc;
-use crate::store::consumer::Lag;
+use crate::store::Stream;
+use crate::store::consumer::{Feed, Lag};
 use crate::time;
 use anyhow::{Result, ensure};
 use delivery::Delivery;
@@ -22,6 +23,9 @@ pub struct Args {
     /// Go on printing events as they come, and wait out faults of Redis
     #[arg(long, short)]
     follow: bool,
+    /// Use the feed of prefixes and blocks of ports, which has its own consumers
+    #[arg(long)]
+    ranges: bool,
     /// List the consumers, and how far each is behind
     #[arg(long, conflicts_with_all = ["consumer", "follow", "remove"])]
     list: bool,
@@ -31,10 +35,12 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, global: &Global) -> Result<Exit> {
+    let stream = if args.ranges { Stream::RANGES } else { Stream::ADDRESSES };
+    let feed = async || global.store().await.map(|store| Feed { store, stream });
     if args.list {
-        return list(global).await;
+        return list(&feed().await?, global).await;
     } else if let Some(consumer) = args.remove {
-        let existed = global.store().await?.remove_consumer(&consumer).await?;
+        let existed = feed().await?.remove_consumer(&consumer).await?;
         output::remark(match existed {
             true => format!("Removed consumer {consumer:?}."),
             false => format!("There is no consumer {consumer:?}. `feed --list` names them."),
@@ -44,9 +50,9 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let follows = args.follow || args.consumer.is_none();
     let mut delivery = Delivery::new(args.consumer)?;
     if follows {
-        delivery.follow(&global.endpoint()?).await?;
+        delivery.follow(&global.endpoint()?, stream).await?;
     } else {
-        delivery.catch_up(&global.store().await?).await?;
+        delivery.catch_up(&feed().await?).await?;
         ensure!(!delivery.has_missed, "the events that are kept were printed, but not those before them");
     }
     Ok(Exit::Success)
@@ -69,14 +75,14 @@ struct Listed {
     fell_behind: bool,
 }
 
-async fn list(global: &Global) -> Result<Exit> {
+async fn list(feed: &Feed, global: &Global) -> Result<Exit> {
     let listed = |Lag { consumer, events, oldest_unseen, missed, .. }| Listed {
         name: consumer,
         lag: events,
         oldest_unseen: oldest_unseen.map(|id| Utc(id.sent())),
         fell_behind: missed.is_some(),
     };
-    let consumers: Vec<Listed> = global.store().await?.consumer_lags().await?.into_iter().map(listed).collect();
+    let consumers: Vec<Listed> = feed.consumer_lags().await?.into_iter().map(listed).collect();
     let (format, zone) = (global.format(), global.zone()?);
     let show_time = |Utc(at)| if format == Format::Csv { time::utc(at) } else { time::local(at, &zone) };
     let row = |Listed { name, lag, oldest_unseen, fell_behind }: &Listed| {

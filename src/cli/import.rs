@@ -13,7 +13,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The table as psql, mysql or `export` writes it, packed or not; `-` is standard input
+    /// Leases, radacct or fixed blocks, as psql, mysql, sqlite3 or `export` writes them; `-` is standard input
     #[arg(value_name = "FILE")]
     table: PathBuf,
     /// The table has every lease from this time, so an address without one was free [default: no such promise]
@@ -54,11 +54,13 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     {
         return Err(error);
     }
-    let export = Export::read(&name, file, &args.reading.options(), &args.no_circuit.no_circuit)
+    let export = Export::read(&name, file, &args.reading.options(global)?, &args.no_circuit.no_circuit)
         .context("nothing was written")?;
-    let dates = export.span;
+    let (dates, read) = (export.span, export.taken + export.rejected);
+    let modified = args.table.metadata().ok().filter(|file| file.is_file()).and_then(|file| file.modified().ok());
+    let written = modified.and_then(|at| jiff::Timestamp::try_from(at).ok()).map(|at| at.as_second());
     let counters = args.keeping.counting.settings();
-    let options = ImportOptions { counters, covers, retention: args.keeping.retention, feed: args.feed };
+    let options = ImportOptions { counters, covers, written, retention: args.keeping.retention, feed: args.feed };
     let mut writer = upgrade::writer(global, args.dry_run, &args.silence, &args.keeping).await?;
     let done = sql::import(export, &mut writer, options).await;
     let done = done.context("the import did not finish, and can safely be run again")?;
@@ -66,7 +68,6 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let Imported { imported, known, replaced, rejected, skipped, conflicts, past_retention, .. } = done;
     let spelled = |span: Span| format!("{} to {}", time::local(span.from, &zone), time::local(span.to, &zone));
     let left_out = if skipped > 0 { format!(", {skipped} left out for a damaged key") } else { String::new() };
-    let read = imported + known + rejected + skipped;
     output::remark(format_args!(
         "Rows:      {read} read, {imported} imported, {known} already known, {rejected} rejected{left_out}"
     ));
@@ -76,6 +77,15 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
         Some(_) => "Covers:    no span, as a row that was left out would make its address look free".into(),
         None => "Covers:    no span, so a time without a row has no-data (see --covers-from)".into(),
     });
+    if done.unaddressed > 0 {
+        output::remark(format_args!("Ignored:   {} sessions that held no address", done.unaddressed));
+    }
+    if done.undated > 0 {
+        output::remark(format_args!(
+            "Undated:   {} sessions, from a clock that was not set or the repeated hour. They only leave a doubt",
+            done.undated
+        ));
+    }
     if replaced > 0 {
         output::remark(format_args!(
             "Replaced:  {replaced} rows of an earlier import. If this export is the older one, import the newer again"

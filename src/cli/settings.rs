@@ -199,6 +199,12 @@ pub struct Answering {
     /// Call a verdict ambiguous if another circuit held the address this near the time
     #[arg(long, env = "LEASEDEX_TOLERANCE", value_name = "LENGTH", default_value = "0", value_parser = typed::length)]
     tolerance: Time,
+    #[command(flatten)]
+    pools: PoolNames,
+}
+
+#[derive(Args)]
+pub struct PoolNames {
     /// Subnets that the same servers hand out, where those are wider than a /24 or a /40
     #[arg(long, env = "LEASEDEX_POOLS", value_name = "SUBNET", value_delimiter = ',', value_parser = pool)]
     pools: Vec<IpNet>,
@@ -211,9 +217,15 @@ fn pool(text: &str) -> Result<IpNet> {
     Ok(pool)
 }
 
+impl PoolNames {
+    pub fn pools(&self) -> Pools {
+        Pools(self.pools.clone())
+    }
+}
+
 impl Answering {
     pub fn options(&self, silence: &Silence, limit: usize) -> query::Options {
-        query::Options { pools: Pools(self.pools.clone()), tolerance: self.tolerance, silence: silence.silence, limit }
+        query::Options { pools: self.pools.pools(), tolerance: self.tolerance, silence: silence.silence, limit }
     }
 }
 

@@ -44,8 +44,10 @@ pub struct SqlReading {
 }
 
 impl SqlReading {
-    pub fn options(&self) -> ReadOptions {
-        ReadOptions { dialect: self.dialect, raw: self.raw }
+    pub fn options(&self, global: &Global) -> Result<ReadOptions> {
+        // The system's zone says nothing of a database's.
+        let zones = global.zones()?;
+        Ok(ReadOptions { dialect: self.dialect, raw: self.raw, zone: (!zones.is_guess).then_some(zones.usual) })
     }
 }
 

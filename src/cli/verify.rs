@@ -50,7 +50,7 @@ async fn against_file(path: &Path, args: &Args, global: &Global) -> Result<Exit>
         span.from = kept;
     }
     let (name, file) = tables::open(path)?;
-    let export = Export::read(&name, file, &args.reading.options(), &args.no_circuit.no_circuit)?;
+    let export = Export::read(&name, file, &args.reading.options(global)?, &args.no_circuit.no_circuit)?;
     let (rows, rejected) = (export.taken + export.rejected, export.rejected);
     let mut out = tables::sink(global.format(), b',');
     let compared = sql::compare(export, &store, span, args.tolerance.unwrap_or(0), &mut *out).await?;

@@ -2,7 +2,7 @@
 
 use super::options::Feed;
 use crate::lease::{Lease, Resource, Step};
-use crate::shown::{ShownLease, Utc};
+use crate::shown::{ShownBlock, ShownLease, Utc};
 use crate::store::Turn;
 use crate::time::Time;
 use serde::Serialize;
@@ -26,20 +26,17 @@ pub struct Change {
 }
 
 #[derive(Serialize)]
-struct Json {
+struct Json<T> {
     event: &'static str,
     time: Utc,
     #[serde(flatten)]
-    lease: ShownLease,
+    lease: T,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     withdrawn: bool,
 }
 
 impl Change {
     pub fn publish(&self, resource: Resource, turn: &mut Turn) -> serde_json::Result<()> {
-        if resource.single().is_none() {
-            return Ok(());
-        }
         let event = match self.kind {
             Kind::Started => "started",
             Kind::Renewed => "renewed",
@@ -47,11 +44,17 @@ impl Change {
             Kind::Replaced => "replaced",
             Kind::Corrected | Kind::Withdrawn => "corrected",
         };
-        let (time, lease) = (Utc(self.time), ShownLease::new(resource, &self.lease));
-        turn.publish(
-            event,
-            serde_json::to_string(&Json { event, time, lease, withdrawn: self.kind == Kind::Withdrawn })?,
-        );
+        let (time, withdrawn) = (Utc(self.time), self.kind == Kind::Withdrawn);
+        let json = match ShownBlock::new(resource, &self.lease) {
+            Some(lease) => serde_json::to_string(&Json { event, time, lease, withdrawn }),
+            None => {
+                serde_json::to_string(&Json { event, time, lease: ShownLease::new(resource, &self.lease), withdrawn })
+            }
+        };
+        match resource.single() {
+            Some(_) => turn.publish(event, json?),
+            None => turn.publish_range(json?),
+        }
         Ok(())
     }
 }
@@ -76,12 +79,16 @@ impl Change {
 /// A consumer knows a lease by its address and start. So a lease whose start moved is withdrawn,
 /// and sent again as corrected.
 pub fn changes(before: &[Lease], after: &[Lease], time: Time) -> Vec<Change> {
-    let gone: Vec<&Lease> = Lease::lacking(before, after).collect();
-    let fresh: Vec<&Lease> = Lease::lacking(after, before).collect();
+    let gone: Vec<&Lease> = Lease::unlike(before, after).collect();
+    let fresh: Vec<&Lease> = Lease::unlike(after, before).collect();
     let kin = |lease: &Lease, others: &[&Lease], is_kin: &dyn Fn(&Lease) -> bool| {
         let from = others.partition_point(|other| other.stop < lease.start);
         let mut around = others[from..].iter().take_while(|other| other.start <= lease.stop);
-        around.any(|other| other.holder == lease.holder && is_kin(other))
+        around.any(|other| {
+            other.holder.public_text() == lease.holder.public_text()
+                && !other.holder.differs_from(&lease.holder)
+                && is_kin(other)
+        })
     };
     let change = |kind, time, lease: &Lease| Change { kind, time, lease: lease.clone() };
     let withdrawn = gone.iter().filter(|old| !kin(old, &fresh, &|new| new.start == old.start));

@@ -62,11 +62,7 @@ pub(super) fn fold(
     if recalled.is_some() {
         ledger.give_way_to(new);
     }
-    if !words.is_empty() {
-        let copies = ledger.copies_of(words);
-        let copies = Vec::from_iter(copies.into_iter().map(|(time, said)| ledger.event(time, said)));
-        ledger.add(&copies);
-    }
+    ledger.add_copies_of(words);
     let changed = lease::first_difference(&stored.ledger, &ledger);
     if changed.is_some_and(|time| !stored.can_change(time)) {
         return Err(NeedsHistory);

@@ -23,3 +23,4 @@ pub use indexer::Indexer;
 pub use job::{Checkpoint, Committed};
 pub use options::{Feed, Options};
 pub use window::{Limits, ReadTotals, Window};
+pub use words::Words;

@@ -4,9 +4,9 @@
 //! have no line in the window are found through the index of tags. So the order in which they come does not matter.
 
 use super::window::Window;
-use crate::lease::{Action, Ledger, Resource, Statement, Tag, Word};
-use crate::store::{Depth, Turn, Writer};
-use crate::time::{self, MINUTE, Time};
+use crate::lease::{Action, Ledger, Resource, SourceId, Statement, Tag, Word};
+use crate::store::{Depth, Stored, Turn, Writer};
+use crate::time::{self, MINUTE, Span, Time};
 use anyhow::Result;
 use hashbrown::HashMap;
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,7 +17,7 @@ const BUCKETS_PER_TURN: usize = 256;
 /// A resource, and the names of the words that may bear on it.
 pub(super) type Told = (Resource, Vec<Tag>);
 
-pub(super) struct Words(HashMap<Tag, Ledger>);
+pub struct Words(HashMap<Tag, Ledger>);
 
 impl Words {
     pub async fn load(names: impl Iterator<Item = Tag>, turn: &mut Turn<'_>) -> Result<Words> {
@@ -30,12 +30,38 @@ impl Words {
         Ok(Words(ledgers))
     }
 
+    /// Those that may bear on `all`, less the ones within `span` of the sources that are `forgotten`.
+    pub async fn left_for(
+        all: &[Stored],
+        span: Span,
+        forgotten: impl Fn(SourceId) -> bool,
+        turn: &mut Turn<'_>,
+    ) -> Result<Words> {
+        let mut words = Words::load(all.iter().flat_map(awaited), turn).await?;
+        words.0.values_mut().for_each(|ledger| _ = ledger.forget(span, &forgotten));
+        Ok(words)
+    }
+
+    /// Makes a resource's copies afresh. Without some of its lines it may need others, such as that of a restart
+    /// which now ends a session whose Stop is gone.
+    pub fn copy_again(&self, stored: &mut Stored) {
+        if stored.resource.net().is_some() {
+            let (words, ledger) = (self.under(awaited(stored)), &mut stored.ledger);
+            ledger.events.retain(|event| !matches!(ledger.statements[event.statement].action, Action::Word(_)));
+            ledger.add_copies_of(&words);
+        }
+    }
+
     /// In time order.
     pub fn under(&self, names: impl IntoIterator<Item = Tag>) -> Vec<(Time, &Statement)> {
         let mut words = Vec::from_iter(names.into_iter().filter_map(|name| self.0.get(&name)).flat_map(Ledger::iter));
         words.sort_by_key(|&(time, _)| time);
         words
     }
+}
+
+fn awaited(stored: &Stored) -> BTreeSet<Tag> {
+    stored.ledger.statements.iter().flat_map(|said| said.awaited_names(stored.resource)).collect()
 }
 
 /// The resources that the window's words may bear on through lines of earlier windows.

@@ -28,6 +28,8 @@ pub struct Claim {
     pub stop: Time,
     /// Its holder's lines after this time know better than it does.
     pub as_of: Option<Time>,
+    /// Its lease's stop. That is later than its own where the end is not known.
+    pub bound: Time,
 }
 
 /// All that later events need to know of earlier ones.
@@ -77,9 +79,9 @@ impl Derivation {
     /// Where the latest lease ends before `time` and within a claim, that claim's holder has the address again.
     pub fn catch_up(&mut self, time: Time) {
         while let Some(end) = self.leases.last().map(|latest| latest.stop).filter(|&end| end < time)
-            && let Some(Claim { holder, stop, .. }) = self.claims.iter().rfind(|claim| claim.stop > end).cloned()
+            && let Some(Claim { holder, bound, .. }) = self.claims.iter().rfind(|claim| claim.stop > end).cloned()
         {
-            self.insert(Lease { holder, start: end, stop, last_seen: None });
+            self.insert(Lease { holder, start: end, stop: bound, last_seen: None });
         }
         self.claims.retain(|claim| claim.stop >= time);
     }
@@ -215,7 +217,10 @@ impl Derivation {
             // The time up to which the latest lease must last for this to carry it on.
             let (reach, stop, as_of, last_seen) = match said.action {
                 // Two rows that only touch stay two leases.
-                Action::Row(Row { stop, as_of }) => (time + 1, stop, as_of, None),
+                Action::Row(Row { stop, as_of, .. }) => {
+                    self.end_unvouched(time);
+                    (time + 1, stop, as_of, None)
+                }
                 // What moved on to a release must not open the lease again.
                 Action::Unlisted(Unlisted { last, stop, has_first, .. })
                     if has_first || moment.duration() != Some(0) =>
@@ -225,10 +230,12 @@ impl Derivation {
                 _ => continue,
             };
             match rule::fetch_latest(&mut self.leases).filter(|latest| latest.is_renewed_by(holder, reach)) {
+                Some(latest) if last_seen.or(latest.last_seen).is_none() => latest.stop = latest.stop.max(stop),
                 Some(latest) => latest.last_seen = last_seen.or(latest.last_seen),
                 None => self.insert(Lease { holder: holder.clone(), start: time, stop, last_seen }),
             }
-            self.claims.push(Claim { holder: holder.clone(), stop, as_of });
+            let known_to = as_of.filter(|_| matches!(said.action, Action::Row(Row { is_logged: true, .. })));
+            self.claims.push(Claim { holder: holder.clone(), stop: known_to.unwrap_or(stop), as_of, bound: stop });
         }
         // A claim says nothing of the order of its lines, so a renewal that ends within it may be an old one.
         if let Some(latest) = rule::fetch_latest(&mut self.leases) {
@@ -236,6 +243,19 @@ impl Derivation {
             latest.stop = own.map(|claim| claim.stop).fold(latest.stop, Time::max);
         }
         outcome
+    }
+
+    /// A row that starts at `time` ends a row that has outlasted its last update, or a rule, whoever holds it.
+    fn end_unvouched(&mut self, time: Time) {
+        let is_rule = |latest: &Lease| latest.is_open() && latest.holder.inside().is_some();
+        if let Some(latest) = rule::fetch_latest(&mut self.leases)
+            && latest.start < time
+            && (latest.last_seen.is_none() || is_rule(latest))
+            && self.claims.iter().all(|claim| claim.stop <= time)
+            && self.sessions.running().next().is_none()
+        {
+            rule::end(latest, time);
+        }
     }
 
     fn insert(&mut self, lease: Lease) {

@@ -58,6 +58,10 @@ pub enum Action {
     Word(Word),
     /// As [`Action::Open`], from a line that says that it was held already.
     Ongoing,
+    /// A table's row named the resource, and could not be read any further. It has the stop, if that could be.
+    Rejected(Option<Time>),
+    /// A row whose times are in doubt. Unlike a rejected one, it is known not to reach into other leases.
+    Undated(Option<Time>),
 }
 
 /// A record of a session, which shows that the session holds the resource.
@@ -102,8 +106,10 @@ pub enum Word {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Row {
     pub stop: Time,
-    /// When its table was taken, if that is known and the lease was still running then.
+    /// It vouches for no later time, if that lies before its stop: when its table was taken, or its last update.
     pub as_of: Option<Time>,
+    /// Whether it only sums up lines, as a session's row does. It may then have ended at any time after `as_of`.
+    pub is_logged: bool,
 }
 
 /// Renewals that were indexed, but whose seconds are not on record. Reading them again puts them in its place.
@@ -143,13 +149,14 @@ impl Action {
             Action::Release | Action::Decline | Action::Record(Record { phase: Phase::Stop, .. }) => Some(0),
             Action::Open | Action::Ongoing | Action::Fixed | Action::Record(_) => Some(FOREVER),
             Action::Unreadable | Action::Row(_) | Action::Unlisted(_) | Action::Word(_) => None,
+            Action::Rejected(_) | Action::Undated(_) => None,
         }
     }
 
     /// Whether it stands for a line that could be read.
     #[inline]
     pub fn is_line(self) -> bool {
-        !matches!(self, Action::Unreadable | Action::Row(_) | Action::Unlisted(_))
+        self.duration().is_some() || matches!(self, Action::Word(_))
     }
 
     /// Whether only another line ends what it gives.

@@ -98,6 +98,12 @@ impl Ledger {
     /// Takes whole leases, in order of start, from a table that was taken `as_of` then. A later copy of a row
     /// replaces it.
     pub fn adopt(&mut self, rows: &[Lease], as_of: Option<Time>) {
+        let row = |it: &Lease| Row { stop: it.stop, as_of: as_of.filter(|&as_of| as_of < it.stop), is_logged: false };
+        self.adopt_as(rows, row);
+    }
+
+    /// The same, where each has terms of its own.
+    pub fn adopt_as(&mut self, rows: &[Lease], terms: impl Fn(&Lease) -> Row) {
         self.events.retain(|event| {
             let Statement { holder, action: Action::Row(old), .. } = &self.statements[event.statement] else {
                 return true;
@@ -111,25 +117,45 @@ impl Ledger {
             !same_start.take_while(|row| row.start == event.time).any(is_copy)
         });
         let event = |row: &Lease| {
-            let action = Action::Row(Row { stop: row.stop, as_of: as_of.filter(|&as_of| as_of < row.stop) });
+            let action = Action::Row(terms(row));
             self.event(row.start, Statement { holder: row.holder.clone(), source: SourceId::IMPORT, action })
         };
         let events: Vec<Event> = rows.iter().map(event).collect();
         self.add(&events);
     }
 
-    /// Notes that a table which was taken `as_of` then still had those of `rows` that are here already.
-    pub fn confirm(&mut self, rows: &[Lease], as_of: Time) {
+    /// Gives those of `rows` that are here already, and not vouched for to their stop, the terms of a later table.
+    pub fn confirm(&mut self, rows: &[Lease], terms: impl Fn(&Lease) -> Row) {
         for index in 0..self.events.len() {
             let (start, said) = (self.events[index].time, &self.statements[self.events[index].statement]);
-            let Action::Row(Row { stop, as_of: Some(_) }) = said.action else { continue };
+            let Action::Row(Row { stop, as_of: Some(_), .. }) = said.action else { continue };
             let mut same_start =
                 rows[rows.partition_point(|row| row.start < start)..].iter().take_while(|row| row.start == start);
-            if same_start.any(|row| row.stop == stop && row.holder == said.holder) {
-                let action = Action::Row(Row { stop, as_of: Some(as_of).filter(|&as_of| as_of < stop) });
+            if let Some(row) = same_start.find(|row| row.stop == stop && row.holder == said.holder) {
+                let action = Action::Row(terms(row));
                 self.events[index] = self.event(start, Statement { action, ..said.clone() });
             }
         }
+    }
+
+    /// The rejected and undated rows that may reach `time`. One without a stop lasts until the next grant or, if its
+    /// start is known, the next row.
+    pub fn doubtful_rows(&self, time: Time) -> impl Iterator<Item = Event> {
+        let stop_of = |said: &Statement| match said.action {
+            Action::Rejected(stop) | Action::Undated(stop) => Some(stop),
+            _ => None,
+        };
+        let has_any = self.statements.iter().any(|said| stop_of(said).is_some());
+        let past = &self.events[..if has_any { self.events.partition_point(|event| event.time <= time) } else { 0 }];
+        past.iter().copied().filter(move |row| {
+            let follows = |later: &Event| {
+                let Statement { source, action, .. } = self.statements[later.statement];
+                let gives = action.duration() > Some(0) || matches!(action, Action::Row(_));
+                gives && later.time > row.time && (row.time > 0 || source != SourceId::IMPORT)
+            };
+            let reaches = |stop: Option<Time>| stop.map_or_else(|| !past.iter().any(follows), |stop| time <= stop);
+            stop_of(&self.statements[row.statement]).is_some_and(reaches)
+        })
     }
 
     /// Takes out the lines within `span`, or the rows that start there, of the sources that are `wanted`.
@@ -182,7 +208,9 @@ impl Ledger {
             index += moment.events.len();
         }
         let is_all_past = index == self.events.len() && derivation.finish().len() == past;
+        let doubts = Vec::from_iter(self.doubtful_rows(cutoff));
         self.events.drain(..if is_all_past { index } else { cut });
+        self.add(&doubts);
     }
 }
 

@@ -36,11 +36,24 @@ impl Lease {
 
     /// Those of `leases` that have no record of their own in `others`. Both are in order of start.
     pub fn lacking<'a>(leases: &'a [Lease], others: &'a [Lease]) -> impl Iterator<Item = &'a Lease> {
+        Lease::without_twin(leases, others, Lease::same_record)
+    }
+
+    /// The same, where another user, client id or inside address also makes another lease.
+    pub fn unlike<'a>(leases: &'a [Lease], others: &'a [Lease]) -> impl Iterator<Item = &'a Lease> {
+        Lease::without_twin(leases, others, |a, b| a.same_record(b) && !a.holder.differs_from(&b.holder))
+    }
+
+    fn without_twin<'a>(
+        leases: &'a [Lease],
+        others: &'a [Lease],
+        are_twins: impl Fn(&Lease, &Lease) -> bool,
+    ) -> impl Iterator<Item = &'a Lease> {
         let mut taken = vec![false; others.len()];
         leases.iter().filter(move |lease| {
             let from = others.partition_point(|other| other.start < lease.start);
             let mut same_start = (from..others.len()).take_while(|&index| others[index].start == lease.start);
-            let twin = same_start.find(|&index| !taken[index] && others[index].same_record(lease));
+            let twin = same_start.find(|&index| !taken[index] && are_twins(&others[index], lease));
             twin.map(|index| taken[index] = true).is_none()
         })
     }

@@ -6,9 +6,17 @@ use super::sessions::SLACK;
 use crate::time::Time;
 
 impl Ledger {
-    /// The copies of `words`, which are in time order, that it needs and lacks. Only those that change its leases
+    /// `words` are in time order.
+    pub fn add_copies_of(&mut self, words: &[(Time, &Statement)]) {
+        if !words.is_empty() {
+            let copies = Vec::from_iter(self.copies_of(words).into_iter().map(|(time, said)| self.event(time, said)));
+            self.add(&copies);
+        }
+    }
+
+    /// The copies of `words` that it needs and lacks. Only those that change its leases
     /// are made, as a source's restart would else go into the ledger of all that it ever served.
-    pub fn copies_of(&self, words: &[(Time, &Statement)]) -> Vec<(Time, Statement)> {
+    fn copies_of(&self, words: &[(Time, &Statement)]) -> Vec<(Time, Statement)> {
         let (mut derivation, mut copies) = (self.start.clone(), Vec::new());
         let mut seconds = self.events.chunk_by(|a, b| a.time == b.time).peekable();
         let first = self.events.first().map_or(Time::MAX, |event| event.time);

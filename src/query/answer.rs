@@ -45,7 +45,7 @@ pub enum Reason {
     SameSecondRelease,
     /// No line since a hole names the circuit.
     CircuitNotSeen,
-    /// Only an imported row reaches the time, and its table was taken before.
+    /// Only an imported row reaches the time, and its table was taken, or its session last updated, before.
     PastImport,
     /// The source's stamps lay a zone's distance from the clock.
     WrongClock,

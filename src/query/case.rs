@@ -3,7 +3,7 @@
 use super::history::{Entry, History};
 use super::holding::Holding;
 use crate::coverage::Pool;
-use crate::lease::{Action, Holder, Lease, Phase, Record, Resource, SLACK, SourceId, Step, Word};
+use crate::lease::{Action, Event, Holder, Lease, Phase, Record, Resource, SLACK, SourceId, Step, Word};
 use crate::time::{MINUTE, Span, Time};
 use std::collections::BTreeSet;
 
@@ -26,6 +26,8 @@ pub(super) struct Case {
     pub source: Option<SourceId>,
     /// An unreadable line that no line of a holder has followed by then.
     pub unreadable: Option<Time>,
+    /// The start of a table's row that could not be taken, and may reach the time.
+    pub doubtful_row: Option<Time>,
     /// The next line, if it is a release by a party that has no lease.
     pub unknown_release: Option<Time>,
     /// The next line, if it carries on a lease whose start is not on record, and may lie before the time.
@@ -63,6 +65,9 @@ impl Case {
             }
             _ => matches!(action, Action::Ongoing | Action::Extend(_)),
         };
+        let may_be_here = |row: &Event| {
+            lease.is_none() || matches!(history.ledger.statements[row.statement].action, Action::Rejected(_))
+        };
         Case {
             resource: history.resource,
             time,
@@ -74,6 +79,7 @@ impl Case {
             latest_start: history.leases[..history.within(Span::at(time)).end].last().map(|lease| lease.start),
             source: past.last().and_then(|entry| entry.source).or_else(|| coming.iter().find_map(|entry| entry.source)),
             unreadable: past.last().and_then(|entry| entry.unreadable),
+            doubtful_row: history.ledger.doubtful_rows(time).find(may_be_here).map(|row| row.time),
             unknown_release: next.filter(|next| step == Some(Step::Ignore) && !is_party(next)).map(|next| next.time),
             unknown_start: opening
                 .filter(|it| history.has(it, carries_on) && !history.has(it, is_fresh))

@@ -2,7 +2,7 @@
 
 use super::history::{Entry, History};
 use crate::coverage::{Beat, Rhythm};
-use crate::lease::{Action, FOREVER, SourceId, Word};
+use crate::lease::{Action, FOREVER, Row, SourceId, Statement, Word};
 use crate::time::{Span, Time};
 
 /// So many of a holder's lines show its rhythm, even where each comes twice.
@@ -19,6 +19,8 @@ pub(super) struct Holding {
     pub is_imported: bool,
     /// Whether it is a rule of deterministic NAT, which any later one replaces.
     pub is_rule: bool,
+    /// Whether a rule or a table gives it to whoever has the inside address, and no line about its holder.
+    pub is_fixed: bool,
     /// Whether the last line shares its second with a release, which may have come after it.
     pub may_be_released: bool,
     /// The last line that named its circuit, where later ones have not.
@@ -89,6 +91,9 @@ impl Holding {
         };
         let is_rule = has(|action| action == Action::Fixed);
         let is_imported_rule = is_rule && said().all(|said| said.source == SourceId::IMPORT);
+        let is_logged = |said: &Statement| {
+            matches!(said.action, Action::Row(Row { is_logged: true, .. })) && said.holder == lease.holder
+        };
         Holding {
             before: last.filter(|_| !is_imported_rule),
             after: next.map(|next| next.time).or(spanning.map(|visit| visit.span.to).filter(|&last| last > time)),
@@ -96,6 +101,7 @@ impl Holding {
             is_unlisted: time <= state.unlisted.min(state.claimed),
             is_imported: time <= state.claimed || is_imported_rule,
             is_rule,
+            is_fixed: is_rule || (time <= state.claimed && !history.ledger.statements.iter().any(is_logged)),
             may_be_released: said().any(|it| is_grant(it.action))
                 && said().any(|it| is_release(it.action))
                 && last < Some(time),

@@ -14,6 +14,7 @@ mod question;
 mod ruling;
 mod verdict;
 mod visits;
+mod vouched;
 mod wording;
 
 pub use answer::{Answer, Basis, Finding, Hole, HoleCause, HoleFound, Reason, Verdict};
@@ -21,3 +22,4 @@ pub use ask::ask;
 pub use blocks::ask_about_addresses;
 pub use overview::{Overview, SourceReport};
 pub use question::{Options, Question, Subject, Target, When};
+pub use vouched::{Vouched, stated_leases, vouched_leases};

@@ -65,7 +65,7 @@ impl Ruling {
             finding.doubtful_line = *doubtful_line;
         }
         let leases = cases.into_iter().flat_map(|Case { resource, source, leases, holding, .. }| {
-            let is_fixed = holding.is_some_and(|holding| holding.is_rule || holding.is_imported);
+            let is_fixed = holding.is_some_and(|holding| holding.is_fixed);
             leases.into_iter().map(move |lease| Held { resource, lease, source, is_fixed })
         });
         let parties = if matches!(finding.verdict, Verdict::Free | Verdict::NoData) { Vec::new() } else { all };

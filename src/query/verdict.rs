@@ -138,10 +138,11 @@ impl Logs<'_> {
 
     /// A line that shows some other holder, of whom nothing more is known.
     fn odd_line(&self) -> Option<Objection> {
-        let Case { time, unreadable, unknown_release, .. } = *self.case;
+        let Case { time, unreadable, doubtful_row, unknown_release, .. } = *self.case;
         let may_run = |&line: &Time| self.pool.lease_time(time) == 0 || time - line <= self.pool.lease_time(time);
         let unreadable = unreadable.filter(may_run).map(|line| (Reason::UnreadableLine, None, Some(line)));
-        unreadable.or(unknown_release.map(|line| (Reason::UnknownRelease, None, Some(line))))
+        let row = doubtful_row.map(|start| (Reason::UnreadableLine, None, Some(start).filter(|&start| start > 0)));
+        unreadable.or(row).or(unknown_release.map(|line| (Reason::UnknownRelease, None, Some(line))))
     }
 
     /// The holes from then up to the time.

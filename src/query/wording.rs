@@ -32,7 +32,7 @@ impl Reason {
             (Reason::NeverSeen, _) => "Check the address. It may be static, or another network's.",
             (Reason::Future, _) => "Check the date and the zone of the time.",
             (Reason::Handover, _) => "Get a more exact time.",
-            (Reason::UnreadableLine, _) => "Read that line in the log, and replay it once it is corrected.",
+            (Reason::UnreadableLine, _) => "Correct that line or imported row, and replay or import it again.",
             (Reason::NoPort, _) => "Ask for the source port.",
             (Reason::Overlap, _) => {
                 "Give the protocol if they are blocks of ports, or else read the lines of each in the logs."
@@ -92,7 +92,7 @@ impl Finding {
             (Some(Reason::Contested), _) => "one who had lost it may have gone on using it",
             (Some(Reason::SameSecondRelease), _) => "it was granted and released in one second, in an unknown order",
             (Some(Reason::CircuitNotSeen), _) => "no line since a hole in the logs names that circuit",
-            (Some(Reason::PastImport), _) => "only a table says so, which was taken before then",
+            (Some(Reason::PastImport), _) => "only a table says so, whose last word on it is from before then",
             (Some(Reason::WrongClock), _) => "the lines of that time have stamps from a wrong clock",
             (Some(Reason::LostWrites), _) => "the Redis Cluster has lost writes",
             (Some(Reason::StartLost), Verdict::NoData) => "it was next held under a lease whose start is not on record",

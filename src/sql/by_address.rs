@@ -3,13 +3,13 @@
 //! Rows go into buckets by their address. When those grow large they are moved to a temporary file,
 //! from which a few buckets at a time are read back. So each address is met once, with all its rows.
 
-use crate::lease::{Holder, Lease, Mac};
-use crate::time::{Span, Time};
+use crate::lease::{Action, Fields, Holder, Lease, Resource, Row, SourceId, Statement};
+use crate::time::Time;
 use anyhow::{Context, Result};
-use std::borrow::Cow;
+use foldhash::quality::FixedState;
 use std::fs::File;
+use std::hash::BuildHasher;
 use std::io::{BufWriter, Write};
-use std::net::IpAddr;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
@@ -18,18 +18,57 @@ const HELD_BYTES: usize = 48 << 20;
 /// A batch takes about four times this much memory once it is unpacked.
 const BATCH_BYTES: usize = 4 << 20;
 
-/// A row less its address.
-pub(super) struct Fields<'a> {
-    pub span: Span,
-    /// Circuit, service type and access type, as they were logged.
-    pub names: [Cow<'a, [u8]>; 3],
-    pub mac: Option<Mac>,
+type Packed<'a> = (Resource, Time, Action, Fields<'a>);
+
+/// What a table says of one resource, each kind in order of start.
+pub(super) struct Rows {
+    pub resource: Resource,
+    /// Those with one start are in order of stop.
+    pub leases: Vec<Lease>,
+    /// One for each lease.
+    terms: Vec<Row>,
+    /// Rules, and the doubts that rows leave.
+    pub others: Vec<(Time, Statement)>,
 }
 
-type Packed<'a> = (IpAddr, Time, Time, [&'a [u8]; 3], Option<[u8; 6]>);
+/// In order of resource.
+pub(super) type AddressRows = Vec<Rows>;
 
-/// Addresses in order, each with its rows in order of start and stop.
-pub(super) type AddressRows = Vec<(IpAddr, Vec<Lease>)>;
+impl Rows {
+    fn of(packed: &[Packed]) -> Rows {
+        let (mut leases, mut others) = (Vec::new(), Vec::new());
+        for &(_, start, action, fields) in packed {
+            let holder = Holder::of(fields);
+            match action {
+                Action::Row(row) => leases.push((Lease { holder, start, stop: row.stop, last_seen: None }, row)),
+                _ => others.push((start, Statement { holder, source: SourceId::IMPORT, action })),
+            }
+        }
+        leases.sort_by(|a, b| order(&a.0).cmp(&order(&b.0)));
+        others.sort_by(|a, b| (a.0, a.1.action, a.1.holder.text()).cmp(&(b.0, b.1.action, b.1.holder.text())));
+        others.dedup();
+        let (leases, terms) = leases.into_iter().unzip();
+        Rows { resource: packed[0].0, leases, terms, others }
+    }
+
+    /// Those of one of its leases, in a table that was `taken` then.
+    pub fn terms(&self, lease: &Lease, taken: Time) -> Row {
+        let row = self.terms[self.leases.partition_point(|other| order(other) < order(lease))];
+        Row { as_of: Some(row.as_of.map_or(taken, |own| own.min(taken))).filter(|&as_of| as_of < row.stop), ..row }
+    }
+
+    pub fn rules(&self) -> impl Iterator<Item = &(Time, Statement)> {
+        self.others.iter().filter(|(_, said)| said.action == Action::Fixed)
+    }
+
+    pub fn count(&self) -> usize {
+        self.leases.len() + self.rules().count()
+    }
+}
+
+fn order(lease: &Lease) -> (Time, Time, &str) {
+    (lease.start, lease.stop, lease.holder.text())
+}
 
 #[derive(Clone, Default)]
 struct Bucket {
@@ -50,14 +89,10 @@ impl ByAddress {
         ByAddress { buckets: vec![Bucket::default(); BUCKETS], held: 0, most_held: HELD_BYTES, spill: None, spilled: 0 }
     }
 
-    pub fn add(&mut self, address: IpAddr, Fields { span, names, mac }: &Fields) -> Result<()> {
-        let hash = match address {
-            IpAddr::V4(address) => crc32fast::hash(&address.octets()),
-            IpAddr::V6(address) => crc32fast::hash(&address.octets()),
-        };
-        let held = &mut self.buckets[hash as usize % BUCKETS].held;
+    pub fn add(&mut self, resource: Resource, start: Time, action: Action, fields: Fields) -> Result<()> {
+        let held = &mut self.buckets[FixedState::default().hash_one(resource) as usize % BUCKETS].held;
         let before = held.len();
-        let packed: Packed = (address, span.from, span.to, names.each_ref().map(|name| &**name), mac.map(|mac| mac.0));
+        let packed: Packed = (resource, start, action, fields);
         *held = postcard::to_extend(&packed, std::mem::take(held))?;
         self.held += held.len() - before;
         if self.held > self.most_held {
@@ -98,14 +133,8 @@ impl ByAddress {
             (row, rest) = postcard::take_from_bytes(rest)?;
             rows.push(row);
         }
-        rows.sort_unstable();
-        let lease = |&(_, start, stop, [circuit, service, access], mac): &Packed| Lease {
-            holder: Holder::new(circuit, service, access, mac.map(Mac)),
-            start,
-            stop,
-            last_seen: None,
-        };
-        let batch = rows.chunk_by(|a, b| a.0 == b.0).map(|rows| (rows[0].0, rows.iter().map(lease).collect()));
+        rows.sort_unstable_by_key(|&(resource, start, action, _)| (resource, start, action));
+        let batch = rows.chunk_by(|a, b| a.0 == b.0).map(Rows::of);
         Ok((!rows.is_empty()).then(|| batch.collect()))
     }
 }
@@ -120,13 +149,15 @@ mod tests {
         let circuit = [b'c'; 250];
         for start in (0..60).rev() {
             for host in 0..300u32 {
-                let names = [Cow::from(&circuit[..]), Cow::default(), Cow::default()];
-                rows.add(IpAddr::V4(host.into()), &Fields { span: Span::at(start), names, mac: None }).unwrap();
+                let (address, fields) =
+                    (Resource::Address(host.to_be_bytes().into()), Fields { circuit: &circuit, ..Fields::default() });
+                rows.add(address, start, Action::Row(Row { stop: start, as_of: None, is_logged: false }), fields)
+                    .unwrap();
             }
         }
         assert!(rows.held <= 10_000);
         let batches: Vec<AddressRows> = std::iter::from_fn(|| rows.next_batch().unwrap()).collect();
         assert_eq!((batches.len(), batches.iter().map(Vec::len).sum()), (2, 300));
-        assert!(batches.iter().flatten().all(|(_, leases)| leases.iter().map(|lease| lease.start).eq(0..60)));
+        assert!(batches.iter().flatten().all(|rows| rows.leases.iter().map(|lease| lease.start).eq(0..60)));
     }
 }

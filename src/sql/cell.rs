@@ -7,7 +7,9 @@
 use crate::lease::text;
 use crate::table::as_text;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode, percent_encode};
+use regex::bytes::{Captures, Regex};
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 const ENCODED: &AsciiSet = &CONTROLS.add(b'%').add(b'\\').add(b' ');
 
@@ -80,6 +82,26 @@ pub(super) fn unescaped(cell: &[u8]) -> Cow<'_, [u8]> {
         }
     }
     raw.into()
+}
+
+/// Undoes what FreeRADIUS does to a value for SQL: backslash escapes, and then `=XX` for each odd byte.
+pub(super) fn from_freeradius(cell: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
+    static HEX: LazyLock<Regex> = LazyLock::new(|| Regex::new("=([0-9A-F]{2})").expect("it is a pattern"));
+    static BACKSLASH: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"\\([0-3][0-7]{2}|[nrt"\\])"#).expect("it is a pattern"));
+    if !cell.contains(&b'=') {
+        return cell;
+    }
+    let byte = |digits: &[u8], radix| [u8::from_str_radix(&String::from_utf8_lossy(digits), radix).unwrap_or(0)];
+    let escaped = HEX.replace_all(&cell, |found: &Captures| byte(&found[1], 16));
+    let unescape = |found: &Captures| match &found[1] {
+        b"n" => *b"\n",
+        b"r" => *b"\r",
+        b"t" => *b"\t",
+        &[same] => [same],
+        digits => byte(digits, 8),
+    };
+    BACKSLASH.replace_all(&escaped, unescape).into_owned().into()
 }
 
 /// Whether a cell that was read as text has CSV's quotes, or a backslash that more likely stood for

@@ -4,13 +4,15 @@
 //! compared by *holdings*: stretches in which one circuit had an address without a gap.
 
 use super::Export;
-use super::export::each_address;
-use crate::lease::{Lease, MISSING, text};
-use crate::store::Store;
+use super::by_address::Rows;
+use super::columns::Kind;
+use super::export::each_resource;
+use crate::lease::{FOREVER, Holder, Lease, MISSING, Resource, text};
+use crate::query;
+use crate::store::{Store, Stored};
 use crate::table::Sink;
 use crate::time::{self, Span, Time};
 use anyhow::Result;
-use std::net::IpAddr;
 
 const COLUMNS: [&str; 8] =
     ["difference", "ip", "circuit", "file_start", "file_stop", "redis_start", "redis_stop", "detail"];
@@ -50,26 +52,56 @@ pub async fn compare(
     tolerance: Time,
     out: &mut dyn Sink,
 ) -> Result<Compared> {
-    let leased = store.leased_addresses().await?;
+    let Export { kind, has_users, .. } = export;
+    let mut leased = store.resources().await?;
+    // What the table has no place for is not missing from it.
+    leased.retain(|resource| match kind {
+        Kind::Leases => resource.single().is_some(),
+        Kind::Radacct => {
+            resource.is_leased() && resource.net().is_some_and(|it| resource.single().is_some() || it.addr().is_ipv6())
+        }
+        Kind::Blocks => !resource.is_leased(),
+        Kind::All => true,
+    });
+    let leases_of = |stored: Stored| {
+        let mut leases = if kind == Kind::Leases { query::stated_leases(stored) } else { stored.ledger.leases() };
+        if kind == Kind::Leases && !has_users {
+            leases.iter_mut().for_each(|lease| lease.holder = Holder::from_text(lease.holder.public_text()));
+        }
+        leases
+    };
     let mut is_in_file = vec![false; leased.len()];
     out.header(&COLUMNS.map(str::as_bytes))?;
     let (mut comparison, mut damaged) = (Comparison { span, tolerance, out, counts: Compared::default() }, 0);
     while let Some(batch) = export.rows.next_batch()? {
-        let addresses: Vec<IpAddr> = batch.iter().map(|(address, _)| *address).collect();
-        addresses.iter().filter_map(|address| leased.binary_search(address).ok()).for_each(|at| is_in_file[at] = true);
-        damaged +=
-            each_address(store, &addresses, |at, stored| comparison.address(addresses[at], &batch[at].1, stored))
-                .await?;
+        let named = Vec::from_iter(batch.iter().map(|rows| rows.resource));
+        named.iter().filter_map(|resource| leased.binary_search(resource).ok()).for_each(|at| is_in_file[at] = true);
+        let visit = |at: usize, stored| comparison.address(named[at], &leases_in(&batch[at]), &leases_of(stored));
+        damaged += each_resource(store, &named, visit).await?;
     }
-    let others: Vec<IpAddr> =
-        leased.into_iter().zip(is_in_file).filter(|(_, is)| !is).map(|(address, _)| address).collect();
-    damaged += each_address(store, &others, |at, stored| comparison.address(others[at], &[], stored)).await?;
+    let others = Vec::from_iter(leased.into_iter().zip(is_in_file).filter(|(_, is)| !is).map(|(it, _)| it));
+    damaged += each_resource(store, &others, |at, it| comparison.address(others[at], &[], &leases_of(it))).await?;
     comparison.out.finish()?;
     Ok(Compared { damaged, ..comparison.counts })
 }
 
+/// In order of start. A row whose end is not known lasts until the next one after its last update, as it does in Redis.
+fn leases_in(rows: &Rows) -> Vec<Lease> {
+    let logged = rows.leases.iter().map(|lease| (lease.clone(), rows.terms(lease, Time::MAX).as_of));
+    let rules = rows.rules().map(|&(start, ref said)| {
+        (Lease { holder: said.holder.clone(), start, stop: start + Time::from(FOREVER), last_seen: None }, Some(start))
+    });
+    let mut all = Vec::from_iter(logged.chain(rules));
+    all.sort_by_key(|(lease, _)| lease.start);
+    let cut = |(at, (lease, known_to)): (usize, &(Lease, Option<Time>))| {
+        let next = known_to.and_then(|known_to| all[at + 1..].iter().find(|(next, _)| next.start >= known_to));
+        Lease { stop: next.map_or(lease.stop, |(next, _)| next.start.min(lease.stop)), ..lease.clone() }
+    };
+    all.iter().enumerate().map(cut).collect()
+}
+
 impl Comparison<'_> {
-    fn address(&mut self, address: IpAddr, rows: &[Lease], stored: &[Lease]) -> Result<()> {
+    fn address(&mut self, address: Resource, rows: &[Lease], stored: &[Lease]) -> Result<()> {
         let (mut file, mut redis) =
             (self.holdings(rows).into_iter().peekable(), self.holdings(stored).into_iter().peekable());
         let mut pairs = Vec::new();
@@ -105,7 +137,7 @@ impl Comparison<'_> {
         holdings
     }
 
-    fn judge(&mut self, address: IpAddr, file: Option<&Holding>, redis: Option<&Holding>) -> Result<()> {
+    fn judge(&mut self, address: Resource, file: Option<&Holding>, redis: Option<&Holding>) -> Result<()> {
         let Some(either) = file.or(redis) else { return Ok(()) };
         let (count, kind, detail) = match (file, redis) {
             (Some(file), Some(redis)) => match self.differences(file, redis).join("; ") {
@@ -125,7 +157,8 @@ impl Comparison<'_> {
         let times =
             |holding: Option<&Holding>| holding.map(|it| [it.span.from, it.span.to].map(time::utc)).unwrap_or_default();
         let ([file_start, file_stop], [redis_start, redis_stop]) = (times(file), times(redis));
-        let circuit = either.leases[0].holder.circuit().map(text::shown).unwrap_or_default();
+        let holder = &either.leases[0].holder;
+        let circuit = holder.circuit().or(holder.user()).map(text::shown).unwrap_or_default();
         let cells = [kind, &address.to_string(), &circuit, &file_start, &file_stop, &redis_start, &redis_stop, &detail];
         self.out.row(&cells.map(str::as_bytes))
     }
@@ -134,6 +167,10 @@ impl Comparison<'_> {
         let within = |time: Time| time.clamp(self.span.from, self.span.to);
         let mut found = Vec::new();
         for (end, theirs, ours) in [("start", file.span.from, redis.span.from), ("stop", file.span.to, redis.span.to)] {
+            let is_open = |holding: &Holding| holding.leases.iter().any(|lease| lease.is_open());
+            if end == "stop" && is_open(file) && is_open(redis) {
+                continue;
+            }
             if (within(theirs) - within(ours)).abs() > self.tolerance {
                 let side = if ours > theirs { "later" } else { "earlier" };
                 found.push(format!("the {end} is {} s {side} in Redis", (theirs - ours).abs()));
@@ -141,10 +178,12 @@ impl Comparison<'_> {
         }
         // A row has the MAC and types of one of our leases, unless it got them outside the span.
         let is_known = |row: &&&Lease| {
-            !self.span.contains(row.stop) || redis.leases.iter().any(|lease| row.holder.matches(&lease.holder))
+            !(self.span.contains(row.stop) || row.is_open())
+                || redis.leases.iter().any(|lease| row.holder.matches(&lease.holder))
         };
         if let Some((row, ours)) = file.leases.iter().find(|row| !is_known(row)).zip(redis.leases.last()) {
-            let [theirs, ours] = [row, ours].map(|lease| text::shown(lease.holder.circuit_and_rest().1));
+            let [theirs, ours] =
+                [row, ours].map(|lease| text::shown(lease.holder.text().split_once(' ').unwrap_or_default().1));
             found.push(format!("the file has {theirs} and Redis {ours}"));
         }
         found
@@ -157,7 +196,7 @@ impl<'a> Holding<'a> {
     }
 }
 
-/// The circuit or, without one, the MAC.
+/// The circuit or, without one, what else it is known by.
 fn party(lease: &Lease) -> (&str, &str) {
-    lease.holder.circuit().map_or_else(|| (MISSING, lease.holder.fields()[3]), |circuit| (circuit, ""))
+    lease.holder.circuit().map_or_else(|| (MISSING, lease.holder.name()), |circuit| (circuit, ""))
 }

@@ -1,60 +1,105 @@
 //! `export`.
 
-use super::{COLUMNS, cell};
-use crate::lease::{Lease, MISSING, text};
-use crate::store::{Depth, Store};
+use super::cell;
+use super::columns::{COLUMNS, PLAIN};
+use crate::lease::{Lease, MISSING, Resource, text};
+use crate::query::{self, Vouched};
+use crate::store::{Damage, Depth, Store, Stored};
 use crate::table::Sink;
-use crate::time::Span;
+use crate::time::{Span, Time};
 use anyhow::Result;
 use std::borrow::Cow;
-use std::net::IpAddr;
 
 /// Whole histories are large, so few are fetched at once.
 const BATCH: usize = 128;
 
-/// Writes the leases that overlap `span`, by address and then start. Unless `is_raw`, odd text is
-/// guarded. Returns the number of rows, and of the addresses left out for a damaged key.
-pub async fn export(store: &Store, span: Span, is_raw: bool, out: &mut dyn Sink) -> Result<(u64, u64)> {
-    let addresses = store.leased_addresses().await?;
-    out.header(&COLUMNS.map(str::as_bytes))?;
-    let mut rows = 0;
-    let damaged = each_address(store, &addresses, |index, leases| {
-        let address = addresses[index].to_string();
-        for lease in leases.iter().filter(|lease| lease.span().overlaps(span)) {
-            let raw =
-                lease.holder.fields().map(|field| if field == MISSING { Cow::default() } else { text::raw(field) });
-            let [circuit, service, access, mac] =
-                raw.each_ref().map(|raw| if is_raw { Cow::from(&**raw) } else { cell::guarded(raw) });
-            let (mut start, mut stop) = (itoa::Buffer::new(), itoa::Buffer::new());
-            let (start, stop) = (start.format(lease.start).as_bytes(), stop.format(lease.stop).as_bytes());
-            out.row(&[address.as_bytes(), &circuit, start, stop, &service, &access, &mac])?;
-            rows += 1;
-        }
-        Ok(())
-    });
-    let damaged = damaged.await?;
-    out.finish()?;
-    Ok((rows, damaged))
+pub struct ExportOptions {
+    pub span: Span,
+    /// Whether odd text is written as it is, and not guarded.
+    pub is_raw: bool,
+    /// Whether to write more than the table `leases` has a place for.
+    pub is_all: bool,
+    pub asking: query::Options,
 }
 
-/// Shows `visit` the stored leases of each address, with its index in `addresses`. Warns of
-/// those with a damaged key, and returns how many they are.
-pub(super) async fn each_address(
-    store: &Store,
-    addresses: &[IpAddr],
-    mut visit: impl FnMut(usize, &[Lease]) -> Result<()>,
-) -> Result<u64> {
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Exported {
+    pub rows: u64,
+    /// Prefixes and blocks that the table has no place for.
+    pub left_out: u64,
+    /// Those that were left out for a damaged key.
+    pub damaged: u64,
+}
+
+/// Writes the leases that overlap the span, by resource and then start.
+pub async fn export(store: &Store, options: &ExportOptions, out: &mut dyn Sink) -> Result<Exported> {
+    let (mut resources, mut done) = (store.resources().await?, Exported::default());
+    done.left_out = resources.extract_if(.., |it| !options.is_all && it.single().is_none()).count() as u64;
+    let width = if options.is_all { COLUMNS.len() } else { PLAIN };
+    out.header(&COLUMNS.map(str::as_bytes)[..width])?;
+    let mut write = |name: &str, lease: &Lease, stop: Option<Time>, confirmed: Option<Time>| {
+        if !lease.span().overlaps(options.span) {
+            return Ok(());
+        }
+        let cell = |field| match text::raw(field) {
+            _ if field == MISSING => Cow::default(),
+            raw if options.is_raw => raw,
+            Cow::Borrowed(raw) => cell::guarded(raw),
+            raw => cell::guarded(&raw).into_owned().into(),
+        };
+        let [circuit, service, access, mac] = lease.holder.fields().map(cell);
+        let mut digits = [itoa::Buffer::new(); 3];
+        let [a, b, c] = &mut digits;
+        let [start, stop, confirmed] = [(a, Some(lease.start)), (b, stop), (c, confirmed)]
+            .map(|(digits, time)| time.map_or("", |time| digits.format(time)).as_bytes());
+        let plain = [name.as_bytes(), &circuit, start, stop, &service, &access, &mac];
+        done.rows += 1;
+        if !options.is_all {
+            return out.row(&plain);
+        }
+        let [user, node, client] = lease.holder.private_fields().map(cell);
+        let inside = lease.holder.inside().map(|inside| inside.to_string()).unwrap_or_default();
+        out.row(&[&plain[..], &[&user, &node, &client, inside.as_bytes(), confirmed]].concat())
+    };
     let mut damaged = 0;
-    for (batch, addresses) in addresses.chunks(BATCH).enumerate() {
-        for (index, loaded) in store.load(addresses, Depth::Whole).await?.enumerate() {
-            match loaded {
-                Ok(stored) => visit(batch * BATCH + index, &stored.into_leases())?,
-                Err(damage) => {
-                    tracing::warn!("{damage}");
-                    damaged += 1;
+    if options.is_all {
+        for some in resources.chunks(BATCH) {
+            for (resource, leases) in some.iter().zip(query::vouched_leases(store, some, &options.asking).await?) {
+                let (name, leases) = (resource.to_string(), unless_damaged(leases, &mut damaged));
+                for Vouched { lease, confirmed, is_rule } in leases.iter().flatten() {
+                    let stop = Some(lease.stop).filter(|_| !lease.is_open() && !is_rule);
+                    write(&name, lease, stop, confirmed.map(|time| time.max(0)))?;
                 }
             }
         }
+    } else {
+        damaged = each_resource(store, &resources, |_, stored| {
+            let name = stored.resource.to_string();
+            query::stated_leases(stored).iter().try_for_each(|lease| write(&name, lease, Some(lease.stop), None))
+        })
+        .await?;
+    }
+    out.finish()?;
+    Ok(Exported { damaged, ..done })
+}
+
+/// Shows `visit` each resource, with its index in `resources`. Warns of those with a damaged key, and returns how
+/// many they are.
+pub(super) async fn each_resource(
+    store: &Store,
+    resources: &[Resource],
+    mut visit: impl FnMut(usize, Stored) -> Result<()>,
+) -> Result<u64> {
+    let mut damaged = 0;
+    for (batch, some) in resources.chunks(BATCH).enumerate() {
+        for (index, loaded) in store.load(some, Depth::Whole).await?.enumerate() {
+            unless_damaged(loaded, &mut damaged).map_or(Ok(()), |stored| visit(batch * BATCH + index, stored))?;
+        }
     }
     Ok(damaged)
+}
+
+fn unless_damaged<T>(loaded: Result<T, Damage>, count: &mut u64) -> Option<T> {
+    *count += u64::from(loaded.is_err());
+    loaded.inspect_err(|damage| tracing::warn!("{damage}")).ok()
 }

@@ -3,9 +3,9 @@
 use super::adopt::{Adopted, Adopting, adopt};
 use super::by_address::{AddressRows, ByAddress};
 use super::{Export, NAMED};
-use crate::coverage::pool_of;
+use crate::coverage::Pools;
 use crate::index::Cells;
-use crate::store::{CounterSettings, Depth, Queues, Turn, Writer};
+use crate::store::{CounterSettings, Depth, POOLS_PER_TURN, Queues, Turn, Writer};
 use crate::time::{self, Span, Time};
 use crate::upkeep;
 use anyhow::Result;
@@ -23,6 +23,8 @@ pub struct ImportOptions {
     pub counters: CounterSettings,
     /// The span for which the table has every lease.
     pub covers: Option<Span>,
+    /// When the file was written, if it is one.
+    pub written: Option<Time>,
     pub retention: Option<Time>,
     /// Send the lease changes to the feed.
     pub feed: bool,
@@ -36,6 +38,9 @@ pub struct Imported {
     /// Rows of an earlier import that gave way to another copy.
     pub replaced: u64,
     pub rejected: u64,
+    /// Sessions that held no address, and those whose times are in doubt.
+    pub unaddressed: u64,
+    pub undated: u64,
     /// Left out for a damaged key.
     pub skipped: u64,
     /// Overlaps between holders.
@@ -54,15 +59,26 @@ pub async fn import(export: Export, writer: &mut Writer, options: ImportOptions)
     };
     let cutoff = options.retention.zip(newest_line.or(export.newest_start));
     let cutoff = cutoff.map_or(Time::MIN, |(retention, newest)| upkeep::cutoff(retention, newest));
-    let mut done = Imported { rejected: export.rejected, ..Imported::default() };
+    let Export { rejected, unaddressed, undated, .. } = export;
+    let mut done = Imported { rejected, unaddressed, undated, ..Imported::default() };
+    // First, as no question would find a prefix or a block of a shape that its pool lacks.
+    for some in Vec::from_iter(&export.shapes).chunks(POOLS_PER_TURN) {
+        let pools = Vec::from_iter(some.iter().map(|(pool, _)| **pool));
+        writer
+            .take_turn(async |turn| turn.change_pools(&pools, |at, pool| pool.shapes.extend(some[at].1)).await)
+            .await?;
+    }
     let (sender, groups) = sync_channel(GROUPS_AHEAD);
     let cutter = tokio::task::spawn_blocking(move || cut(export.rows, &sender));
     let cells = Cells::new(&options.counters, export.span.unwrap_or(Span::at(0)), newest_line);
-    let as_of = options.covers.map_or((time::now(), false), |covers| (covers.to, true));
+    // A file that is older than its own rows has lost its date.
+    let written = options.written.filter(|&written| Some(written) >= export.newest_start).unwrap_or(Time::MAX);
+    let as_of = options.covers.map_or((written.min(time::now()), false), |covers| (covers.to, true));
     let (adopting, mut pools) = (Adopting { cells, as_of, feed: options.feed }, BTreeSet::new());
     let groups = groups.into_iter().inspect(|group: &AddressRows| {
-        pools.extend(group.iter().map(|&(address, _)| pool_of(address)));
-        done.past_retention += group.iter().flat_map(|(_, rows)| rows).filter(|row| row.stop < cutoff).count() as u64;
+        pools.extend(group.iter().filter_map(|rows| rows.resource.net()).flat_map(Pools::parts));
+        done.past_retention +=
+            group.iter().flat_map(|rows| &rows.leases).filter(|row| row.stop < cutoff).count() as u64;
     });
     let count = |adopted: Adopted| {
         let unnamed = NAMED.saturating_sub(done.conflicts) as usize;
@@ -74,7 +90,7 @@ pub async fn import(export: Export, writer: &mut Writer, options: ImportOptions)
         done.conflicts += adopted.conflicts;
     };
     let work = async |group: &AddressRows, loaded, turn: &mut Turn<'_>| adopt(group, loaded, turn, &adopting);
-    let addresses_of = |group: &AddressRows| (group.iter().map(|&(address, _)| address.into()).collect(), Depth::Whole);
+    let addresses_of = |group: &AddressRows| (group.iter().map(|rows| rows.resource).collect(), Depth::Whole);
     writer.take_turns(groups, addresses_of, work, count).await?;
     cutter.await??;
     if newest_line.is_some() {
@@ -104,7 +120,7 @@ fn cut(mut rows: ByAddress, groups: &SyncSender<AddressRows>) -> Result<()> {
         while rest.peek().is_some() {
             let (mut group, mut count) = (AddressRows::new(), 0);
             while let Some(next) = rest.next_if(|_| count < ROWS_PER_TURN && group.len() < ADDRESSES_PER_TURN) {
-                count += next.1.len();
+                count += next.count();
                 group.push(next);
             }
             if groups.send(group).is_err() {

@@ -115,6 +115,8 @@ impl Changes {
         if !stored.is_foreign && !may_have_lost && new.iter().all(|said| old.last() == Some(said)) {
             return;
         }
+        // Another indexer's leases are in no stored statement, though a repair has indexed them.
+        let old = if stored.is_foreign { &ledger.statements } else { old };
         let (before, after) = (Tag::of_all(old.iter(), *resource), ledger.names(*resource));
         for &tag in after.iter().filter(|tag| stored.is_foreign || before.binary_search(tag).is_err()) {
             self.macs.note(((tag, *resource), true));

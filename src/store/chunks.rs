@@ -27,7 +27,7 @@ struct Chunk<'a> {
     /// What the earlier chunks have left: see [`Derivation`].
     latest: Option<(usize, Time, Time, Option<Time>)>,
     previous: Option<(usize, Time)>,
-    claims: Vec<(usize, Time, Option<Time>)>,
+    claims: Vec<(usize, Time, Option<Time>, Time)>,
     sessions: Vec<(SessionId, usize, usize, Option<Time>, u8)>,
     term: u32,
     first: Time,
@@ -90,7 +90,7 @@ fn pack_one<'a>(start: &'a Derivation, events: &[Event], said: &'a [Statement]) 
     }
     let latest = start.leases.last().map(|it| (holders.index(it.holder.text()), it.start, it.stop, it.last_seen));
     let previous = start.previous.as_ref().map(|(holder, due)| (holders.index(holder.text()), *due));
-    let claims = start.claims.iter().map(|it| (holders.index(it.holder.text()), it.stop, it.as_of)).collect();
+    let claims = start.claims.iter().map(|it| (holders.index(it.holder.text()), it.stop, it.as_of, it.bound)).collect();
     let session =
         |it: &'a Session| (it.id, holders.index(it.holder.text()), sources.index(it.source), it.stopped, it.outlived);
     let (sessions, term) = (start.sessions.0.iter().map(session).collect(), start.term);
@@ -119,7 +119,7 @@ pub fn unpack(bytes: &[u8], ledger: &mut Ledger) -> Option<Derivation> {
         ledger.events.push(Event { time, statement: (index < chunk.statements.len()).then(|| base + index)? });
     }
     let lease = |(index, start, stop, last_seen)| Some(Lease { holder: holder(index)?, start, stop, last_seen });
-    let claim = |(index, stop, as_of)| Some(Claim { holder: holder(index)?, stop, as_of });
+    let claim = |(index, stop, as_of, bound)| Some(Claim { holder: holder(index)?, stop, as_of, bound });
     let session = |(id, index, source, stopped, outlived): (_, _, usize, _, _)| {
         Some(Session { id, holder: holder(index)?, source: *chunk.sources.get(source)?, stopped, outlived })
     };

@@ -3,7 +3,7 @@
 //! A cursor is the id of the last event that a consumer was given. Redis's own consumer groups are
 //! not used: they share events out among readers, and Redis 6.2 cannot say whether one fell behind.
 
-use super::keys;
+use super::keys::Stream;
 use super::reader::Store;
 use crate::database::{Damage, Read, Write};
 use crate::time::Time;
@@ -72,35 +72,40 @@ pub struct Lag {
     pub missed: Option<Missed>,
 }
 
-impl Store {
+pub struct Feed {
+    pub store: Store,
+    pub stream: Stream,
+}
+
+impl Feed {
     /// A consumer's cursor. A new consumer is put before the oldest kept event.
     ///
     /// This always writes, so that a Redis that could not store a cursor is found out before any
     /// event is printed.
-    pub async fn join_feed(&self, consumer: &str) -> Result<EventId> {
+    pub async fn join(&self, consumer: &str) -> Result<EventId> {
         let mut add = redis::cmd("HSETNX");
-        add.arg(keys::FEED_CONSUMERS).arg(consumer).arg(self.last_trimmed().await?.to_string());
-        self.ask::<bool>(keys::FEED_CONSUMERS, add).await?;
-        let read = Read::Field(keys::FEED_CONSUMERS.into(), consumer.into());
+        add.arg(self.stream.consumers).arg(consumer).arg(self.last_trimmed().await?.to_string());
+        self.ask::<bool>(self.stream.consumers, add).await?;
+        let read = Read::Field(self.stream.consumers.into(), consumer.into());
         cursor_of(
             consumer,
-            &self.ask::<Option<String>>(keys::FEED_CONSUMERS, read.command()).await?.unwrap_or_default(),
+            &self.ask::<Option<String>>(self.stream.consumers, read.command()).await?.unwrap_or_default(),
         )
     }
 
     pub async fn move_consumer(&self, consumer: &str, cursor: EventId) -> Result<()> {
-        let write = Write::HashSet(keys::FEED_CONSUMERS.into(), consumer.into(), cursor.to_string().into());
-        self.ask(keys::FEED_CONSUMERS, write.command()).await
+        let write = Write::HashSet(self.stream.consumers.into(), consumer.into(), cursor.to_string().into());
+        self.ask(self.stream.consumers, write.command()).await
     }
 
     /// Says whether there was such a consumer.
     pub async fn remove_consumer(&self, consumer: &str) -> Result<bool> {
-        let write = Write::HashRemove(keys::FEED_CONSUMERS.into(), vec![consumer.into()]);
-        self.ask(keys::FEED_CONSUMERS, write.command()).await
+        let write = Write::HashRemove(self.stream.consumers.into(), vec![consumer.into()]);
+        self.ask(self.stream.consumers, write.command()).await
     }
 
     /// The cursor of one who has seen every event.
-    pub async fn feed_end(&self) -> Result<EventId> {
+    pub async fn end(&self) -> Result<EventId> {
         self.nearest_cursor(EventId::END).await
     }
 
@@ -132,15 +137,15 @@ impl Store {
     pub async fn wait_for_event(&self, cursor: EventId) -> Result<()> {
         let mut wait = redis::cmd("XREAD");
         wait.arg("COUNT").arg(1).arg("BLOCK").arg(WAIT_MILLISECONDS);
-        wait.arg("STREAMS").arg(keys::FEED).arg(cursor.to_string());
-        self.ask(keys::FEED, wait).await
+        wait.arg("STREAMS").arg(self.stream.events).arg(cursor.to_string());
+        self.ask(self.stream.events, wait).await
     }
 
     /// Every consumer, in order of name.
     pub async fn consumer_lags(&self) -> Result<Vec<Lag>> {
-        let read = Read::Hash(keys::FEED_CONSUMERS.into());
+        let read = Read::Hash(self.stream.consumers.into());
         let mut lags = Vec::new();
-        for (consumer, cursor) in self.ask::<Vec<(String, String)>>(keys::FEED_CONSUMERS, read.command()).await? {
+        for (consumer, cursor) in self.ask::<Vec<(String, String)>>(self.stream.consumers, read.command()).await? {
             let cursor = cursor_of(&consumer, &cursor)?;
             let Unseen { missed, events, .. } = self.unseen_after(cursor).await?;
             lags.push(Lag { consumer, cursor, events: 0, oldest_unseen: events.first().map(|&(id, _)| id), missed });
@@ -151,7 +156,7 @@ impl Store {
         for lag in &mut lags {
             counted = match self.event_up_to(lag.cursor).await? {
                 Some(_) => counted + self.count_events(lag.cursor, counted_after).await?,
-                None => self.ask(keys::FEED, redis::cmd("XLEN").arg(keys::FEED).clone()).await?,
+                None => self.ask(self.stream.events, redis::cmd("XLEN").arg(self.stream.events).clone()).await?,
             };
             (lag.events, counted_after) = (counted, lag.cursor);
         }
@@ -170,10 +175,10 @@ impl Store {
     }
 
     async fn last_trimmed(&self) -> Result<EventId> {
-        let id: Option<String> = self.ask(keys::FEED_TRIMMED, Read::Get(keys::FEED_TRIMMED.into()).command()).await?;
+        let id: Option<String> = self.ask(self.stream.trimmed, Read::Get(self.stream.trimmed.into()).command()).await?;
         Ok(id
             .map_or(Some(EventId::default()), |id| EventId::parse(&id))
-            .ok_or(Damage::unreadable(keys::FEED_TRIMMED))?)
+            .ok_or(Damage::unreadable(self.stream.trimmed))?)
     }
 
     async fn events_after(&self, cursor: EventId, limit: usize) -> Result<Vec<(EventId, Vec<u8>)>> {
@@ -188,19 +193,20 @@ impl Store {
     /// An entry that is no event has no JSON.
     async fn entries(&self, name: &str, ends: [&str; 2], limit: usize) -> Result<Vec<(EventId, Vec<u8>)>> {
         let mut range = redis::cmd(name);
-        range.arg(keys::FEED).arg(&ends).arg("COUNT").arg(limit);
+        range.arg(self.stream.events).arg(&ends).arg("COUNT").arg(limit);
         let entry = |entry| {
             let (id, fields) = <(String, Vec<(Vec<u8>, Vec<u8>)>)>::from_redis_value(entry).ok()?;
             let json = fields.into_iter().find(|(field, _)| field == b"json").map(|(_, json)| json);
             Some((EventId::parse(&id)?, json.unwrap_or_default()))
         };
-        let entries: Option<_> = self.ask::<Vec<Value>>(keys::FEED, range).await?.into_iter().map(entry).collect();
-        Ok(entries.ok_or(Damage::unreadable(keys::FEED))?)
+        let entries: Option<_> =
+            self.ask::<Vec<Value>>(self.stream.events, range).await?.into_iter().map(entry).collect();
+        Ok(entries.ok_or(Damage::unreadable(self.stream.events))?)
     }
 
     /// Tells a damaged key from a fault that may pass.
     async fn ask<T: FromRedisValue>(&self, key: &str, command: Cmd) -> Result<T> {
-        match self.send(command).await? {
+        match self.store.send(command).await? {
             Value::ServerError(_) => Err(Damage::wrong_type(key).into()),
             reply => T::from_redis_value(reply).map_err(|_| Damage::unreadable(key).into()),
         }

@@ -42,12 +42,31 @@ pub const POSITIONS: &str = "leasedex:{v1}:positions";
 /// Counts that are committed, but not yet added to the counters.
 pub const TALLY: &str = "leasedex:{v1}:counts";
 pub const COUNTED_HOSTS: &str = "leasedex:{v1}:counted-hosts";
-pub const FEED: &str = "leasedex:{v1}:feed";
-/// The id of the newest event that was trimmed from the feed.
-pub const FEED_TRIMMED: &str = "leasedex:{v1}:feed-trimmed";
-/// Each consumer's cursor in the feed.
-pub const FEED_CONSUMERS: &str = "leasedex:{v1}:feed-consumers";
 pub const FEED_CHANNEL: &str = "leasedex:feed:";
+
+/// The keys of one feed.
+#[derive(Clone, Copy)]
+pub struct Stream {
+    pub(super) events: &'static str,
+    /// The id of the newest event that was trimmed.
+    pub(super) trimmed: &'static str,
+    /// Each consumer's cursor.
+    pub(super) consumers: &'static str,
+}
+
+impl Stream {
+    pub const ADDRESSES: Stream = Stream {
+        events: "leasedex:{v1}:feed",
+        trimmed: "leasedex:{v1}:feed-trimmed",
+        consumers: "leasedex:{v1}:feed-consumers",
+    };
+    /// Prefixes and blocks of ports, which a consumer of addresses would misread.
+    pub const RANGES: Stream = Stream {
+        events: "leasedex:{v1}:feed-ranges",
+        trimmed: "leasedex:{v1}:feed-ranges-trimmed",
+        consumers: "leasedex:{v1}:feed-ranges-consumers",
+    };
+}
 
 const COUNTER: &str = "count:";
 const TAGGED: &str = "leasedex:{v1}:";

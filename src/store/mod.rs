@@ -42,6 +42,7 @@ pub use address::{Depth, Stored};
 pub use counters::{CounterSettings, Counts, Tally};
 pub use filing::{Filing, Queues};
 pub use format::Outdated;
+pub use keys::Stream;
 pub use load::Loaded;
 pub use packed::append;
 pub use pools::POOLS_PER_TURN;

@@ -92,6 +92,15 @@ impl Store {
     pub async fn leased_addresses(&self) -> Result<Vec<IpAddr>> {
         Ok(addresses(self.names_of([keys::LATEST, keys::HISTORY]).await?.iter().flatten().map(String::as_str)))
     }
+
+    /// Every address, prefix and block that has any key, in order.
+    pub async fn resources(&self) -> Result<Vec<Resource>> {
+        let (mut scan, mut all) = (Scan::addresses(), Vec::new());
+        while let Some(found) = self.scan(&mut scan).await? {
+            all.extend(found.into_iter().filter(|resource| resource.net().is_some()));
+        }
+        Ok(in_order(all))
+    }
 }
 
 /// The names that are addresses, in order and each once.

@@ -142,8 +142,8 @@ impl Cleaner {
             saves.then(|| turn.save(&stored, &leases));
             stored.stored_leases().len().saturating_sub(leases.len())
         };
-        let removed = revise(writer, &addresses, |all, turn| Vec::from_iter(all.into_iter().map(|it| clean(it, turn))));
-        for removed in removed.await?.into_iter().flatten() {
+        let each = async |all: Vec<_>, turn: &mut Turn| Ok(Vec::from_iter(all.into_iter().map(|it| clean(it, turn))));
+        for removed in revise(writer, &addresses, each).await?.into_iter().flatten() {
             self.cleaned.leases += removed;
             self.cleaned.addresses += usize::from(removed > 0);
         }

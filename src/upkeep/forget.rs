@@ -2,7 +2,7 @@
 
 use super::revise::{ADDRESSES_AT_ONCE, revise};
 use super::sources::named;
-use crate::index::{Cells, Counter};
+use crate::index::{Cells, Counter, Words};
 use crate::lease::{self, Lease, SourceId};
 use crate::shown::ShownLease;
 use crate::store::{CounterSettings, Queues, Scan, Store, Stored, Turn, Writer};
@@ -50,11 +50,14 @@ pub async fn forget(writer: &mut Writer, what: &Forgetting) -> Result<Forgotten>
         what.uncover(writer, &store, names.keys().copied().filter(|&source| is_wanted(source))).await?;
     }
     let cells = Cells::new(&what.counters, what.span, newest);
-    let change = |all: Vec<Stored>, turn: &mut Turn| {
+    let change = async |all: Vec<Stored>, turn: &mut Turn| {
+        let words = Words::left_for(&all, what.span, is_wanted, turn).await?;
         let (mut counter, mut affected) = (Counter::new(&cells), Vec::new());
         for mut stored in all {
             let before = stored.ledger.clone();
-            if stored.ledger.forget(what.span, is_wanted) {
+            stored.ledger.forget(what.span, is_wanted);
+            words.copy_again(&mut stored);
+            if lease::first_difference(&before, &stored.ledger).is_some() {
                 let leases = lease::compare(&before, &stored.ledger, &mut counter).after;
                 let gone = Lease::lacking(stored.stored_leases(), &leases);
                 let gone = Vec::from_iter(gone.map(|lease| ShownLease::new(stored.resource, lease)));
@@ -63,7 +66,7 @@ pub async fn forget(writer: &mut Writer, what: &Forgetting) -> Result<Forgotten>
             }
         }
         for_real.then(|| turn.tally(&counter.tally(|source| names.get(&source).map(String::as_str))));
-        affected
+        Ok(affected)
     };
     let mut scan = Scan::addresses().each_once();
     loop {

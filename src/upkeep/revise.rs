@@ -18,11 +18,11 @@ pub const ADDRESSES_AT_ONCE: usize = 64 * ADDRESSES_PER_TURN;
 pub(super) async fn revise<T>(
     writer: &mut Writer,
     addresses: &[Resource],
-    change: impl Fn(Vec<Stored>, &mut Turn) -> T,
+    change: impl AsyncFn(Vec<Stored>, &mut Turn) -> Result<T>,
 ) -> Result<Vec<T>> {
     let revise = async |_: &&[Resource], loaded: Vec<Loaded>, turn: &mut Turn<'_>| {
         let whole = loaded.into_iter().filter_map(|loaded| loaded.map_err(|damage| turn.report(damage)).ok());
-        Ok(change(whole.collect(), turn))
+        change(whole.collect(), turn).await
     };
     let turns = addresses.chunks(if writer.is_dry_run() { ADDRESSES_PER_READ } else { ADDRESSES_PER_TURN });
     let mut results = Vec::new();

@@ -10,7 +10,7 @@ fn estimate(arguments: &[&str]) -> Value {
 }
 
 /// What `redis` takes once it has loaded its keys afresh, which leaves out buffers that come and go.
-fn used_memory(redis: &Redis) -> f64 {
+pub fn used_memory(redis: &Redis) -> f64 {
     redis.command::<()>(&["SAVE"]);
     let restarted = Redis::start_with(&["--dir", redis.path("").to_str().unwrap()]);
     let mut info = String::new();

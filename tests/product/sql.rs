@@ -2,6 +2,7 @@
 
 mod files;
 mod postgres;
+pub mod radacct;
 mod repair;
 
 use crate::support::binary::Outcome;

@@ -3,4 +3,5 @@
 mod counters;
 mod feed;
 mod format_1;
+mod resources;
 mod upgrade;

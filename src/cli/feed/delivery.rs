@@ -1,8 +1,8 @@
 //! Printing events at least once and in order: first the output, then the cursor.
 
 use crate::daemon;
-use crate::store::consumer::{EventId, Missed, Unseen};
-use crate::store::{Endpoint, Store, Unavailable};
+use crate::store::consumer::{EventId, Feed, Missed, Unseen};
+use crate::store::{Endpoint, Store, Stream, Unavailable};
 use crate::time;
 use anyhow::{Context, Result};
 use std::fs::File;
@@ -37,31 +37,31 @@ impl Delivery {
     }
 
     /// Prints up to what is the newest event now, so that it ends however fast more come.
-    pub async fn catch_up(&mut self, store: &Store) -> Result<()> {
-        let mut cursor = self.resume(store).await?;
-        let end = store.feed_end().await?;
-        while let Some(next) = self.deliver(store, cursor).await?.filter(|&next| next < end) {
+    pub async fn catch_up(&mut self, feed: &Feed) -> Result<()> {
+        let mut cursor = self.resume(feed).await?;
+        let end = feed.end().await?;
+        while let Some(next) = self.deliver(feed, cursor).await?.filter(|&next| next < end) {
             cursor = next;
         }
         Ok(())
     }
 
     /// Prints events until SIGTERM or SIGINT.
-    pub async fn follow(&mut self, endpoint: &Endpoint) -> Result<()> {
+    pub async fn follow(&mut self, endpoint: &Endpoint, stream: Stream) -> Result<()> {
         let (mut stop, delivering) = (daemon::stop_signal()?, self.delivering.clone());
         let stopped = async {
             let _ = stop.changed().await;
             timeout(STOP_GRACE, delivering.lock()).await
         };
         tokio::select! {
-            error = self.follow_through_faults(endpoint) => Err(error),
+            error = self.follow_through_faults(endpoint, stream) => Err(error),
             _ = stopped => Ok(()),
         }
     }
 
-    async fn follow_through_faults(&mut self, endpoint: &Endpoint) -> anyhow::Error {
+    async fn follow_through_faults(&mut self, endpoint: &Endpoint, stream: Stream) -> anyhow::Error {
         loop {
-            let Err(error) = self.follow_until_fault(endpoint).await;
+            let Err(error) = self.follow_until_fault(endpoint, stream).await;
             // A consumer may start before Redis does. One who only watches has nothing to wait for.
             let may_pass = |fault: &&Unavailable| self.cursor.is_some() || (self.consumer.is_some() && !fault.is_login);
             let Some(fault) = error.downcast_ref().filter(may_pass).map(Unavailable::to_string) else { return error };
@@ -72,31 +72,31 @@ impl Delivery {
         }
     }
 
-    async fn follow_until_fault(&mut self, endpoint: &Endpoint) -> Result<std::convert::Infallible> {
-        let store = Store::connect(endpoint).await?;
-        let mut cursor = self.resume(&store).await?;
+    async fn follow_until_fault(&mut self, endpoint: &Endpoint, stream: Stream) -> Result<std::convert::Infallible> {
+        let feed = Feed { store: Store::connect(endpoint).await?, stream };
+        let mut cursor = self.resume(&feed).await?;
         if self.fault.take().is_some() {
             tracing::info!("Redis is back");
         }
         loop {
-            match self.deliver(&store, cursor).await? {
+            match self.deliver(&feed, cursor).await? {
                 Some(next) => cursor = next,
-                None => store.wait_for_event(cursor).await?,
+                None => feed.wait_for_event(cursor).await?,
             }
         }
     }
 
     /// Where to go on from on a new connection. If Redis came back with older data, the cursor in
     /// memory may lie past events that are yet to come, while the stored one is as old as the data.
-    async fn resume(&mut self, store: &Store) -> Result<EventId> {
+    async fn resume(&mut self, feed: &Feed) -> Result<EventId> {
         let cursor = match (&self.consumer, self.cursor) {
-            (None, None) => store.feed_end().await?,
-            (None, Some(printed)) => store.nearest_cursor(printed).await?,
-            (Some(consumer), None) => store.join_feed(consumer).await?,
+            (None, None) => feed.end().await?,
+            (None, Some(printed)) => feed.nearest_cursor(printed).await?,
+            (Some(consumer), None) => feed.join(consumer).await?,
             (Some(consumer), Some(printed)) => {
-                let stored = store.join_feed(consumer).await?;
-                let cursor = if store.nearest_cursor(printed).await? == printed { printed } else { stored };
-                store.move_consumer(consumer, cursor).await?;
+                let stored = feed.join(consumer).await?;
+                let cursor = if feed.nearest_cursor(printed).await? == printed { printed } else { stored };
+                feed.move_consumer(consumer, cursor).await?;
                 cursor
             }
         };
@@ -107,8 +107,8 @@ impl Delivery {
     }
 
     /// Prints the next events after `cursor`, and returns the new cursor unless there was nothing.
-    async fn deliver(&mut self, store: &Store, cursor: EventId) -> Result<Option<EventId>> {
-        let Unseen { missed, events, end } = store.unseen_after(cursor).await?;
+    async fn deliver(&mut self, feed: &Feed, cursor: EventId) -> Result<Option<EventId>> {
+        let Unseen { missed, events, end } = feed.unseen_after(cursor).await?;
         if end == cursor {
             return Ok(None);
         }
@@ -121,7 +121,7 @@ impl Delivery {
         tokio::task::spawn_blocking(move || print(&out, events)).await?.context("cannot write the events")?;
         self.cursor = Some(end);
         if let Some(consumer) = &self.consumer {
-            store.move_consumer(consumer, end).await?;
+            feed.move_consumer(consumer, end).await?;
         }
         Ok(Some(end))
     }

@@ -25,7 +25,7 @@ const REASONS = {
   contested: "their lines contradict each other",
   "same-second-release": "it was granted and released in one second, in an unknown order",
   "circuit-not-seen": "no line since a hole in the logs names that circuit",
-  "past-import": "only a table says so, which was taken before then",
+  "past-import": "only a table says so, whose last word on it is from before then",
   "wrong-clock": "the lines of that time have stamps from a wrong clock",
   "lost-writes": "the Redis Cluster has lost writes",
 };

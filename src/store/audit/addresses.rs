@@ -2,12 +2,15 @@
 
 use super::circuits::Expected;
 use super::findings::{Audit, BATCH, Fault};
+use crate::coverage::Pools;
 use crate::database::{Found, Read};
-use crate::lease::{Lease, Resource};
+use crate::lease::{Lease, Resource, Shape};
 use crate::store::address::Head;
 use crate::store::scan::in_order;
-use crate::store::{Depth, Stored, Turn, keys};
+use crate::store::{Depth, POOLS_PER_TURN, Stored, Turn, keys};
 use anyhow::Result;
+use ipnet::IpNet;
+use std::collections::BTreeSet;
 
 /// How many pairs of a MAC and an address that seem to be lacking are gathered before a second look.
 const MOST_LACKING: usize = 1 << 18;
@@ -31,7 +34,7 @@ impl Audit<'_> {
             }
         }
         let (mut expected, macs_indexed) = (Expected::default(), self.store.state().await?.macs_indexed);
-        let after_loss = self.after_loss;
+        let (after_loss, mut shapes) = (self.after_loss, BTreeSet::new());
         let (indexed, mut lacking) = (self.indexed_macs().await?, Vec::new());
         for batch in addresses.chunks(BATCH) {
             let addresses: Vec<Resource> = batch.iter().map(|(address, _)| *address).collect();
@@ -45,7 +48,12 @@ impl Audit<'_> {
                     }
                 };
                 if address.single().is_none() {
-                    macs.extend(stored.ledger.names(address).into_iter().map(|tag| (tag, address)));
+                    macs.extend(stored.tags().map(|tag| (tag, address)));
+                    if let Some((shape, net)) = address.shape().zip(address.net()) {
+                        shapes.extend(Pools::parts(net).map(|pool| (pool, shape)));
+                        self.counts.addresses += 1;
+                        self.counts.leases += stored.stored_leases().len() as u64;
+                    }
                     continue;
                 }
                 let derived = stored.ledger.leases();
@@ -71,8 +79,26 @@ impl Audit<'_> {
             }
         }
         self.macs(lacking, macs_indexed).await?;
+        for some in Vec::from_iter(shapes).chunk_by(|a, b| a.0 == b.0).collect::<Vec<_>>().chunks(POOLS_PER_TURN) {
+            self.confirm(async |turn, repairs| examine_shapes(turn, some, repairs).await).await?;
+        }
         Ok((names, expected))
     }
+}
+
+/// No question finds a prefix or a block unless its pool has its shape.
+async fn examine_shapes(turn: &mut Turn<'_>, by_pool: &[&[(IpNet, Shape)]], repairs: bool) -> Result<Vec<Fault>> {
+    let (names, mut faults) = (Vec::from_iter(by_pool.iter().map(|shapes| shapes[0].0)), Vec::new());
+    turn.change_pools(&names, |index, pool| {
+        let shapes = by_pool[index].iter().map(|&(_, shape)| shape);
+        if shapes.clone().any(|shape| !pool.shapes.contains(&shape)) {
+            let problem = format!("it lacks how {} is cut into prefixes or blocks", names[index]);
+            faults.push(Fault::repairable(keys::POOLS.into(), problem));
+            pool.shapes.extend(shapes.filter(|_| repairs));
+        }
+    })
+    .await?;
+    Ok(faults)
 }
 
 async fn examine(turn: &mut Turn<'_>, addresses: &[Resource], repairs: bool, after_loss: bool) -> Result<Vec<Fault>> {

@@ -1,7 +1,7 @@
 //! How much memory Redis takes for the keys: each allocation, as Redis 7.0 makes it with jemalloc.
 //! Later versions and Valkey need somewhat less for a small key.
 
-use crate::lease::{Lease, Ledger, Resource};
+use crate::lease::{Lease, Ledger, Resource, Tag};
 use crate::shown::ShownLease;
 use crate::store::chunks::{self, EVENTS_PER_CHUNK};
 use crate::store::{keys, mac_entries, packed, record};
@@ -24,6 +24,9 @@ const SORTED_SET: f64 = 800.0;
 const SORTED_MEMBER: f64 = 88.0;
 /// A tip's checksums, and its chunk's holder, source and latest lease.
 const TIP_FRAME: usize = 44;
+/// The whole tip of a name, and the name itself.
+const NAME_TIP: usize = 72;
+const NAME: usize = 13;
 /// In a source's timeline, once that is compressed.
 const TICK: f64 = 0.9;
 
@@ -39,6 +42,9 @@ pub struct Population {
     /// The seconds in which a source has events, over all sources.
     pub ticks: f64,
     pub feed_entries: f64,
+    /// For each lease: the ledgers of names, such as its session's, and its pairs in the index besides its MAC's.
+    pub names_per_lease: f64,
+    pub tags_per_lease: f64,
 }
 
 /// In bytes.
@@ -70,13 +76,19 @@ fn if_all_like(all: &Population, address: Resource, lease: &Lease, sizes: EventS
     let latest = record::join(std::slice::from_ref(lease));
     let mut by_circuit = Vec::new();
     record::push(&mut by_circuit, &name, lease);
-    let earlier = (all.leases - all.addresses).max(0.0);
+    // Only a single address has public keys.
+    let (is_public, private) =
+        (address.single().is_some(), lease.holder.text().len() - lease.holder.public_text().len());
+    let (circuit, earlier) = if is_public { (circuit, (all.leases - all.addresses).max(0.0)) } else { ("", 0.0) };
 
     let mut sum = Sum::default();
-    sum.keys(all.addresses, keys::LATEST.len() + name.len(), string(latest.len()));
+    if is_public {
+        sum.keys(all.addresses, keys::LATEST.len() + name.len(), string(latest.len()));
+    }
+    sum.keys(all.leases * all.names_per_lease, keys::TIP.len() + NAME, string(NAME_TIP));
     let events = all.events / all.addresses;
     let sealed = (events / EVENTS_PER_CHUNK as f64).floor();
-    let tip = TIP_FRAME + latest.len() + ((events - sealed * EVENTS_PER_CHUNK as f64) * sizes.plain) as usize;
+    let tip = TIP_FRAME + latest.len() + private + ((events - sealed * EVENTS_PER_CHUNK as f64) * sizes.plain) as usize;
     sum.keys(all.addresses, keys::TIP.len() + name.len(), string(tip));
     if sealed > 0.0 {
         let chunk = SORTED_MEMBER + text((sizes.compressed * EVENTS_PER_CHUNK as f64) as usize);
@@ -88,12 +100,11 @@ fn if_all_like(all: &Population, address: Resource, lease: &Lease, sizes: EventS
     if !circuit.is_empty() {
         sum.lists(all.circuits, keys::CIRCUIT_HISTORY.len() + circuit.len(), earlier, by_circuit.len() + 1);
     }
-    if let Some(mac) = lease.holder.mac() {
-        // Nearly every lease brings a new pair of a MAC and an address.
-        let mut pair = Vec::new();
-        mac_entries::pack(&mut pair, ((mac.into(), address), true));
-        sum.lists(mac_entries::BUCKETS as f64, keys::of_mac_bucket(mac_entries::BUCKETS).len(), all.leases, pair.len());
-    }
+    // Nearly every lease brings a new pair of each of its names and its resource.
+    let pairs = all.leases * (all.tags_per_lease + f64::from(lease.holder.mac().is_some() && address.is_leased()));
+    let mut pair = Vec::new();
+    mac_entries::pack(&mut pair, ((Tag([0; 6]), address), true));
+    sum.lists(mac_entries::BUCKETS as f64, keys::of_mac_bucket(mac_entries::BUCKETS).len(), pairs, pair.len());
     let slack = (sum.values - before_lists) * (APPEND_SLACK - 1.0);
     if !circuit.is_empty() {
         sum.keys(all.latest_circuits, keys::CIRCUIT.len() + circuit.len(), allocated(OBJECT) + SET);

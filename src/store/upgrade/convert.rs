@@ -95,7 +95,11 @@ fn said(run: &Run, action: Action, covered: &Covered) -> Statement {
 fn row(holder: &Holder, start: Time, stop: Time, covered: &Covered) -> Statement {
     let table = covered.imports.spans().iter().rfind(|table| table.from <= stop).filter(|table| start <= table.to);
     let as_of = Some(table.map_or_else(time::now, |table| table.to)).filter(|&as_of| as_of < stop);
-    Statement { holder: holder.clone(), source: SourceId::IMPORT, action: Action::Row(Row { stop, as_of }) }
+    Statement {
+        holder: holder.clone(),
+        source: SourceId::IMPORT,
+        action: Action::Row(Row { stop, as_of, is_logged: false }),
+    }
 }
 
 /// A whole lease as one event. It vouches for no more than the runs did.
@@ -116,6 +120,6 @@ fn whole(lease: &Lease, runs: &[&Run], covered: &Covered) -> Statement {
 
 /// A row that is only known to have begun, so that its verdict is not `held`.
 fn doubted(lease: &Lease) -> Statement {
-    let action = Action::Row(Row { stop: lease.stop, as_of: Some(lease.start) });
+    let action = Action::Row(Row { stop: lease.stop, as_of: Some(lease.start), is_logged: false });
     Statement { holder: lease.holder.clone(), source: SourceId::IMPORT, action }
 }

@@ -77,8 +77,8 @@ fn a_nul_byte_of_mariadb_is_not_the_digit() {
 #[test]
 fn odd_text_and_a_clock_that_was_never_set_come_back_from_an_export() {
     let redis = Redis::start();
-    let circuits = ["=1+1", "NULL", "a%FFb", "%1B[2J", "50%25", "%20edge", "a%0Ab", "\"q\",\\", "'=x", "1.2E+11"];
-    for (place, circuit) in circuits.iter().enumerate() {
+    let circuits = ["=1+1", "NULL", "a%FFb", "%1B[2J", "50%25", "%20edge", "\"q\",\\", "'=x", "1.2E+11"];
+    for (place, circuit) in circuits.iter().chain(&["a%0Ab", "a%0Db", "a%0D%0Ab", "a%0D"]).enumerate() {
         redis.command::<()>(&["SET", &format!("ip:10.0.0.{place}"), &format!("{circuit} {place} 1800 - - -")]);
         redis.command::<()>(&["SADD", &format!("cn:{circuit}"), &format!("10.0.0.{place}")]);
     }
@@ -86,7 +86,10 @@ fn odd_text_and_a_clock_that_was_never_set_come_back_from_an_export() {
     assert!(!exported.contains(",=") && !exported.contains('\x1b'), "{exported}");
     assert_eq!(imported(&redis, exported, &[]), leases);
     let raw = redis.leasedex(&["export", "--raw"]).output().unwrap().stdout;
-    assert_eq!(imported(&redis, raw, &["--raw"]), leases);
+    // Its line ends are not changed, as some of them are text.
+    redis.clear();
+    with_table(&redis, "import", raw, &["--raw", "--strict"]).exits(0);
+    assert_eq!(redis.leases(), leases);
 }
 
 #[test]
