@@ -53,8 +53,8 @@ impl Adopted {
     ) -> Result<()> {
         let (address, before) = (stored.resource, stored.ledger.clone());
         let (imported, rows) = (Vec::from_iter(before.rows()), &table.leases);
-        // The public keys lack users, which only the events have.
-        let has_more = rows.iter().any(|row| row.holder.text() != row.holder.public_text());
+        // Only the events have users and last lines.
+        let has_more = rows.iter().any(|row| row.is_open() || row.holder.text() != row.holder.public_text());
         let derived = (has_more && !stored.is_foreign()).then(|| before.leases());
         let (fresh, count) = unknown(rows, derived.as_deref().unwrap_or(stored.stored_leases()), &imported);
         self.replaced += drop_outdated(&mut stored.ledger, table, &fresh);
@@ -142,11 +142,12 @@ fn rival_rules(table: &Rows) -> impl Iterator<Item = Time> {
 fn unknown(rows: &[Lease], stored: &[Lease], imported: &[Lease]) -> (Vec<Lease>, usize) {
     let mut rows = rows.to_vec();
     rows.dedup();
-    // An open row is from before its session's last update or end, if that is known.
+    // An open row says nothing new if a later update or the end of its session is known.
     rows.retain(|row| {
-        let same_start = imported[imported.partition_point(|old| old.start < row.start)..].iter();
-        let is_later = |old: &Lease| old.holder == row.holder && last_known(old) > last_known(row);
-        !row.is_open() || !same_start.take_while(|old| old.start == row.start).any(is_later)
+        let is_its = |old: &&Lease| old.holder == row.holder;
+        let later_row = || starting_at(imported, row.start).filter(is_its).any(|old| last_known(old) > last_known(row));
+        let line = || starting_at(stored, row.start).filter(is_its).any(|old| old.last_seen >= Some(last_known(row)));
+        !row.is_open() || !(later_row() || line())
     });
     let from = |start: Time| &rows[rows.partition_point(|row| row.start < start)..];
     let unstored = Lease::unlike(&rows, stored).filter(|row| !is_stored_in_parts(row, stored));
@@ -164,6 +165,10 @@ fn unknown(rows: &[Lease], stored: &[Lease], imported: &[Lease]) -> (Vec<Lease>,
     // A row replaces those imported with its circuit and start, so any twin has to come along.
     rows.retain(|row| starts.binary_search(&row.start).is_ok());
     (rows, starts.len())
+}
+
+fn starting_at(leases: &[Lease], start: Time) -> impl Iterator<Item = &Lease> {
+    leases[leases.partition_point(|lease| lease.start < start)..].iter().take_while(move |lease| lease.start == start)
 }
 
 fn last_known(row: &Lease) -> Time {

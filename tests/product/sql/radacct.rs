@@ -158,7 +158,7 @@ fn a_fixed_block_holds_until_a_later_one_replaces_it() {
     with_table(&redis, "verify", &table, &[]).exits(0);
     let at = |port: u16| said(&redis, &format!("203.0.113.5:{port}"), START);
     assert_eq!([1500, 2100, 4500].map(at), ["held CN-8", "held CN-8", "held CN-7"]);
-    assert_eq!([2700, 3500, 5500].map(at), ["no-data", "ambiguous CN-7 CN-8", "no-data"]);
+    assert_eq!([2700, 3500, 5500].map(at), ["held CN-7", "ambiguous CN-7 CN-8", "no-data"]);
 
     // A later table corrects a rule. Two rules that start together settle nothing.
     with_table(&redis, "import", [BLOCKS, &block("1000,1999", 7, -5000, None, "")].concat(), &[]).says("Replaced:  1 ");

@@ -271,7 +271,6 @@ fn the_estimate_counts_them() {
     let estimate = Outcome::of(leasedex(&["estimate", "--format", "json"]).args(&files)).exits(0).json();
     let (bytes, used) = (estimate["bytes"].as_f64().unwrap(), used_memory(&redis));
     assert!((0.85..1.8).contains(&(bytes / used)), "{estimate} for {used}");
-    eprintln!("ESTIMATE {bytes} {used}");
 }
 
 #[test]
