@@ -113,6 +113,10 @@ impl<'a> Counter<'a> {
 impl Observer for Counter<'_> {
     #[inline(always)]
     fn count(&mut self, moment: Moment, outcome: Outcome, sign: i32) {
+        // An imported rule is no line.
+        if moment.said().all(|said| said.source == SourceId::IMPORT) {
+            return;
+        }
         let ([event], Step::Renew) = (moment.events, outcome.step) else {
             return self.count_any(moment, outcome, sign);
         };

@@ -207,7 +207,11 @@ impl Ledger {
             }
             index += moment.events.len();
         }
-        let is_all_past = index == self.events.len() && derivation.finish().len() == past;
+        // A fixed block may have replaced a rule of other ports, which would else hold again.
+        let is_fixed_block = self.iter().next_back().is_some_and(|(_, last)| {
+            matches!(last.action, Action::Row(Row { is_logged: false, .. })) && last.holder.inside().is_some()
+        });
+        let is_all_past = index == self.events.len() && !is_fixed_block && derivation.finish().len() == past;
         let doubts = Vec::from_iter(self.doubtful_rows(cutoff));
         self.events.drain(..if is_all_past { index } else { cut });
         self.add(&doubts);

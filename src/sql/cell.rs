@@ -78,7 +78,7 @@ pub(super) fn unescaped(cell: &[u8]) -> Cow<'_, [u8]> {
             Some(b'f') => raw.push(12),
             Some(b'r') => raw.push(b'\r'),
             Some(same @ (b'\\' | b'\t' | b',' | b';' | b'|')) => raw.push(same),
-            other => raw.extend([b'\\'].into_iter().chain(other)),
+            other => raw.extend(b"\\".iter().copied().chain(other)),
         }
     }
     raw.into()

@@ -67,7 +67,7 @@ pub async fn export(store: &Store, options: &ExportOptions, out: &mut dyn Sink) 
             for (resource, leases) in some.iter().zip(query::vouched_leases(store, some, &options.asking).await?) {
                 let (name, leases) = (resource.to_string(), unless_damaged(leases, &mut damaged));
                 for Vouched { lease, confirmed, is_rule } in leases.iter().flatten() {
-                    let stop = Some(lease.stop).filter(|_| !lease.is_open() && !is_rule);
+                    let stop = (!lease.is_open() && !is_rule).then_some(lease.stop);
                     write(&name, lease, stop, confirmed.map(|time| time.max(0)))?;
                 }
             }

@@ -176,6 +176,25 @@ fn a_fixed_block_holds_until_a_later_one_replaces_it() {
 }
 
 #[test]
+fn retention_brings_back_neither_a_replaced_rule_nor_a_doubted_row() {
+    let (redis, now) = (Redis::start(), 9_000_000);
+    let blocks = format!(
+        "{BLOCKS}203.0.113.5,1,99,100.64.0.7,{START},,\n203.0.113.5,1,49,100.64.0.8,{},{},\n",
+        START + 10,
+        START + 20
+    );
+    with_table(&redis, "import", blocks, &[]).exits(0);
+    assert_eq!(redis.command::<Vec<String>>(&["KEYS", "*count*"]), [""; 0]);
+    let table = [row(1, 0, 10), row(2, 5, now + 50).replace("00:02", "0"), row(3, now, now + 100)];
+    with_table(&redis, "import", table.concat(), &[]).says("1 rejected");
+    redis.replay(&model::text(&[Line::new(START + now, "100.64.0.7", 7, 100)]));
+    redis.run(&["cleanup", "--retention", "30d", "--yes"]).exits(0);
+    expect(&redis, "203.0.113.5:7", &[(now, "no-data")]);
+    expect(&redis, "203.0.113.5:70", &[(now, "held CN-7")]);
+    expect(&redis, "10.0.0.1", &[(now + 50, "unconfirmed CN-3"), (now + 51, "held CN-3")]);
+}
+
+#[test]
 fn a_rejected_row_leaves_a_doubt_until_its_table_comes_without_it() {
     let (redis, good) = (Redis::start(), row(2, 200, 400));
     let [start, stop] = [200, 400].map(|after| (START + after).to_string());
