@@ -15,12 +15,14 @@
 //! - [`upkeep`] removes what is old or wrong, and [`checks`] looks over a set-up and sizes it.
 //! - [`sql`] imports, exports and compares an SQL table, which [`table`] reads and writes.
 //! - [`notice`] takes the incidents and tables out of mails and archives, for [`lookup`].
+//! - [`customers`] reads billing's table, and has the rule by which [`query`] names a customer.
 //! - [`time`] has Unix seconds, and times as people type them.
 //! - [`shown`] has leases and times as JSON gives them.
 
 pub mod checks;
 pub mod cli;
 pub mod coverage;
+pub mod customers;
 pub mod daemon;
 pub mod database;
 pub mod follow;

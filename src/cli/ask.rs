@@ -122,8 +122,9 @@ fn in_words(Question { subject, when }: &Question, answer: &Answer, zone: &TimeZ
     if let Some(finding) = &answer.finding {
         let warning = finding.warning().map_or(String::new(), |warning| format!("\nWarning: {warning}"));
         let details: String = finding.details(zone).iter().map(|(label, text)| format!("\n{label}: {text}")).collect();
+        let customer = answer.customer_in_words().map_or(String::new(), |customer| format!("\nCustomer: {customer}"));
         return format!(
-            "{}: {}{warning}{ports}{details}",
+            "{}: {}{customer}{warning}{ports}{details}",
             finding.verdict.name(),
             finding.sentence(&subject.to_string(), &when)
         );

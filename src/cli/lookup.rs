@@ -24,6 +24,9 @@ pub struct Args {
     /// Write the answers to this workbook, and not to standard output
     #[arg(long, value_name = "FILE.xlsx")]
     xlsx: Option<PathBuf>,
+    /// Write a row for each customer, with the number of rows that name them
+    #[arg(long)]
+    by_customer: bool,
     /// Exit with 1 if any row has an error
     #[arg(long)]
     strict: bool,
@@ -88,7 +91,8 @@ impl clap::ValueEnum for DateOrder {
 
 pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let (name, file) = tables::open(&args.table)?;
-    let lookup = Lookup::open(file, &args.reading.options()).context(name.clone())?;
+    let options = lookup::Options { by_customer: args.by_customer, ..args.reading.options() };
+    let lookup = Lookup::open(file, &options).context(name.clone())?;
     let store = global.store().await?;
     output::remark(format_args!("Reading {}", lookup.described()));
     let mut workbook = Vec::new();

@@ -3,6 +3,7 @@
 mod ask;
 mod cleanup;
 mod counters;
+mod customers;
 mod doctor;
 mod estimate;
 mod exit;
@@ -58,6 +59,9 @@ enum Command {
     User(ask::UserArgs),
     /// Answer a table of addresses and times
     Lookup(lookup::Args),
+    /// Import billing's table, so that answers name the customer
+    #[command(subcommand)]
+    Customers(customers::Change),
     /// Serve the HTTP API and the page, without indexing
     Serve(serve::Args),
     /// List the servers that send lease lines, with their holes, or retire one
@@ -123,6 +127,7 @@ fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
             Command::User(args) => ask::user(args, &global).await,
             Command::Mac(args) => ask::mac(args, &global).await,
             Command::Lookup(args) => lookup::run(args, &global).await,
+            Command::Customers(change) => customers::run(change, &global).await,
             Command::Serve(args) => serve::run(args, &global).await,
             Command::Sources(args) => sources::run(args, &global).await,
             Command::Counters(args) => counters::run(args, &global).await,

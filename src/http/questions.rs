@@ -13,11 +13,13 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::Uri;
 use axum::response::{IntoResponse, Response};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use std::sync::{Arc, LazyLock};
 use utoipa::{IntoParams, IntoResponses};
 
 /// A subnet with more bits of host than this is a wide question, and waits for a permit.
 const NARROW_BITS: u8 = 8;
+const IN_HEADER: &AsciiSet = &CONTROLS.add(b'%');
 
 #[derive(IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -47,7 +49,7 @@ struct Asking {
     /// For a circuit: only on this node.
     #[param(value_type = Option<String>)]
     node: Option<Vec<u8>>,
-    /// CSV has the leases alone. The headers `Leasedex-Verdict` and `Leasedex-Truncated` have the rest.
+    /// CSV has the leases alone. The headers `Leasedex-Verdict`, `-Truncated` and `-Customer` have the rest.
     #[param(inline, required = false)]
     format: Format,
     /// A case reference for the audit log.
@@ -194,6 +196,10 @@ fn as_csv(answer: &Answer) -> anyhow::Result<Response> {
     let verdict = answer.finding.as_ref().map(|finding| [("leasedex-verdict", finding.verdict.name())]);
     let truncated = [("leasedex-truncated", if answer.truncated { "true" } else { "false" })];
     let warning = answer.warning.map(|warning| [("leasedex-warning", warning)]);
+    let customer = answer
+        .customer
+        .as_ref()
+        .map(|customer| [("leasedex-customer", utf8_percent_encode(customer, IN_HEADER).to_string())]);
     let name = if answer.truncated { "leases-truncated.csv" } else { "leases.csv" };
-    Ok((verdict, truncated, warning, download::csv_file(name, csv)).into_response())
+    Ok((verdict, truncated, warning, customer, download::csv_file(name, csv)).into_response())
 }

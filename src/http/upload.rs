@@ -57,6 +57,9 @@ struct Reading {
     /// As for one address.
     #[param(value_type = Option<String>)]
     tolerance: i64,
+    /// Give a row for each customer, with the number of rows that name them.
+    #[param(required = false)]
+    by_customer: bool,
     /// By default CSV.
     #[param(inline, required = false)]
     format: Format,
@@ -99,6 +102,7 @@ impl Reading {
             tolerance: given.parsed("tolerance", typed::length)?.unwrap_or(app.answering.tolerance),
             format: given.parsed("format", format)?.unwrap_or(Format::Csv),
             separator: given.parsed("separator", table::separator)?.unwrap_or(b','),
+            by_customer: given.flag("by_customer")?,
             bom: given.flag("bom")?,
             case: given.case()?,
         })
@@ -119,6 +123,7 @@ impl Reading {
             },
             sheet: choice(&self.sheet),
             max_rows: Some(limits::UPLOAD_ROWS),
+            by_customer: self.by_customer,
             is_upload: true,
         }
     }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 /// The columns that follow the table's own. New ones go last.
-pub const ADDED: [&str; 28] = [
+pub const ADDED: [&str; 30] = [
     "time_utc",
     "verdict",
     "circuit",
@@ -36,6 +36,8 @@ pub const ADDED: [&str; 28] = [
     "prefix",
     "inside",
     "port_used",
+    "customer",
+    "customer_doubt",
 ];
 
 /// The answers of every release have at least so many of them.
@@ -45,11 +47,22 @@ pub(super) const FEWEST_ADDED: usize = 13;
 pub(super) fn added_cells(answer: Result<Answer>) -> [String; ADDED.len()] {
     let mut cells = [const { String::new() }; ADDED.len()];
     let [time_utc, verdict, rest @ ..] = &mut cells;
-    let [rest @ .., user, node, client_id, prefix, inside, port_used] = rest;
+    let [rest @ .., user, node, client_id, prefix, inside, port_used, customer, customer_doubt] = rest;
     let [rest @ .., hole_from, hole_to, hole_source, hole_cause, doubtful_line, advice] = rest;
     let [lease @ .., near_handover, candidates, reason, error, basis, line_before, line_after] = rest;
     match answer {
-        Ok(Answer { finding: Some(finding), leases, at, warning, port_used: used, blocks, .. }) => {
+        Ok(Answer {
+            finding: Some(finding),
+            leases,
+            at,
+            warning,
+            port_used: used,
+            blocks,
+            customer: whose,
+            customer_doubt: doubt,
+            ..
+        }) => {
+            (*customer, *customer_doubt) = (whose.unwrap_or_default(), name(doubt));
             *port_used = used.map(|used| used.to_string()).unwrap_or_default();
             let behind = blocks.iter().filter_map(|block| Some(block.inside.filter(|_| used.is_some())?.to_string()));
             *inside = Vec::from_iter(behind).join(" | ");
@@ -60,6 +73,12 @@ pub(super) fn added_cells(answer: Result<Answer>) -> [String; ADDED.len()] {
                     held.cells(time::utc).map(Option::unwrap_or_default);
                 (*lease, *user, *node, *client_id) = (fields, own_user, own_node, own_id);
                 *prefix = if held.ip.single().is_none() { ip } else { String::new() };
+            } else if let Some(block) = blocks.last().filter(|_| finding.verdict == Verdict::Held) {
+                // A session's block names its holder by itself.
+                let [circuit, start, stop, last_seen, ..] = lease;
+                (*start, *stop, *last_seen) = (utc(Some(block.start)), utc(Some(block.stop)), utc(block.last_seen));
+                [*circuit, *user, *node] =
+                    [&block.circuit, &block.user, &block.node].map(|name| name.clone().unwrap_or_default());
             }
             *near_handover = finding.near_handover.to_string();
             *candidates = finding.candidates.join(" | ");

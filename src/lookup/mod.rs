@@ -13,9 +13,11 @@ mod prose;
 mod question;
 mod questions;
 mod summary;
+mod totals;
 mod zones;
 
 pub use added::ADDED;
+pub use moment::in_order;
 pub use options::{Choice, DateOrder, Options, PerColumn};
 pub use preview::Preview;
 pub use question::Question;
@@ -30,6 +32,7 @@ use anyhow::{Result, bail, ensure};
 use file::File;
 use question::Entry;
 use std::io::Read;
+use totals::Totals;
 
 const BATCH_ROWS: usize = 16 << 10;
 const BATCH_BYTES: usize = 8 << 20;
@@ -38,6 +41,8 @@ const BATCH_BYTES: usize = 8 << 20;
 pub struct Lookup {
     file: File,
     max_rows: Option<u64>,
+    /// Where they are written in the place of the rows.
+    totals: Option<Totals>,
 }
 
 impl Lookup {
@@ -47,7 +52,7 @@ impl Lookup {
         if let Some(doubt) = file.columns.doubts.first() {
             bail!(BadTable::of(doubt));
         }
-        Ok(Lookup { file, max_rows: options.max_rows })
+        Ok(Lookup { file, max_rows: options.max_rows, totals: options.by_customer.then(Totals::default) })
     }
 
     /// Says what is read.
@@ -67,8 +72,14 @@ impl Lookup {
         mut asking: impl FnMut(&[Question]) -> Result<()> + Send,
     ) -> Result<Summary> {
         let own = self.file.names.len();
-        out.header(&self.file.names.iter().map(Vec::as_slice).chain(ADDED.map(str::as_bytes)).collect::<Vec<_>>())?;
-        ADDED.iter().position(|&name| name == "near_handover").into_iter().for_each(|at| out.mark_as_boolean(own + at));
+        if self.totals.is_none() {
+            out.header(&self.file.names.iter().map(Vec::as_slice).chain(ADDED.map(str::as_bytes)).collect::<Vec<_>>())?;
+            ADDED
+                .iter()
+                .position(|&name| name == "near_handover")
+                .into_iter()
+                .for_each(|at| out.mark_as_boolean(own + at));
+        }
         let mut summary = Summary::default();
         loop {
             let mut entries = Vec::new();
@@ -82,16 +93,22 @@ impl Lookup {
             let asked: Vec<_> = questions.iter().map(|question| (question.target, When::At(question.time))).collect();
             let mut answers = query::ask_about_addresses(store, &asked, answering).await?.into_iter();
             for Entry { row, question } in entries {
+                let asked = question.as_ref().ok().copied();
                 let answer = question.and_then(|_| {
                     let answer = answers.next().expect("each question has an answer");
                     Ok(answer.inspect_err(|_| summary.damaged += 1)?)
                 });
                 summary.count(&row, &answer);
+                if let Some(totals) = &mut self.totals {
+                    totals.add(asked, answer.ok());
+                    continue;
+                }
                 let added = added_cells(answer);
                 let cells = (0..own).map(|column| row.cells.get(column).unwrap_or_default());
                 out.numbered_row(row.line, &Vec::from_iter(cells.chain(added.iter().map(String::as_bytes))))?;
             }
             if !matches!(has_more, Ok(true)) {
+                self.totals.map(|totals| totals.write(out)).transpose()?;
                 out.finish()?;
                 return Ok(has_more.map(|_| summary)?);
             }

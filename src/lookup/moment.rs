@@ -102,7 +102,7 @@ fn instant(text: &str, zone: Option<&str>, options: &Options) -> Result<Time> {
 }
 
 /// Turns a leading `03/04/2026`, `03/04/26` or `03-Apr-26` into year, month and day.
-fn in_order(text: &str, order: Option<DateOrder>) -> Cow<'_, str> {
+pub fn in_order(text: &str, order: Option<DateOrder>) -> Cow<'_, str> {
     let reordered = |order| {
         let mut parts = text.splitn(3, ['/', '.', '-']);
         let (first, second, rest) = (parts.next()?, parts.next()?, parts.next()?);

@@ -68,6 +68,8 @@ pub struct Options {
     pub sheet: Option<Choice>,
     /// A table with more rows is too large, and so is one that unpacks to more than any mailbox may.
     pub max_rows: Option<u64>,
+    /// Write a row for each customer, and not for each question.
+    pub by_customer: bool,
     /// Whoever reads the errors has no command line.
     pub is_upload: bool,
 }

@@ -166,6 +166,23 @@ pub struct Answer {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
     pub blocks: Vec<ShownBlock>,
+    /// For `held`, where a table of customers has been imported: the customer of that time, or else why there is none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub customer: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub customer_doubt: Option<CustomerDoubt>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum CustomerDoubt {
+    NotListed,
+    /// Rows of several customers reach the time.
+    Overlap,
+    /// The table was imported too long before the time.
+    PastImport,
+    /// Its import is under way or was cut off, or its key is damaged.
+    Incomplete,
 }
 
 impl Finding {
@@ -231,6 +248,8 @@ impl Answer {
             port: None,
             port_used: None,
             blocks: Vec::new(),
+            customer: None,
+            customer_doubt: None,
         }
     }
 

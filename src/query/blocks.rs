@@ -3,6 +3,7 @@
 use super::addresses::{self, Asked, Behind, Found, Reply};
 use super::answer::{Answer, Basis, Finding, Reason, Verdict};
 use super::case::parties_of;
+use super::customers::name_customers;
 use super::question::{Options, Target, When};
 use super::ruling::{Held, Ruling};
 use crate::lease::Holder;
@@ -37,7 +38,9 @@ pub async fn ask_about_addresses(
         answer.sort_and_cut(options.limit);
         Ok(if let Some(warning) = warning { answer.after_loss(warning) } else { answer })
     };
-    Ok(asked.iter().zip(outside).zip(counts).map(answer).collect())
+    let mut answers: Vec<Result<Answer, Damage>> = asked.iter().zip(outside).zip(counts).map(answer).collect();
+    name_customers(store, &mut answers, options.tolerance).await?;
+    Ok(answers)
 }
 
 impl Reply {

@@ -6,6 +6,7 @@ mod ask;
 mod blocks;
 mod case;
 mod contest;
+mod customers;
 mod history;
 mod holding;
 mod holes;
@@ -16,7 +17,7 @@ mod verdict;
 mod visits;
 mod wording;
 
-pub use answer::{Answer, Basis, Finding, Hole, HoleCause, HoleFound, Reason, Verdict};
+pub use answer::{Answer, Basis, CustomerDoubt, Finding, Hole, HoleCause, HoleFound, Reason, Verdict};
 pub use ask::ask;
 pub use blocks::ask_about_addresses;
 pub use overview::{Overview, SourceReport};

@@ -38,6 +38,9 @@ pub const TIMELINE: &str = "leasedex:{v1}:timeline:";
 pub const HOLES: &str = "leasedex:{v1}:holes:";
 /// On a Cluster: the times of the logs, by the last commit that wrote them.
 pub const WRITTEN: &str = "leasedex:{v1}:written";
+/// The rows from billing, and whether they are all there.
+pub const CUSTOMERS: &str = "leasedex:{v1}:customers";
+pub const CUSTOMERS_MARK: &str = "leasedex:{v1}:customers-mark";
 pub const POSITIONS: &str = "leasedex:{v1}:positions";
 /// Counts that are committed, but not yet added to the counters.
 pub const TALLY: &str = "leasedex:{v1}:counts";
@@ -83,6 +86,7 @@ const KINDS: &[Kind] = &[
     Kind { prefix: CIRCUIT_HISTORY, owner: Owner::Circuit, beside_latest: false, step: Step::First },
     Kind { prefix: CIRCUIT_REMOVALS, owner: Owner::Circuit, beside_latest: false, step: Step::First },
     Kind { prefix: COUNTER, owner: Owner::Database, beside_latest: false, step: Step::First },
+    Kind { prefix: CUSTOMERS, owner: Owner::Database, beside_latest: false, step: Step::Closing },
     Kind { prefix: TAGGED, owner: Owner::Database, beside_latest: false, step: Step::Closing },
 ];
 

@@ -86,17 +86,18 @@ fn each_row_gets_its_verdict_and_only_held_names_a_circuit() {
     let outcome = lookup(&filled(), table, &[]).exits(0);
     let answered = "case,ip,time,time_utc,verdict,circuit,start,stop,last_seen,service_type,access_type,mac,\
         near_handover,candidates,reason,error,\
-        basis,line_before,line_after,hole_from,hole_to,hole_source,hole_cause,doubtful_line,advice\n\
+        basis,line_before,line_after,hole_from,hole_to,hole_source,hole_cause,doubtful_line,advice,\
+        user,node,client_id,prefix,inside,port_used,customer,customer_doubt\n\
         a,10.0.0.1,2011-06-17T06:28:00Z,2011-06-17T06:28:00Z,held,CN-1,2011-06-17T06:00:00Z,2011-06-17T06:30:00Z,\
-        2011-06-17T06:00:00Z,Internet,DSL,02:00:0a:00:00:01,true,CN-1,,,lease-time,2011-06-17T06:00:00Z,,,,,,,\n\
+        2011-06-17T06:00:00Z,Internet,DSL,02:00:0a:00:00:01,true,CN-1,,,lease-time,2011-06-17T06:00:00Z,,,,,,,,,,,,,,,\n\
         b,10.0.0.1,2011-06-17T06:30:00Z,2011-06-17T06:30:00Z,ambiguous,,,,,,,,true,CN-1 | CN-2,handover,\
-        ,,,,,,,,,Get a more exact time.\n\
-        c,10.0.0.1,2011-06-17T09:00:00Z,2011-06-17T09:00:00Z,free,,,,,,,,false,,,,,,,,,,,,\n\
+        ,,,,,,,,,Get a more exact time.,,,,,,,,\n\
+        c,10.0.0.1,2011-06-17T09:00:00Z,2011-06-17T09:00:00Z,free,,,,,,,,false,,,,,,,,,,,,,,,,,,,,\n\
         d,2001:db8::1,2011-06-17T10:30:00Z,2011-06-17T10:30:00Z,unconfirmed,,,,,,,,false,CN-3,hole,\
         ,,2011-06-17T09:59:50Z,,2011-06-17T10:01:00Z,,bng1,silence,,\
-        \"Replay that source's missing logs. If it no longer serves, retire it with `leasedex sources`.\"\n\
+        \"Replay that source's missing logs. If it no longer serves, retire it with `leasedex sources`.\",,,,,,,,\n\
         e,10.0.0.2,2011-06-17T06:28:00Z,2011-06-17T06:28:00Z,no-data,,,,,,,,false,,never-seen,\
-        ,,,,,,,,,\"Check the address. It may be static, or another network's.\"\n";
+        ,,,,,,,,,\"Check the address. It may be static, or another network's.\",,,,,,,,\n";
     assert_eq!(outcome.stdout, answered);
     outcome.says("5 rows: 1 held, 1 unconfirmed, 1 ambiguous, 1 free, 1 no-data, 0 with an error");
 }

@@ -5,6 +5,7 @@ mod architecture;
 mod checks;
 mod cli;
 mod coverage;
+mod customers;
 mod daemon;
 mod database;
 mod follow;
