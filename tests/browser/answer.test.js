@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { addressOrder } from "../../src/http/page/subject.js";
-import { grounds, meaning } from "../../src/http/page/wording.js";
+import { customerOf, grounds, meaning } from "../../src/http/page/wording.js";
 import { HOSTILE, usualLog } from "./logs.js";
 import { serve } from "./servers.js";
 import { column, copied, downloaded, following, HELD, headline, pageAt } from "./steps.js";
@@ -39,6 +39,8 @@ test("the page has words for every reason, basis and cause of the API", async ()
   };
   for (const reason of schemas.Reason.enum) assert.doesNotMatch(said({ reason }), /undefined/, reason);
   for (const basis of schemas.Basis.enum) assert.doesNotMatch(said({ basis }), /undefined/, basis);
+  for (const doubt of schemas.CustomerDoubt.enum)
+    assert.doesNotMatch(String(customerOf(/** @type {Answer} */ ({ customer_doubt: doubt }))), /undefined/, doubt);
   for (const cause of schemas.HoleCause.enum) assert.doesNotThrow(() => said({ hole: { cause } }), cause);
 });
 

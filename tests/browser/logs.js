@@ -40,3 +40,46 @@ export function* busyLog() {
     yield line(second, "203.0.113.3", `CN-FAST-${step}`, 3, 11);
   }
 }
+
+/**
+ * Accounting from midnight to 14:00. `ann` and `bo` have circuits of one name, and share 203.0.113.9 by blocks of ports.
+ * `cy` has a prefix and a block, but no IPv4 address.
+ */
+export function* accounting() {
+  /** @param {number} first */
+  const ports = (first) => ({
+    "Huawei-NAT-Public-Address": "203.0.113.9",
+    "Huawei-NAT-Start-Port": first,
+    "Huawei-NAT-End-Port": first + 999,
+  });
+  const sessions = {
+    ann: {
+      "Framed-IP-Address": "100.64.0.1",
+      "Agent-Circuit-Id": '"eth 1"',
+      "Agent-Remote-Id": '"olt1"',
+      ...ports(1000),
+    },
+    bo: {
+      "Framed-IP-Address": "100.64.0.2",
+      "Agent-Circuit-Id": '"eth 1"',
+      "Agent-Remote-Id": '"olt2"',
+      ...ports(2000),
+    },
+    cy: { "Delegated-IPv6-Prefix": "2001:db8:700::/56", ...ports(3000) },
+  };
+  for (let second = 0; second <= 14 * 3600; second += 600) {
+    for (const [name, own] of Object.entries(sessions)) {
+      const attributes = {
+        "Acct-Status-Type": second === 0 ? "Start" : "Interim-Update",
+        "Acct-Session-Id": `"${name}"`,
+        "Acct-Session-Time": second,
+        "User-Name": `"${name}@isp.example"`,
+        "NAS-IP-Address": "192.0.2.200",
+        ...own,
+        Timestamp: START + second,
+      };
+      const lines = Object.entries(attributes).map(([name, value]) => `\t${name} = ${value}\n`);
+      yield `Fri Jun 17 ${new Date(second * 1000).toISOString().slice(11, 19)} 2011\n${lines.join("")}\n`;
+    }
+  }
+}

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { usualLog } from "./logs.js";
 import { serve } from "./servers.js";
-import { copied, downloaded, field, following, HELD, isInSight, pageAt, search, settled } from "./steps.js";
+import { copied, downloaded, field, following, HELD, isInSight, PHONE, pageAt, search, settled } from "./steps.js";
 
 const server = await serve(usualLog());
 const { scenario, open } = pageAt(server.url);

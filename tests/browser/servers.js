@@ -55,15 +55,18 @@ export async function serve(log) {
   const listen = ["--port", "0", "--unixsocket", socket];
   const redis = await start("redis-server", [...listen, "--dir", folder, "--save", ""], /ready to accept/i);
   const database = `--redis=unix://${socket}`;
+  /** @param {string[]} command @param {Iterable<string>} lines its standard input */
+  const feed = (command, lines) =>
+    execFileSync(LEASEDEX, [...command, database, "-"], { input: [...lines].join(""), stdio: "pipe" });
   /** @param {Iterable<string>} lines */
-  const replay = (lines) =>
-    execFileSync(LEASEDEX, ["replay", database, "-"], { input: [...lines].join(""), stdio: "pipe" });
+  const replay = (lines) => feed(["replay"], lines);
   replay(log);
   writeFileSync(tokens, `alice:${TOKENS.alice}\nbob:${TOKENS.bob}\n`, { mode: 0o600 });
   const args = ["serve", database, "--listen=127.0.0.1:0", `--token-file=${tokens}`, `--audit-log=${audit}`];
   const { child, found } = await start(LEASEDEX, args, /serving on (http:\/\/[\d.:]+)\//);
   return {
     url: found[1] ?? "",
+    feed,
     replay,
     stop: () => stop(child),
     stopRedis: () => stop(redis.child),

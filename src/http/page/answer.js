@@ -6,7 +6,7 @@ import { anchor, ask, link } from "./question.js";
 import { addressOf, blockOf, csv, namedLease, portsOf, statement } from "./statement.js";
 import { addressesIn, otherReadings, spelt } from "./subject.js";
 import { DAY, HOUR, local, MINUTE, utc } from "./time.js";
-import { cautions, grounds, meaning, nextStep } from "./wording.js";
+import { cautions, customerOf, grounds, meaning, nextStep } from "./wording.js";
 
 /**
  * @import {Answer, Lease} from "./api.js"
@@ -40,12 +40,15 @@ function headline(question, answer) {
     const holder = holderLink(question, lease) ?? "A holder without circuit or MAC";
     return [holder, verdict === "held" ? " held " : " may have held ", address];
   }
+  if (answer.reason === "no-port") return [`Only a port can tell who used ${address}`];
   if (verdict === "ambiguous") {
     const who = candidates.length > 1 && candidates.length <= MOST_NAMED ? candidates.join(" or ") : "More than one";
     return [`${who} ${answer.reason === "handover" ? "held" : "may have held"} ${address}`];
   }
   if (verdict) return [verdict === "free" ? "Nobody held " : "It is not known who held ", address];
-  const count = leases.length > 0 ? counted(leases.length, "lease") : "No lease";
+  const counts = Object.entries({ lease: leases.length, block: answer.blocks?.length ?? 0 });
+  const count =
+    counts.flatMap(([noun, number]) => (number > 0 ? counted(number, noun) : [])).join(" and ") || "No lease";
   return [`${answer.truncated ? "The latest " : ""}${count} for ${spelt(question.subject)}`];
 }
 
@@ -56,16 +59,17 @@ function explanation(question, answer) {
   const during = ({ start, stop }) => `from ${shown(start)} ${stop ? `to ${shown(stop)}` : "on"}`;
   const lease = namedLease(answer);
   const block = blockOf(answer, lease);
-  const receiver = block?.inside ? `the inside address ${block.inside}` : "a session";
+  const receiver = block?.inside ? `the inside address ${block.inside}` : "this holder’s session";
   return labelled("grounds", {
     Case: question.case,
-    Customer: lease?.customer,
+    Customer: customerOf(answer),
     User: lease?.circuit && lease.user,
     Node: lease?.node,
     Prefix: lease?.ip.includes("/") && `The address lies in ${lease.ip}, which was leased as a whole.`,
     Port: typeof answer.port === "number" && answer.port_used === false && `Port ${answer.port} was not needed.`,
-    "Step 1": block && `Ports ${portsOf(block)} of ${block.ip} were given to ${receiver}, ${during(block)}.`,
-    "Step 2": block && lease && `This holder had ${block.inside ?? "that session"} ${during(lease)}.`,
+    [block?.inside ? "Step 1" : "Block"]:
+      block && `Ports ${portsOf(block)} of ${block.ip} were given to ${receiver}, ${during(block)}.`,
+    "Step 2": block?.inside && lease && `This holder had ${block.inside} ${during(lease)}.`,
     ...grounds(answer, shown),
     ...nextStep(answer),
   });
@@ -74,7 +78,7 @@ function explanation(question, answer) {
 /** A file gets passed on, so it names no more than the statement, unless that is asked for. @param {Question} question @param {Answer} answer */
 function actions(question, answer) {
   const { verdict, leases, truncated } = answer;
-  const named = verdict ? leases.filter((lease) => lease === namedLease(answer)) : leases;
+  const named = verdict ? [namedLease(answer) ?? []].flat() : leases;
   const name = verdict ? `answer-${verdict}` : `leases${truncated ? "-truncated" : ""}`;
   return html(
     "div",

@@ -6,22 +6,25 @@ import { token } from "./session.js";
  * @typedef {"held" | "unconfirmed" | "ambiguous" | "free" | "no-data"} Verdict
  * @typedef {"never-seen" | "hole" | "after-hole" | "past-retention" | "future" | "unreadable-line" | "unknown-release"
  *   | "handover" | "contested" | "same-second-release" | "circuit-not-seen" | "past-import" | "wrong-clock"
- *   | "lost-writes"} Reason
+ *   | "lost-writes" | "start-lost" | "end-lost" | "update-overdue" | "no-lease-time" | "overlap" | "no-port"
+ *   | "inside-unknown" | "inside-changed"} Reason
+ * @typedef {"not-listed" | "overlap" | "past-import" | "incomplete"} CustomerDoubt
  * @typedef {"between-lines" | "lease-time" | "imported"} Basis
  * @typedef {"no-logs" | "silence" | "loss" | "retention" | "clock"} Cause
  * @typedef {{from: string | null, to: string | null}} Hole
  * @typedef {Hole & {source: string | null, cause: Cause}} HoleFound
  * @typedef {{ip: string, circuit: string | null, start: string, stop: string | null, last_seen: string | null,
  *   service_type: string | null, access_type: string | null, mac: string | null,
- *   user?: string | null, node?: string | null, client_id?: string | null, customer?: string | null,
- *   open?: boolean}} Lease
+ *   user: string | null, node: string | null, client_id: string | null, open: boolean}} Lease
  * @typedef {{ip: string, first_port: number, last_port: number, protocol: string | null, inside: string | null,
- *   start: string, stop: string | null, last_seen: string | null}} Block
+ *   start: string, stop: string | null, last_seen: string | null, circuit: string | null, user: string | null,
+ *   node: string | null, open: boolean}} Block
  * @typedef {{verdict?: Verdict, reason?: Reason | null, near_handover?: boolean, candidates?: string[],
  *   basis?: Basis | null, line_before?: string | null, line_after?: string | null, hole?: HoleFound | null,
  *   doubtful_line?: string | null, advice?: string | null, port?: number | null, port_used?: boolean, blocks?: Block[],
  *   leases: Lease[], truncated: boolean, at: string | null, from: string | null, to: string | null,
- *   holes: Hole[], may_be_incomplete: boolean, warning?: string}} Answer
+ *   holes: Hole[], may_be_incomplete: boolean, warning?: string, customer?: string,
+ *   customer_doubt?: CustomerDoubt}} Answer
  * @typedef {{host: string | null, newest_line: string | null, lag_seconds: number | null, holes: Hole[]}} Logs
  * @typedef {Omit<Logs, "holes"> & {lines_a_second: number | null, clock_error_seconds: number | null,
  *   retired: string | null, is_silent: boolean, holes: HoleFound[]}} Source

@@ -128,7 +128,6 @@ export function tableCard(question, listed, isMarked) {
   /** @type {Record<string, false | ((lease: Lease) => Child)>} */
   const all = {
     Address: (lease) => html(isMarked(lease) ? "mark" : "span", {}, valueLink(question, lease, "ip")),
-    Customer: isKnown("customer") && ((lease) => lease.customer),
     User: isKnown("user") && ((lease) => valueLink(question, lease, "user")),
     Circuit: (lease) => valueLink(question, lease, "circuit"),
     Node: isKnown("node") && ((lease) => lease.node),
@@ -158,11 +157,12 @@ export function blocksCard(question, blocks) {
     block.ip,
     portsOf({ ...block, inside }),
     inside ? anchor({ ...question, subject: { kind: "ip", value: inside } }, inside) : "–",
+    [block.user, block.circuit, block.node].filter(Boolean).join(", ") || "–",
     shown(block.start),
     shown(block.stop) ?? NOT_ENDED,
     shown(block.last_seen) ?? "–",
   ];
-  const names = ["Address", "Ports", "Inside address", "Start", "Stop", "Last line"];
+  const names = ["Address", "Ports", "Inside address", "Session of", "Start", "Stop", "Last line"];
   const pages = paged(blocks, { name: "Blocks", size: ROWS_AROUND }, (page) => table(names, page.map(cells)));
   return card("Blocks of ports", [muted(`Times in ${question.zone}`)], pages);
 }

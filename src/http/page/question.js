@@ -53,6 +53,7 @@ export async function ask(question, signal) {
   const path = `${kind}/${encodeURIComponent(value.replace(/^\.+$/, "$& "))}`;
   /** @type {Answer} */
   const answer = await get(path, { ...parametersOf(question), case: question.case ?? "" }, signal);
-  // The stop of an open lease only stands for "never", and must not be shown as a date.
-  return { ...answer, leases: answer.leases.map((lease) => (lease.open ? { ...lease, stop: null } : lease)) };
+  // The stop of an open lease or block only stands for "never", and must not be shown as a date.
+  for (const held of [...answer.leases, ...(answer.blocks ?? [])]) if (held.open) held.stop = null;
+  return answer;
 }

@@ -30,21 +30,19 @@ export async function answersTo(content, parameters) {
 
 /** @param {Preview} preview @param {string} zone */
 function rowReader({ columns, chosen }, zone) {
-  /** A table may have a `user` of its own, which is no answer. @param {Row} row @param {string} name */
-  const added = (row, name) => (columns.includes(name) ? undefined : row[name]);
   /** @param {Row} row @param {number | null} [number] from 1 @returns {string} */
   const own = (row, number) => (number && row[columns[number - 1] ?? ""]) || "";
   /** @param {Row} row @returns {string} */
-  const outcome = (row) => added(row, "verdict") ?? "error";
+  const outcome = (row) => row.verdict ?? "error";
   /** @param {Row} row */
   function holder(row) {
-    if (outcome(row) === "error") return cause(added(row, "error") ?? "");
-    const names = ["customer", "user", "circuit", "node"].flatMap((name) => added(row, name) ?? []);
-    return outcome(row) === "held" ? names.join(", ") || added(row, "mac") : muted(added(row, "candidates"));
+    if (outcome(row) === "error") return cause(row.error ?? "");
+    const names = ["customer", "user", "circuit", "node"].flatMap((name) => row[name] ?? []);
+    return outcome(row) === "held" ? names.join(", ") || row.candidates : muted(row.candidates);
   }
   /** @param {Row} row */
   function timeLink(row) {
-    const [at, subject] = [added(row, "time_utc"), readSubject(own(row, chosen.ip_column))];
+    const [at, subject] = [row.time_utc, readSubject(own(row, chosen.ip_column))];
     if (!at || subject.kind !== "ip") return at && local(at, "UTC");
     const port = Number(subject.port ?? own(row, chosen.port_column));
     subject.port = Number.isInteger(port) && port > 0 && port < 2 ** 16 ? String(port) : undefined;
@@ -53,13 +51,14 @@ function rowReader({ columns, chosen }, zone) {
   }
   /** @param {Row} row */
   const notes = (row) => [
-    added(row, "reason"),
-    added(row, "near_handover") === true && "near a handover",
-    outcome(row) !== "error" && added(row, "error"),
+    row.reason,
+    row.customer_doubt && `no customer: ${row.customer_doubt}`,
+    row.near_handover === true && "near a handover",
+    outcome(row) !== "error" && row.error,
   ];
   /** @param {Row} row */
   const cells = (row) => [
-    String(added(row, "row_number")),
+    String(row.row_number),
     badge(outcome(row)),
     holder(row),
     notes(row).filter(Boolean).join(", "),
@@ -70,16 +69,17 @@ function rowReader({ columns, chosen }, zone) {
 }
 
 /** The server writes the file, so that the table's own cells come back byte for byte. @param {string} name @param {Answers} answers */
-function downloads(name, { body, parameters }) {
+function downloads(name, { rows, body, parameters }) {
   const options = Object.entries(SEPARATORS).map(([text, value]) => new Option(text, value));
   const separator = html("select", { "aria-label": "Separator" }, ...options);
   separator.value = localStorage.getItem(SEPARATOR_KEY) ?? ",";
   separator.addEventListener("change", () => localStorage.setItem(SEPARATOR_KEY, separator.value));
-  /** @param {string} label @param {string} format */
-  const download = (label, format) =>
-    downloadButton(label, `${name.replace(/\.\w+$/, "")}-answers.${format}`, async () => {
+  /** @param {string} label @param {string} format @param {"answers" | "customers"} what */
+  const download = (label, format, what = "answers") =>
+    downloadButton(label, `${name.replace(/\.\w+$/, "")}-${what}.${format}`, async () => {
       const writing = format === "csv" && { separator: separator.value, bom: "true" };
-      return (await request("lookup", { ...parameters, format, ...writing }, { body })).blob();
+      const by_customer = String(what === "customers");
+      return (await request("lookup", { ...parameters, format, by_customer, ...writing }, { body })).blob();
     });
   return html(
     "div",
@@ -87,6 +87,7 @@ function downloads(name, { body, parameters }) {
     separator,
     download("Download CSV", "csv"),
     download("Download xlsx", "xlsx"),
+    rows.some((row) => row.customer) && download("CSV by customer", "csv", "customers"),
   );
 }
 

@@ -1,15 +1,21 @@
 // What leaves the page for a ticket or a reply. It is made from the answer on the screen, and asks nothing anew.
 
-import { cautions, grounds, meaning } from "./wording.js";
+import { cautions, customerOf, grounds, meaning } from "./wording.js";
 
 /** @import {Answer, Block, Lease} from "./api.js" @import {Question} from "./question.js" */
 
 const LEASE_COLUMNS = ["ip", "circuit", "start", "stop", "last_seen", "service_type", "access_type", "mac"];
 export const NOT_ENDED = "not ended";
 
-/** The one lease that the verdict names, if it names one. @param {Answer} answer */
-export const namedLease = ({ verdict, leases }) =>
-  verdict === "held" || verdict === "unconfirmed" ? leases.at(-1) : undefined;
+/** The one lease that the verdict names, if it names one. @param {Answer} answer @returns {Lease | undefined} */
+export function namedLease({ verdict, leases, blocks }) {
+  if (verdict !== "held" && verdict !== "unconfirmed") return undefined;
+  const block = blocks?.at(-1);
+  if (leases.length > 0 || !block) return leases.at(-1);
+  // A session's block names its holder by itself.
+  const { first_port, last_port, protocol, inside, ...held } = block;
+  return { ...held, service_type: null, access_type: null, mac: null, client_id: null };
+}
 
 /** The block of ports that led to a lease. @param {Answer} answer @param {Lease | undefined} lease */
 export function blockOf({ blocks }, lease) {
@@ -17,7 +23,7 @@ export function blockOf({ blocks }, lease) {
   const reaches = (one, other) => !one.stop || one.stop >= other.start;
   /** @param {Block} block */
   const leads = (block) =>
-    lease && (block.inside ?? block.ip) === lease.ip && reaches(block, lease) && reaches(lease, block);
+    lease && [block.inside, block.ip].includes(lease.ip) && reaches(block, lease) && reaches(lease, block);
   return blocks?.findLast(leads);
 }
 
@@ -46,7 +52,7 @@ export function statement(question, answer) {
     "Block stop (UTC)": block && (block.stop ?? NOT_ENDED),
     "Inside address": block?.inside,
     Prefix: lease?.ip.includes("/") && lease.ip,
-    Customer: lease?.customer,
+    Customer: customerOf(answer),
     User: lease?.user,
     Circuit: lease?.circuit,
     Node: lease?.node,
@@ -79,6 +85,7 @@ export function csv(question, answer, leases) {
     ...(verdict && { asked_ip: addressOf(question, answer) }),
     ...(port && { asked_port: port, port_used: answer.port_used }),
     ...(verdict && { time_utc: answer.at, verdict, reason, basis, meaning: meaning(answer) }),
+    ...(customerOf(answer) && { customer: answer.customer, customer_doubt: answer.customer_doubt }),
     case: question.case,
     warning: cautions(answer).join(" "),
   };

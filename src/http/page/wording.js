@@ -1,6 +1,6 @@
 // A verdict in words, as src/query/wording.rs has them. None names a subscriber, so a statement can have any.
 
-/** @import {Answer, Basis, Cause, HoleFound, Reason, Verdict} from "./api.js" */
+/** @import {Answer, Basis, Cause, CustomerDoubt, HoleFound, Reason, Verdict} from "./api.js" */
 /** @typedef {(time: string) => string} ShowTime */
 
 /** @type {Record<Verdict, string>} */
@@ -28,13 +28,34 @@ const REASONS = {
   "past-import": "only a table says so, which was taken before then",
   "wrong-clock": "the lines of that time have stamps from a wrong clock",
   "lost-writes": "the Redis Cluster has lost writes",
+  "start-lost": "only a later record says so, as the start was not logged",
+  "end-lost": "its end was not logged, and may have come before then",
+  "update-overdue": "its session’s update is overdue, so it may have ended",
+  "no-lease-time": "no line says for how long it was last renewed",
+  overlap: "prefixes or blocks of ports that contain it belong to several",
+  "no-port": "it was shared by blocks of ports, so only a port can tell who used it",
+  "inside-unknown": "the port leads to an inside address that has no known lease then",
+  "inside-changed": "the inside address has changed hands since the block was given",
 };
 
 /** Those that read otherwise where no lease reaches the time. @type {Partial<Record<Reason, string>>} */
 const WITHOUT_LEASE = {
   hole: "the logs do not cover that time",
   contested: "one who had lost it may have gone on using it",
+  "start-lost": "it was next held under a lease whose start is not on record",
 };
+
+/** @type {Record<CustomerDoubt, string>} */
+const NO_CUSTOMER = {
+  "not-listed": "the table of customers has no row for this holder at that time",
+  overlap: "the table has rows of several customers for this holder at that time",
+  "past-import": "the table of customers is too old for that time",
+  incomplete: "the import of the table of customers has not finished",
+};
+
+/** @param {Answer} answer */
+export const customerOf = ({ customer, customer_doubt: doubt }) =>
+  customer ?? (doubt && `Not known: ${NO_CUSTOMER[doubt]}.`);
 
 /** @type {Record<Basis, string>} */
 const BASES = {
@@ -53,7 +74,7 @@ const HOLES = {
 };
 
 /** For these, whoever asks can act on the advice. The others need the logs or the command line. @type {Reason[]} */
-const FOR_THE_DESK = ["never-seen", "future", "handover"];
+const FOR_THE_DESK = ["never-seen", "future", "handover", "no-port"];
 
 /** @param {Answer} answer */
 export const nextStep = ({ reason, advice }) => ({
