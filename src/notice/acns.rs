@@ -5,6 +5,7 @@ use quick_xml::Reader;
 use quick_xml::events::Event;
 
 const ROOT: &str = "Infringement";
+const CUT: &str = "…";
 
 /// One for each `Source` of each notice in `text`.
 pub(super) fn incidents(text: &str) -> Vec<Incident> {
@@ -35,10 +36,10 @@ fn sources(xml: &str) -> Vec<Incident> {
                     "Case" => is_in_case = true,
                     _ => {}
                 }
-                // What stood before a tag inside a value is not dropped unseen: the value becomes unreadable.
-                text =
-                    if open.is_some() && text.contains(char::is_alphanumeric) { "…".into() } else { String::new() };
+                // A tag inside a value neither drops a part of it nor joins two: the value becomes unreadable.
+                text = if open.is_some() && text.contains(char::is_alphanumeric) { CUT.into() } else { String::new() };
             }
+            Ok(Event::Empty(_)) => text += CUT,
             Ok(Event::Text(more)) => text += &more,
             Ok(Event::CData(more)) => text += &more,
             Ok(Event::GeneralRef(name)) => {
@@ -46,7 +47,7 @@ fn sources(xml: &str) -> Vec<Incident> {
                 text += quick_xml::escape::unescape(&escaped).as_deref().unwrap_or(&escaped);
             }
             Ok(Event::End(tag)) => {
-                let text = std::mem::take(&mut text);
+                let text = std::mem::replace(&mut text, CUT.into());
                 match (tag.local_name().as_ref(), &mut open) {
                     (ROOT, _) => break,
                     ("Source", _) => sources.extend(open.take()),

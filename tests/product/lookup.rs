@@ -320,12 +320,14 @@ fn a_date_beside_a_whole_time_must_be_its_day() {
         ("2011-06-17,2011-06-16 23:25 -0700", "2011-06-17T06:25:00Z"),
         ("2011-06-18,2011-06-17T06:25:00Z", "but the date is `2011-06-18`"),
         ("2011-06-16,1308291900", "but the date is `2011-06-16`"),
-        ("2011-06-17 09:00,2011-06-17 06:25", "but the date is"),
         ("03/04/2011,2011-06-17 06:25", "--date-order"),
     ] {
         let found = asked(&redis, &format!("ip,date,time\n10.0.0.1,{cells}"));
         assert!(found.contains(said), "{cells}: {found}");
     }
+    let (day, timed) = ("10.0.0.1,2011-06-17,1308291900\n", "10.0.0.1,2011-06-17 09:00,1308291900\n");
+    assert!(asked(&redis, &format!("ip,date,time\n{day}{day}{timed}")).contains("but the date is"));
+    lookup(&redis, format!("ip,date,time\n{timed}"), &[]).exits(2).says("both `date` and `time` could hold the time");
     let table = "ip,date,time\n10.0.0.1,2011-06-20,2011-06-17T06:25:00Z";
     assert_eq!(column(&rows(&redis, table, &["--time-column", "time"]), "circuit"), ["CN-1"]);
 }

@@ -41,7 +41,7 @@ fn all_that_is_packed_in_a_file_counts_towards_one_limit() {
     // Frames of zstd may follow each other, so a large file takes no time to make.
     let mib = zstd::encode_all(format!("{}\n", "x".repeat(1023)).repeat(1024).as_bytes(), 1).unwrap();
     let (redis, half) = (filled(), mib.repeat(129));
-    let mailbox = [zstd::encode_all(HEADERS.as_bytes(), 1).unwrap(), mib.repeat(257)].concat();
+    let mailbox = [zstd::encode_all(format!("{HEADERS}\n").as_bytes(), 1).unwrap(), mib.repeat(257)].concat();
     for file in [zipped(&[("a.zst", &half), ("b.zst", &half)]), mailbox] {
         lookup_once(&redis, &file, &[]).exits(2).says(UNPACKED);
     }

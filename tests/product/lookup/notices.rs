@@ -63,6 +63,8 @@ fn a_notice_that_leaves_doubt_is_not_answered_from_the_mail_around_it() {
         ("Feedback-Type: abuse\nArrival-Date: Fri, 17 Jun 2011 08:25:00 +0200\n", "the address is empty"),
         (&ACNS.replace("06:25:00Z", "06:25:00"), "no offset or zone"),
         (&ACNS.replace("10.0.0.1", "10.0.0.1<b/>9"), "is not an IPv4"),
+        (&ACNS.replace("10.0.0.1", "1<b></b>10.0.0.1"), "is not an IPv4"),
+        (&ACNS.replace("10.0.0.1", "1<b>10.0.0.1"), "is not an IPv4"),
         (&twice, "two addresses"),
         (&ACNS[..ACNS.find("<Port>").unwrap()], "no whole `Source`"),
         ("10.0.0.1 attacked us at 2011-06-17T06:25:00Z", "has no ACNS, ARF or X-ARF notice"),
