@@ -1,10 +1,14 @@
 """Tables in and out: `lookup`, `import`, and what `estimate` foretells."""
 
+import base64
 import csv
 import json
 import random
 from datetime import UTC, datetime
+from pathlib import Path
 from statistics import median_high
+
+import xlsxwriter
 
 from benches import logs
 from benches.bench import Bench
@@ -18,17 +22,64 @@ def notices(leases: list[Lease]) -> str:
     return "ip,time\n" + "".join(rows)
 
 
+def mailbox(leases: list[Lease]) -> str:
+    """A copyright notice for each: a letter and its ACNS, which is attached too."""
+    letter = "We have reason to believe that one of your subscribers has shared the work below.\n" * 30
+    mails = []
+    for number, lease in enumerate(leases):
+        stamp = datetime.fromtimestamp(lease.moment, UTC).isoformat()
+        xml = (
+            f'<Infringement xmlns="http://www.acns.net/ACNS">\n<Case><ID>{number}</ID></Case>\n'
+            f"<Source><TimeStamp>{stamp}</TimeStamp>\n<IP_Address>{lease.ip}</IP_Address><Port>51413</Port></Source>\n"
+            "<Content><Item><Title>A work</Title></Item></Content>\n</Infringement>\n"
+        )
+        mails.append(
+            "From notices@example.org Thu Jan  1 00:00:00 2026\nFrom: notices@example.org\nTo: abuse@example.net\n"
+            f"Subject: Notice {number}\nContent-Type: multipart/mixed; boundary=part\n\n"
+            f"--part\nContent-Type: text/plain\n\n{letter}\n{xml}\n"
+            "--part\nContent-Type: application/xml; name=notice.xml\nContent-Transfer-Encoding: base64\n\n"
+            f"{base64.encodebytes(xml.encode()).decode()}\n--part--\n\n"
+        )
+    return "".join(mails)
+
+
+def write_workbook(path: Path, leases: list[Lease]) -> None:
+    """As a spreadsheet saves it, with shared strings and with its times as numbers of days."""
+    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd hh:mm:ss", "remove_timezone": True}) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_row(0, 0, ["Ticket", "IP", "Time (UTC)"])
+        for row, lease in enumerate(leases, 1):
+            sheet.write_row(row, 0, [f"T-{row}", lease.ip, datetime.fromtimestamp(lease.moment, UTC)])
+
+
+def answered_in(bench: Bench, url: str, file: Path, leases: list[Lease]) -> float:
+    """The seconds that `lookup` takes to name the circuit of each."""
+    command, answers = bench.leasedex(url, "lookup", file, "--format", "csv"), list[str]()
+    took = median_high(seconds(lambda: answers.append(output(command))) for _ in range(bench.repeat))
+    if [row["circuit"] for row in csv.DictReader(answers[-1].splitlines())] != [lease.circuit for lease in leases]:
+        raise BenchError(f"`lookup` did not name the circuit of every row of {file.name}")
+    return took
+
+
 def lookup(bench: Bench) -> None:
     log = logs.cached(bench.churn)
-    leases = log.sample(bench.scaled(200_000), bench.seed)
+    rows, mails, cells = (log.sample(bench.scaled(count), bench.seed) for count in (200_000, 10_000, 100_000))
     with bench.filled(log) as database, logs.scratch() as folder:
-        (folder / "notices.csv").write_text(notices(leases))
-        command = bench.leasedex(database.url, "lookup", folder / "notices.csv", "--format", "csv")
-        answers = list[str]()
-        took = median_high(seconds(lambda: answers.append(output(command))) for _ in range(bench.repeat))
-    if [row["circuit"] for row in csv.DictReader(answers[-1].splitlines())] != [lease.circuit for lease in leases]:
-        raise BenchError("`lookup` did not name the circuit of every row")
-    bench.report.at_least("`lookup`", len(leases) / took, 50_000, "rows/s", f"{len(leases):,} rows at random")
+        table, mbox, workbook = (folder / f"notices.{kind}" for kind in ("csv", "mbox", "xlsx"))
+        table.write_text(notices(rows))
+        rate = len(rows) / answered_in(bench, database.url, table, rows)
+        bench.report.at_least("`lookup`", rate, 50_000, "rows/s", f"{len(rows):,} rows at random")
+
+        mbox.write_text(mailbox(mails))
+        detail = f"{len(mails):,} mails, {mbox.stat().st_size >> 20} MiB"
+        bench.report.at_most("`lookup` of a mailbox", answered_in(bench, database.url, mbox, mails), 2, "s", detail)
+
+        write_workbook(workbook, cells)
+        took = answered_in(bench, database.url, workbook, cells)
+        bench.report.at_most("`lookup` of a workbook", took, 3, "s", f"{len(cells):,} rows")
+        command = bench.leasedex(database.url, "lookup", workbook, "--xlsx", folder / "answers.xlsx")
+        took = median_high(seconds(lambda: output(command)) for _ in range(bench.repeat))
+        bench.report.fact("The same, with the answers as a workbook", took, "s")
 
 
 def import_rows(bench: Bench) -> None:
