@@ -61,14 +61,14 @@ scenario("a table's columns and zone are shown first, and can be changed", async
 
   await choose(page, "Address column", "3: Offender IP");
   assert.match((await column(page, "Read as")).join(), /choose the time zone/i);
-  await choose(page, "Time zone", "Europe/Copenhagen");
+  await choose(page, "Time zone, for", "Europe/Copenhagen");
   assert.deepEqual(await column(page, "Read as"), ["198.51.100.44 at 2011-06-17 05:05:00 UTC"]);
   assert.match(await page.locator(".grounds").innerText(), /Offender IP.*Europe\/Copenhagen/s);
   assert.equal(server.audited().length, before);
   await lookUp(page);
   assert.deepEqual(await column(page, "Holder"), ["CN-EARLY"]);
 
-  await choose(page, "Time zone", "UTC");
+  await choose(page, "Time zone, for", "UTC");
   assert.deepEqual(await column(page, "Holder"), []);
   await lookUp(page);
   assert.deepEqual(await column(page, "Holder"), ["CN-LATE"]);
@@ -136,7 +136,7 @@ scenario("a table's own cells stay text, and are not taken for the answer", asyn
   await open(page, "bulk");
   await drop(page, "own.csv", `circuit,verdict,7,ip,time\nCN-OWN,free,${HOSTILE},198.51.100.44,2011-06-17T08:05:00Z\n`);
   await lookUp(page);
-  const cells = await Promise.all(["Verdict", "Holder", "circuit", "7"].map((name) => column(page, name)));
+  const cells = await Promise.all(["Verdict", "Holder", "input_circuit", "7"].map((name) => column(page, name)));
   assert.deepEqual(cells.flat(), ["held", "CN-LATE", "CN-OWN", HOSTILE]);
 });
 
@@ -191,7 +191,7 @@ scenario("free text offers its addresses and times, and a person picks", async (
   await press(page, "Confirm and search");
   assert.equal(server.audited().length, before);
   assert.ok(await page.getByRole("radio", { name: /^2011-06-17 05:00/ }).isDisabled());
-  await choose(page, "Time zone", "Europe/Copenhagen");
+  await choose(page, "Time zone, for", "Europe/Copenhagen");
   await page.getByRole("radio", { name: /^198.51.100.44 port 51413/ }).check();
   await page.getByRole("radio", { name: /^2011-06-17 05:00/ }).check();
   await field(page, "Case reference").fill("T-3");

@@ -52,7 +52,7 @@ scenario("one box takes every kind of question, and shows every verdict", async 
     assert.equal(await search(page, subject, time), expected);
   }
   const asCircuit = () => page.getByRole("link", { name: "Search for a circuit of this name" }).click();
-  assert.equal(await following(page, asCircuit), "1 lease for 0200.0a04.0599");
+  assert.equal(await following(page, asCircuit), "1 lease for circuit: 0200.0a04.0599");
 
   await submit(page, "198.51.100", "");
   assert.match(await page.getByRole("alert").innerText(), /not an IPv4 or IPv6 address/);

@@ -29,10 +29,11 @@ scenario("a link from a ticket asks for a token, and then gives its answer", asy
 const traces = (page) =>
   page.evaluate(() => {
     const typed = [...document.querySelectorAll("input, textarea")].map((field) => Reflect.get(field, "value"));
-    const shown = ["header", "#result", "#announcement"].map((part) => document.querySelector(part)?.textContent);
+    const parts = document.querySelectorAll("header, #result > :not(.examples), #announcement");
+    const shown = [...parts].map((part) => part.textContent);
     return JSON.stringify([location.hash, history.state, typed, shown, { ...sessionStorage }, { ...localStorage }]);
   });
-const OF_ALICE = /CN-|198\.51\.100\.44\b(?!,)|T-1|alice(?!,|@)|aaaa/;
+const OF_ALICE = /CN-|198\.51\.100\.44|T-1|alice|aaaa/;
 
 for (const isRemembered of [true, false]) {
   scenario(

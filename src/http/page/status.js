@@ -64,7 +64,7 @@ function sources({ servers }, zone) {
   const rows = servers.map((source) => [
     nameOf(source),
     state(source),
-    source.lines_a_second?.toLocaleString("en", { maximumSignificantDigits: 3 }) ?? "–",
+    source.lines_a_second?.toLocaleString("en", { maximumSignificantDigits: 2 }) ?? "–",
     source.newest_line ? local(source.newest_line, zone) : "–",
     clockOf(source),
     String(source.holes.filter(({ from, to }) => from && to).length),

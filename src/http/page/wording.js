@@ -7,7 +7,7 @@
 const MEANINGS = {
   held: "One lease holder had the address at that time.",
   unconfirmed: "The lease reaches that time, but",
-  ambiguous: "More than one circuit may have held the address at that time. Do not name any from this alone:",
+  ambiguous: "More than one may have held the address at that time. Do not name any from this alone:",
   free: "No lease reaches that time, and the logs cover it.",
   "no-data": "This does not show that the address was free:",
 };
