@@ -13,6 +13,7 @@ const { LEASEDEX = "leasedex" } = process.env;
 export const TOKENS = { alice: "a".repeat(32), bob: "b".repeat(32) };
 
 const root = mkdtempSync(join(tmpdir(), "leasedex-browser-"));
+export const DOWNLOADS = mkdtempSync(join(root, "downloads-"));
 /** @type {ChildProcess[]} */
 const started = [];
 

@@ -1,10 +1,12 @@
 // The browser that $BROWSER names, and what a person does in it.
 
 import assert from "node:assert/strict";
-import { readFile } from "node:fs/promises";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { after, test } from "node:test";
+import { setTimeout } from "node:timers/promises";
 import { chromium, firefox } from "playwright-core";
-import { stopServers, TOKENS } from "./servers.js";
+import { DOWNLOADS, stopServers, TOKENS } from "./servers.js";
 
 /** @import {BrowserContextOptions, Page} from "playwright-core" */
 
@@ -12,11 +14,14 @@ export const HELD = "ip=198.51.100.44&at=2011-06-17T08:05:00Z";
 export const PHONE = { viewport: { width: 360, height: 740 } };
 
 const { BROWSER: executablePath = "" } = process.env;
+const PATIENCE = Number(process.env.PATIENCE ?? 120) * 1000;
 const isFirefox = /firefox/i.test(executablePath);
-// That channel drives an ordinary Firefox, and not Playwright's own build.
+// That channel drives an ordinary Firefox, and not Playwright's own build. From 1.65 on, Playwright begins with
+// a command that Firefox up to 157 lacks, so package.json holds it back.
 const browser = await (isFirefox
   ? firefox.launch({
       executablePath,
+      downloadsPath: DOWNLOADS,
       channel: "moz-firefox",
       firefoxUserPrefs: { "dom.events.testing.asyncClipboard": true },
     })
@@ -34,7 +39,7 @@ export function pageAt(url) {
     test(name, async () => {
       const permissions = isFirefox ? [] : ["clipboard-read", "clipboard-write"];
       const context = await browser.newContext({ permissions, ...options });
-      context.setDefaultTimeout(Number(process.env.PATIENCE ?? 120) * 1000);
+      context.setDefaultTimeout(PATIENCE);
       /** @type {string[]} */
       const faults = [];
       context.on("weberror", (error) => faults.push(String(error.error())));
@@ -108,10 +113,24 @@ export async function copied(page, name) {
   return page.evaluate(() => navigator.clipboard.readText());
 }
 
+/** Playwright misses the downloads of Firefox, which keeps a file empty until all of it is there. */
+async function takeDownload() {
+  for (const end = Date.now() + PATIENCE; Date.now() < end; await setTimeout(50)) {
+    const [name, ...parts] = readdirSync(DOWNLOADS);
+    if (!name || name.endsWith(".part") || parts.length > 0) continue;
+    const bytes = readFileSync(join(DOWNLOADS, name));
+    if (bytes.length === 0) continue;
+    rmSync(join(DOWNLOADS, name));
+    return { name, bytes };
+  }
+  throw new Error("nothing was downloaded");
+}
+
 /** @param {Page} page */
 export async function saved(page, button = "Download CSV") {
+  if (isFirefox) return press(page, button).then(takeDownload);
   const [download] = await Promise.all([page.waitForEvent("download"), press(page, button)]);
-  return { name: download.suggestedFilename(), bytes: await readFile(await download.path()) };
+  return { name: download.suggestedFilename(), bytes: readFileSync(await download.path()) };
 }
 
 /** The rows of a CSV, by the names of their columns. @param {Page} page @param {string} [button] */
