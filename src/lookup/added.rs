@@ -40,6 +40,8 @@ pub const ADDED: [&str; 30] = [
     "customer_doubt",
 ];
 
+pub(super) const BOOLEANS: [&str; 2] = ["near_handover", "port_used"];
+
 /// The answers of every release have at least so many of them.
 pub(super) const FEWEST_ADDED: usize = 13;
 

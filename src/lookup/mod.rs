@@ -27,7 +27,7 @@ use crate::lease::text;
 use crate::query::{self, When};
 use crate::store::Store;
 use crate::table::{BadTable, Sink, TooLarge};
-use added::added_cells;
+use added::{BOOLEANS, added_cells};
 use anyhow::{Result, bail, ensure};
 use file::File;
 use question::Entry;
@@ -74,11 +74,9 @@ impl Lookup {
         let own = self.file.names.len();
         if self.totals.is_none() {
             out.header(&self.file.names.iter().map(Vec::as_slice).chain(ADDED.map(str::as_bytes)).collect::<Vec<_>>())?;
-            ADDED
-                .iter()
-                .position(|&name| name == "near_handover")
-                .into_iter()
-                .for_each(|at| out.mark_as_boolean(own + at));
+            for (column, _) in (own..).zip(ADDED).filter(|(_, name)| BOOLEANS.contains(name)) {
+                out.mark_as_boolean(column);
+            }
         }
         let mut summary = Summary::default();
         loop {

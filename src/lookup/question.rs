@@ -32,7 +32,8 @@ impl Question {
     }
 }
 
-/// Feeds write 0 where they know none.
+/// Feeds write 0 where they know none. A number that has been through a column of floats ends in `.0`.
 pub(super) fn port(text: &str) -> Option<u16> {
-    text.parse().ok().filter(|&port| port > 0)
+    let whole = text.split_once(['.', ',']).filter(|(_, decimals)| matches!(*decimals, "0" | "00"));
+    whole.map_or(text, |(whole, _)| whole).parse().ok().filter(|&port| port > 0)
 }

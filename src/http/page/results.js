@@ -16,8 +16,8 @@ import { local } from "./time.js";
 
 const ROWS = 50;
 const OUTCOMES = ["held", "unconfirmed", "ambiguous", "free", "no-data", "error"];
-/** As in src/lookup/question.rs, so that a row's link asks what the row asked. */
-const PROTOCOLS = new Map(Object.entries({ tcp: "tcp", 6: "tcp", udp: "udp", 17: "udp" }));
+/** As in src/lease/resource.rs, so that a row's link asks what the row asked. */
+const PROTOCOLS = new Map(Object.entries({ tcp: "tcp", 6: "tcp", udp: "udp", 17: "udp", icmp: "icmp", 1: "icmp" }));
 const SEPARATORS = { Comma: ",", Semicolon: ";", Tab: "tab", Bar: "|" };
 const SEPARATOR_KEY = "leasedex-separator";
 

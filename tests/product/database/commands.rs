@@ -48,6 +48,12 @@ fn transcript(writer: &Client, reader: &Client) -> Transcript {
     assert_eq!(table.lines().count() - 1, model::rows(&[&older[..], &archive, &live].concat()).len());
     note(reader, "verify -", &table);
     note(reader, "lookup -", &format!("ip,time\n{},{}\n", line.ip, utc(line.time)));
+    let last = archive.last().unwrap();
+    for customer in ["K-old", "K-new"] {
+        note(writer, "customers import -", &format!("customer,circuit,from,until\n{customer},CN-1,{START},\n"));
+        assert!(note(reader, &format!("ip {} --at {}", last.ip, last.time), "").contains(customer));
+    }
+    note(writer, "customers remove", "");
     for question in [
         format!("ip {} --at {}", line.ip, line.time),
         "ip 10.0.0.0/8 --history".into(),

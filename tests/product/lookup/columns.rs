@@ -65,8 +65,8 @@ fn a_year_of_two_digits_needs_the_order() {
 
 #[test]
 fn json_has_each_cell_under_a_key_of_its_own_and_the_number_of_its_row() {
-    let table = b"Title\n\nnote,,note,ip,time\nS\xf8ren,b,c,10.0.0.1,2011-06-17T06:28:00Z\n";
+    let table = b"Title\n\nnote,,note,ip,time\nS\xf8ren,b,c,10.0.0.1:4444,2011-06-17T06:28:00Z\n";
     let row = rows(&filled(), table, &[]).remove(0);
-    let cells = ["note", "column_2", "note_3", "near_handover", "row_number"].map(|key| &row[key]);
-    assert_eq!(json!(cells), json!(["S\u{f8}ren", "b", "c", true, 4]));
+    let cells = ["note", "column_2", "note_3", "near_handover", "port_used", "row_number"].map(|key| &row[key]);
+    assert_eq!(json!(cells), json!(["S\u{f8}ren", "b", "c", true, false, 4]));
 }

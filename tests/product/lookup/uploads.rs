@@ -2,7 +2,16 @@
 
 use super::{HEADERS, filled};
 use crate::http::server::Server;
+use crate::support::with_each_line_end;
 use serde_json::{Value, json};
+
+/// With LF and with CRLF, which must come to the same.
+fn previewed(server: &Server, query: &str, text: &str) -> Value {
+    let preview = |text| server.post(&format!("lookup/preview?{query}"), &String::from_utf8(text).unwrap()).json();
+    let mut previews = Vec::from_iter(with_each_line_end(text.as_bytes()).map(preview));
+    assert_eq!(previews[0], previews[1]);
+    previews.remove(0)
+}
 
 fn fields(objects: &Value, names: &[&str]) -> Value {
     let pick = |object: &Value| Value::from_iter(names.iter().map(|&name| object[name].clone()));
@@ -14,7 +23,7 @@ fn a_preview_asks_nothing_and_shows_what_the_lookup_then_reads() {
     let redis = filled();
     let server = Server::start(&redis);
     let table = "Title\r\n,Reporter IP,Offender IP,Time,\r\n7,10.0.0.9,10.0.0.1,2011-06-17 08:25\r\n8,,x,\r\n";
-    let preview = |query: &str| server.post(&format!("lookup/preview?{query}"), table).json();
+    let preview = |query: &str| previewed(&server, query, table);
     assert_eq!(
         [&preview("")["needs"], &preview("ip_column=3")["needs"]],
         [&json!(["ip_column"]), &json!(["input_zone"])]
@@ -43,6 +52,8 @@ fn a_question_keeps_the_port_of_its_own_address_and_no_other() {
         ("ip", "2001:db8::4444", json!([null, null])),
         ("ip,port,protocol", "10.0.0.1,4444,TCP", json!([4444, "tcp"])),
         ("ip,port,protocol", "10.0.0.1,0,BitTorrent", json!([null, null])),
+        ("ip,port", "10.0.0.1,4444.0", json!([4444, null])),
+        ("ip,port", "10.0.0.1,4.000", json!([null, null])),
         ("ip,port", "10.0.0.1,65536", json!([null, null])),
         ("src_ip,dst_port,src_port", "10.0.0.1,22,4444", json!([4444, null])),
         ("IP address,Source port", "10.0.0.1,4444", json!([4444, null])),
@@ -50,7 +61,7 @@ fn a_question_keeps_the_port_of_its_own_address_and_no_other() {
         ("Attacker IP,Port", "10.0.0.1,22", json!([null, null])),
         ("ip,port,src_port", "10.0.0.1,22,4444", json!([null, null])),
     ] {
-        let shown = server.post("lookup/preview", &format!("time,{header}\n1308291900,{cells}\n")).json();
+        let shown = previewed(&server, "", &format!("time,{header}\n1308291900,{cells}\n"));
         assert!(shown["rows"][0]["ip"].is_string(), "{shown}");
         assert_eq!(fields(&shown["rows"], &["port", "protocol"])[0], expected, "{header}: {cells}");
     }
@@ -64,7 +75,7 @@ fn free_text_offers_its_own_addresses_and_times_and_is_never_answered() {
         "{HEADERS}\nOur host (192.0.2.80) was attacked by 10.0.0[.]1 port 4444 on Fri, 17 Jun 2011 08:25:00\n+0200.\n\
         Version 1.2.3 saw [2001:db8::1]:443 at 2011-06-17 06:45, too.\n"
     );
-    let found = server.post("lookup/preview", &mail).json()["found"].take();
+    let found = previewed(&server, "", &mail)["found"].take();
     let addresses = json!([["192.0.2.80", null], ["10.0.0.1", 4444], ["2001:db8::1", 443]]);
     assert_eq!(fields(&found["addresses"], &["ip", "port"]), addresses);
     assert_eq!(fields(&found["times"], &["time_utc"]), json!([["2011-06-17T06:25:00Z"], [null]]));
