@@ -6,7 +6,7 @@ import { addressOrder } from "../../src/http/page/subject.js";
 import { customerOf, grounds, meaning } from "../../src/http/page/wording.js";
 import { HOSTILE, usualLog } from "./logs.js";
 import { serve } from "./servers.js";
-import { column, copied, downloaded, following, HELD, headline, pageAt } from "./steps.js";
+import { column, copied, downloaded, following, HELD, headline, overhang, pageAt } from "./steps.js";
 
 /** @import {Answer} from "../../src/http/page/api.js" */
 
@@ -155,7 +155,7 @@ scenario(
       "status",
     ]) {
       await open(page, place);
-      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360, place);
+      assert.equal(await overhang(page), 0, place);
     }
     assert.equal(await page.evaluate(() => getComputedStyle(document.body).backgroundColor), "rgb(17, 20, 24)");
   },

@@ -11,6 +11,7 @@ import {
   field,
   HELD,
   headline,
+  overhang,
   PHONE,
   pageAt,
   press,
@@ -119,7 +120,7 @@ for (const [screen, options] of Object.entries({ desk: {}, phone: PHONE })) {
       await shows(page, "500 rows from feed.csv");
       const verdict = await page.locator("td .badge").first().boundingBox();
       assert.ok(verdict && verdict.x + verdict.width < 360);
-      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth - innerWidth <= 0), true);
+      assert.equal(await overhang(page), 0);
 
       await press(page, "error 9");
       assert.deepEqual(await column(page, "Row"), numbers.filter(isBad).map(String));

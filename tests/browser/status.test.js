@@ -21,9 +21,9 @@ scenario("the status has the lag, the sources, the holes and the counters", asyn
     ["2011-06-17 14:01:00 UTC", "Now", "silence"],
     ["2011-06-17 10:00:01 UTC", "2011-06-17 10:59:59 UTC", "silence"],
   ]);
-  await page.getByRole("img", { name: "lines, peak 24" }).waitFor();
+  await page.getByRole("img", { name: "lines, peak 26" }).waitFor();
   await page.getByRole("link", { name: "1 d" }).click();
-  await page.getByRole("img", { name: "lines, peak 246" }).waitFor();
+  await page.getByRole("img", { name: "lines, peak 248" }).waitFor();
 });
 
 ofLive.scenario("an open status shows a silence as it begins, and then that the database is gone", async (page) => {

@@ -1,6 +1,7 @@
 // The browser that $BROWSER names, and what a person does in it.
 
 import assert from "node:assert/strict";
+import { hash } from "node:crypto";
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
@@ -28,6 +29,10 @@ const browser = await (isFirefox
   : chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] }));
 after(() => browser.close().finally(stopServers));
 
+/** For a screenshot in Firefox, Playwright itself adds the style `body {}`. */
+const PLAYWRIGHTS_STYLE = `sha256-${hash("sha256", "body {}", "base64")}`;
+const isBreach = (/** @type {string} */ text) => /Policy|Trusted/.test(text) && !text.includes(PLAYWRIGHTS_STYLE);
+
 /**
  * Tests of the page at `url`, each in a new profile.
  * One also fails on a script's error, a breach of the page's policy, or a request elsewhere.
@@ -44,7 +49,7 @@ export function pageAt(url) {
       const faults = [];
       context.on("weberror", (error) => faults.push(String(error.error())));
       context.on("dialog", (dialog) => faults.push(dialog.message()) && dialog.dismiss());
-      context.on("console", (message) => /Policy|Trusted/.test(message.text()) && faults.push(message.text()));
+      context.on("console", (message) => isBreach(message.text()) && faults.push(message.text()));
       context.on(
         "request",
         (request) => new URL(request.url()).origin === new URL(url).origin || faults.push(request.url()),
@@ -144,6 +149,10 @@ export async function downloaded(page, button) {
 
 /** @param {Page} page @param {string} name */
 export const column = (page, name) => page.locator(`td[data-name="${name}"]`).allInnerTexts();
+
+/** By how many pixels the page is wider than its window. @param {Page} page */
+export const overhang = (page) =>
+  page.evaluate(() => document.documentElement.scrollWidth - document.documentElement.clientWidth);
 
 /** Whether all of it can be seen without scrolling. @param {import("playwright-core").Locator} locator */
 export const isInSight = (locator) =>
