@@ -65,7 +65,7 @@ impl File {
         }
         match Questions::choose(&mut sheets, options) {
             Ok(Some((place, table))) => {
-                file.sheet = Some(place).filter(|_| !file.sheets.is_empty());
+                file.sheet = (!file.sheets.is_empty()).then_some(place);
                 (file.names, file.columns, file.described) =
                     (table.names.clone(), table.columns.clone(), table.described());
                 file.entries = Box::new(table);

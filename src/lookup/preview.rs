@@ -100,7 +100,7 @@ impl Preview {
                     break;
                 }
             };
-            let question = Some(question).filter(|_| problem.is_none());
+            let question = problem.is_none().then_some(question);
             let asked = question.as_ref().and_then(|question| question.as_ref().ok());
             rows.push(PreviewRow {
                 row_number: row.line,

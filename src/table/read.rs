@@ -61,7 +61,8 @@ impl Start {
     /// The first rows as each separator would split them, earliest first, and then widest first.
     pub fn rows(&self, quoting: Quoting) -> Vec<(u8, Row)> {
         let mut rows = Vec::new();
-        for separator in SEPARATORS {
+        // A reader takes longer to set up than a mail's attachment to read.
+        for separator in SEPARATORS.into_iter().filter(|it| *it == SEPARATORS[0] || self.sample.contains(it)) {
             let mut reader = reader(separator, quoting, Lines::new(&self.sample[..], 1));
             let all = std::iter::from_fn(|| {
                 let (mut row, before) = (Row::default(), reader.position().byte());
