@@ -6,7 +6,7 @@ import { addressOrder } from "../../src/http/page/subject.js";
 import { customerOf, grounds, meaning } from "../../src/http/page/wording.js";
 import { HOSTILE, usualLog } from "./logs.js";
 import { serve } from "./servers.js";
-import { column, copied, downloaded, following, HELD, headline, overhang, pageAt } from "./steps.js";
+import { column, copied, downloaded, following, HELD, headline, isFirefox, overhang, pageAt } from "./steps.js";
 
 /** @import {Answer} from "../../src/http/page/api.js" */
 
@@ -157,7 +157,9 @@ scenario(
       await open(page, place);
       assert.equal(await overhang(page), 0, place);
     }
-    assert.equal(await page.evaluate(() => getComputedStyle(document.body).backgroundColor), "rgb(17, 20, 24)");
+    // Firefox cannot be told to prefer the dark.
+    const colour = await page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+    assert.equal(colour, isFirefox ? "rgb(244, 245, 247)" : "rgb(17, 20, 24)");
   },
   { viewport: { width: 360, height: 740 }, colorScheme: "dark" },
 );

@@ -16,7 +16,7 @@ export const PHONE = { viewport: { width: 360, height: 740 } };
 
 const { BROWSER: executablePath = "" } = process.env;
 const PATIENCE = Number(process.env.PATIENCE ?? 120) * 1000;
-const isFirefox = /firefox/i.test(executablePath);
+export const isFirefox = /firefox/i.test(executablePath);
 // That channel drives an ordinary Firefox, and not Playwright's own build. From 1.65 on, Playwright begins with
 // a command that Firefox up to 157 lacks, so package.json holds it back.
 const browser = await (isFirefox
@@ -31,7 +31,6 @@ after(() => browser.close().finally(stopServers));
 
 /** For a screenshot in Firefox, Playwright itself adds the style `body {}`. */
 const PLAYWRIGHTS_STYLE = `sha256-${hash("sha256", "body {}", "base64")}`;
-const isBreach = (/** @type {string} */ text) => /Policy|Trusted/.test(text) && !text.includes(PLAYWRIGHTS_STYLE);
 
 /**
  * Tests of the page at `url`, each in a new profile.
@@ -49,13 +48,14 @@ export function pageAt(url) {
       const faults = [];
       context.on("weberror", (error) => faults.push(String(error.error())));
       context.on("dialog", (dialog) => faults.push(dialog.message()) && dialog.dismiss());
-      context.on("console", (message) => isBreach(message.text()) && faults.push(message.text()));
+      context.on("console", (message) => /Policy|Trusted/.test(message.text()) && faults.push(message.text()));
       context.on(
         "request",
         (request) => new URL(request.url()).origin === new URL(url).origin || faults.push(request.url()),
       );
       await steps(await context.newPage()).finally(() => context.close());
-      assert.deepEqual(faults, []);
+      const own = faults.filter((fault) => !fault.includes(PLAYWRIGHTS_STYLE));
+      assert.deepEqual(own, []);
     });
   }
   /** @param {Page} page @param {string} place */

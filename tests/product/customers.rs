@@ -141,7 +141,7 @@ fn a_table_is_read_however_it_was_saved() {
         .write_row(1, 0, ["Søren", "CN-1"])
         .unwrap();
     for column in [2, 3] {
-        sheet.write_with_format(1, column, &ExcelDateTime::from_ymd(2011, 6, 17).unwrap(), &date).unwrap();
+        sheet.write_with_format(1, column, ExcelDateTime::from_ymd(2011, 6, 17).unwrap(), &date).unwrap();
     }
     redis.run(&["customers", "remove"]).exits(0);
     import_once(&redis, &workbook.save_to_buffer().unwrap(), &flags).exits(0).says("Imported 1 rows");

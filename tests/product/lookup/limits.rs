@@ -84,7 +84,7 @@ fn xml_defines_no_entities_and_json_may_nest_where_it_is_not_read() {
 #[test]
 fn a_row_over_one_mib_ends_the_run_after_those_above_it() {
     let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    write!(packed, "{TABLE}10.0.0.1,{}\n", "1".repeat(2 << 20)).unwrap();
+    writeln!(packed, "{TABLE}10.0.0.1,{}", "1".repeat(2 << 20)).unwrap();
     let outcome =
         lookup(&filled(), packed.finish().unwrap(), &[]).exits(2).says("line 3: the row is longer than 1 MiB");
     assert_eq!(outcome.stdout.matches(",held,").count(), 1);
