@@ -3,10 +3,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { addressOrder } from "../../src/http/page/subject.js";
-import { grounds, meaning } from "../../src/http/page/wording.js";
+import { customerOf, grounds, meaning } from "../../src/http/page/wording.js";
 import { HOSTILE, usualLog } from "./logs.js";
 import { serve } from "./servers.js";
-import { column, copied, downloaded, following, HELD, headline, pageAt } from "./steps.js";
+import { column, copied, downloaded, following, HELD, headline, isFirefox, overhang, pageAt } from "./steps.js";
 
 /** @import {Answer} from "../../src/http/page/api.js" */
 
@@ -39,6 +39,8 @@ test("the page has words for every reason, basis and cause of the API", async ()
   };
   for (const reason of schemas.Reason.enum) assert.doesNotMatch(said({ reason }), /undefined/, reason);
   for (const basis of schemas.Basis.enum) assert.doesNotMatch(said({ basis }), /undefined/, basis);
+  for (const doubt of schemas.CustomerDoubt.enum)
+    assert.doesNotMatch(String(customerOf(/** @type {Answer} */ ({ customer_doubt: doubt }))), /undefined/, doubt);
   for (const cause of schemas.HoleCause.enum) assert.doesNotThrow(() => said({ hole: { cause } }), cause);
 });
 
@@ -153,9 +155,11 @@ scenario(
       "status",
     ]) {
       await open(page, place);
-      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360, place);
+      assert.equal(await overhang(page), 0, place);
     }
-    assert.equal(await page.evaluate(() => getComputedStyle(document.body).backgroundColor), "rgb(17, 20, 24)");
+    // Firefox cannot be told to prefer the dark.
+    const colour = await page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+    assert.equal(colour, isFirefox ? "rgb(244, 245, 247)" : "rgb(17, 20, 24)");
   },
   { viewport: { width: 360, height: 740 }, colorScheme: "dark" },
 );

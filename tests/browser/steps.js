@@ -1,10 +1,13 @@
 // The browser that $BROWSER names, and what a person does in it.
 
 import assert from "node:assert/strict";
-import { readFile } from "node:fs/promises";
+import { hash } from "node:crypto";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { after, test } from "node:test";
+import { setTimeout } from "node:timers/promises";
 import { chromium, firefox } from "playwright-core";
-import { stopServers, TOKENS } from "./servers.js";
+import { DOWNLOADS, stopServers, TOKENS } from "./servers.js";
 
 /** @import {BrowserContextOptions, Page} from "playwright-core" */
 
@@ -12,16 +15,22 @@ export const HELD = "ip=198.51.100.44&at=2011-06-17T08:05:00Z";
 export const PHONE = { viewport: { width: 360, height: 740 } };
 
 const { BROWSER: executablePath = "" } = process.env;
-const isFirefox = /firefox/i.test(executablePath);
-// That channel drives an ordinary Firefox, and not Playwright's own build.
+const PATIENCE = Number(process.env.PATIENCE ?? 120) * 1000;
+export const isFirefox = /firefox/i.test(executablePath);
+// That channel drives an ordinary Firefox, and not Playwright's own build. From 1.65 on, Playwright begins with
+// a command that Firefox up to 157 lacks, so package.json holds it back.
 const browser = await (isFirefox
   ? firefox.launch({
       executablePath,
+      downloadsPath: DOWNLOADS,
       channel: "moz-firefox",
       firefoxUserPrefs: { "dom.events.testing.asyncClipboard": true },
     })
   : chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] }));
 after(() => browser.close().finally(stopServers));
+
+/** For a screenshot in Firefox, Playwright itself adds the style `body {}`. */
+const PLAYWRIGHTS_STYLE = `sha256-${hash("sha256", "body {}", "base64")}`;
 
 /**
  * Tests of the page at `url`, each in a new profile.
@@ -34,7 +43,7 @@ export function pageAt(url) {
     test(name, async () => {
       const permissions = isFirefox ? [] : ["clipboard-read", "clipboard-write"];
       const context = await browser.newContext({ permissions, ...options });
-      context.setDefaultTimeout(Number(process.env.PATIENCE ?? 120) * 1000);
+      context.setDefaultTimeout(PATIENCE);
       /** @type {string[]} */
       const faults = [];
       context.on("weberror", (error) => faults.push(String(error.error())));
@@ -45,7 +54,8 @@ export function pageAt(url) {
         (request) => new URL(request.url()).origin === new URL(url).origin || faults.push(request.url()),
       );
       await steps(await context.newPage()).finally(() => context.close());
-      assert.deepEqual(faults, []);
+      const own = faults.filter((fault) => !fault.includes(PLAYWRIGHTS_STYLE));
+      assert.deepEqual(own, []);
     });
   }
   /** @param {Page} page @param {string} place */
@@ -108,10 +118,24 @@ export async function copied(page, name) {
   return page.evaluate(() => navigator.clipboard.readText());
 }
 
+/** Playwright misses the downloads of Firefox, which keeps a file empty until all of it is there. */
+async function takeDownload() {
+  for (const end = Date.now() + PATIENCE; Date.now() < end; await setTimeout(50)) {
+    const [name, ...parts] = readdirSync(DOWNLOADS);
+    if (!name || name.endsWith(".part") || parts.length > 0) continue;
+    const bytes = readFileSync(join(DOWNLOADS, name));
+    if (bytes.length === 0) continue;
+    rmSync(join(DOWNLOADS, name));
+    return { name, bytes };
+  }
+  throw new Error("nothing was downloaded");
+}
+
 /** @param {Page} page */
 export async function saved(page, button = "Download CSV") {
+  if (isFirefox) return press(page, button).then(takeDownload);
   const [download] = await Promise.all([page.waitForEvent("download"), press(page, button)]);
-  return { name: download.suggestedFilename(), bytes: await readFile(await download.path()) };
+  return { name: download.suggestedFilename(), bytes: readFileSync(await download.path()) };
 }
 
 /** The rows of a CSV, by the names of their columns. @param {Page} page @param {string} [button] */
@@ -125,6 +149,10 @@ export async function downloaded(page, button) {
 
 /** @param {Page} page @param {string} name */
 export const column = (page, name) => page.locator(`td[data-name="${name}"]`).allInnerTexts();
+
+/** By how many pixels the page is wider than its window. @param {Page} page */
+export const overhang = (page) =>
+  page.evaluate(() => document.documentElement.scrollWidth - document.documentElement.clientWidth);
 
 /** Whether all of it can be seen without scrolling. @param {import("playwright-core").Locator} locator */
 export const isInSight = (locator) =>

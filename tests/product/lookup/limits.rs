@@ -41,7 +41,7 @@ fn all_that_is_packed_in_a_file_counts_towards_one_limit() {
     // Frames of zstd may follow each other, so a large file takes no time to make.
     let mib = zstd::encode_all(format!("{}\n", "x".repeat(1023)).repeat(1024).as_bytes(), 1).unwrap();
     let (redis, half) = (filled(), mib.repeat(129));
-    let mailbox = [zstd::encode_all(HEADERS.as_bytes(), 1).unwrap(), mib.repeat(257)].concat();
+    let mailbox = [zstd::encode_all(format!("{HEADERS}\n").as_bytes(), 1).unwrap(), mib.repeat(257)].concat();
     for file in [zipped(&[("a.zst", &half), ("b.zst", &half)]), mailbox] {
         lookup_once(&redis, &file, &[]).exits(2).says(UNPACKED);
     }
@@ -84,7 +84,7 @@ fn xml_defines_no_entities_and_json_may_nest_where_it_is_not_read() {
 #[test]
 fn a_row_over_one_mib_ends_the_run_after_those_above_it() {
     let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    write!(packed, "{TABLE}10.0.0.1,{}\n", "1".repeat(2 << 20)).unwrap();
+    writeln!(packed, "{TABLE}10.0.0.1,{}", "1".repeat(2 << 20)).unwrap();
     let outcome =
         lookup(&filled(), packed.finish().unwrap(), &[]).exits(2).says("line 3: the row is longer than 1 MiB");
     assert_eq!(outcome.stdout.matches(",held,").count(), 1);
