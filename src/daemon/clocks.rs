@@ -5,13 +5,11 @@
 
 use crate::coverage::Clock;
 use crate::lease::text;
-use crate::time::{self, HOUR, MINUTE, Time};
+use crate::time::{self, MINUTE, Time};
 use hashbrown::HashMap;
 
 /// Answers warn of a handover this near their time anyway.
 const TOLERATED: Time = 5 * MINUTE;
-/// Further back, the lines are an archive's.
-const FURTHEST: Time = 26 * HOUR;
 /// Stamps are cut to whole seconds, and lines take a moment to arrive.
 const JITTER: Time = 2;
 /// How long a distance must last, if it is a zone's or lies ahead, and if a slow relay could be the cause.
@@ -38,7 +36,7 @@ impl Clocks {
                 tracing::info!("the stamps of {} fit the clock again", text::shown(source));
             }
             return Clock::Right(distance);
-        } else if distance.abs() > FURTHEST || (self.0.len() >= MOST_SUSPECTS && !self.0.contains_key(source)) {
+        } else if self.0.len() >= MOST_SUSPECTS && !self.0.contains_key(source) {
             return Clock::Unchecked;
         }
         let suspicion = self.0.entry_ref(source).or_insert(Suspicion { distance, since: now, is_reported: false });
@@ -63,6 +61,7 @@ impl Clocks {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::time::{DAY, HOUR};
 
     /// The first second of two minutes in which lines that are stamped `distance(second)` ahead count as wrong.
     fn first_wrong(distance: impl Fn(Time) -> Time) -> Option<Time> {
@@ -75,6 +74,9 @@ mod tests {
         assert_eq!(first_wrong(|second| -2 * HOUR - second % 2), Some(5));
         assert_eq!(first_wrong(|_| 7 * MINUTE), Some(5));
         assert_eq!(first_wrong(|_| -7 * MINUTE), Some(60));
+        assert_eq!(first_wrong(|_| -3 * DAY), Some(60));
+        assert_eq!(first_wrong(|_| -3000 * DAY), Some(60));
+        assert_eq!(first_wrong(|second| -3 * DAY + 10 * second), None, "an archive that is poured in");
         assert_eq!(first_wrong(|_| -4 * MINUTE), None);
         assert_eq!(first_wrong(|second| -HOUR - 60 + second), None, "a backlog that drains");
         assert_eq!(first_wrong(|second| -HOUR - second), None, "a relay that stalls");
