@@ -1,5 +1,6 @@
 //! A look at an archive's first and last events, before any is indexed.
 
+use crate::coverage::pool_of;
 use crate::lease::{Resource, SourceId, Statement};
 use crate::source::{self, Progress, Seen};
 use crate::time::{Span, Time};
@@ -38,6 +39,13 @@ impl Glance {
 
     pub fn span(&self) -> Option<Span> {
         Some(Span { from: self.0.first()?.time, to: self.0.last()?.time })
+    }
+
+    /// Whether one source serves one pool in both.
+    pub fn shares_a_pool_with(&self, other: &Glance) -> bool {
+        let served = |probe: &Probe| Some((probe.said.source, pool_of(probe.address.net()?.addr())));
+        let own = Vec::from_iter(self.0.iter().filter_map(served));
+        other.0.iter().filter_map(served).any(|served| own.contains(&served))
     }
 
     pub fn shares_a_source_with(&self, other: &Glance) -> bool {

@@ -115,6 +115,25 @@ fn a_guess_does_not_put_other_lines_into_a_time_that_is_covered() {
 }
 
 #[test]
+fn a_guess_does_not_put_one_file_on_top_of_another_of_its_length() {
+    let (folder, start) = (Folder::new(), at("2025-06-03T00:00:00Z"));
+    // So busy that a look at its ends sees only a minute.
+    let busy =
+        |holder| (0..3600).map(move |step| Line::new(start + step, &format!("10.0.0.{}", step % 200), holder, 400));
+    let (right, old) = (Vec::from_iter(busy(1)), Vec::from_iter(busy(2)));
+    for (name, lines) in [("a.log", &right[..]), ("part.log", &right[600..]), ("old.log", &old), ("old.gz", &old)] {
+        folder.write(name, &stamped(lines, "bng1", "UTC"), start + 72 * HOUR);
+    }
+    let redis = Redis::start();
+    for files in ["a.log old.log", "a.log old.gz"] {
+        folder.replay(&redis, files).exits(2).says("a.log covers with other lines").says("--year");
+    }
+    folder.replay(&redis, "a.log part.log").exits(0);
+    folder.replay(&redis, "old.log").exits(2).says("already covers");
+    assert_eq!(redis.leases(), model::rows(&right));
+}
+
+#[test]
 fn a_file_that_starts_in_the_repeated_hour_needs_something_to_show_its_pass() {
     let (folder, start) = (Folder::new(), at("2025-10-25T23:00:00Z"));
     let hours = [0, 1, 2, 3].map(|hour| lines(start + hour * HOUR, 1, 1));
