@@ -2,7 +2,7 @@
 
 use super::Exit;
 use super::output::{self, Format};
-use super::settings::{Global, Keeping};
+use super::settings::{Global, Keeping, Silence};
 use crate::time;
 use crate::upkeep::{ADDRESSES_AT_ONCE, Cleaned, Cleaner, CleanupOptions};
 use anyhow::{Result, ensure};
@@ -17,11 +17,13 @@ pub struct Args {
     yes: bool,
     #[command(flatten)]
     keeping: Keeping,
+    #[command(flatten)]
+    silence: Silence,
 }
 
 pub async fn run(args: Args, global: &Global) -> Result<Exit> {
     let mut writer = global.quiet_writer(args.dry_run).await?;
-    let mut cleaner = Cleaner::new(CleanupOptions { believes_jumps: args.yes, ..args.keeping.options() });
+    let mut cleaner = Cleaner::new(CleanupOptions { believes_jumps: args.yes, ..args.keeping.options(&args.silence) });
     cleaner.clean_counters_and_feed(&mut writer).await?;
     let cutoff = cleaner.begin_pass(&mut writer).await?;
     while cleaner.has_steps() {

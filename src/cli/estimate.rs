@@ -39,7 +39,7 @@ fn churn(text: &str) -> Result<f64> {
 }
 
 pub async fn run(args: Args, global: &Global) -> Result<Exit> {
-    let keeping = args.keeping.options();
+    let keeping = &args.keeping;
     let workload = match args.addresses.zip(args.churn) {
         Some((addresses, churn)) => {
             ensure!(keeping.retention.is_some(), "say how long leases are kept, as in --retention 365d");

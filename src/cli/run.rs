@@ -46,7 +46,8 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
         args.serving.start(listen, &indexing.silence, &indexing.keeping.counting, Some(status.clone()), global)
     };
     let server = listen.map(serve).transpose()?;
-    let daemon = Daemon::new(follower, index_options, indexing.keeping.options(), !args.no_zone_check, status, stop);
+    let cleanup = indexing.keeping.options(&indexing.silence);
+    let daemon = Daemon::new(follower, index_options, cleanup, !args.no_zone_check, status, stop);
     let followed = daemon
         .run(async || upgrade::writer(global, indexing.dry_run, &indexing.silence, &indexing.keeping).await)
         .await;

@@ -262,15 +262,21 @@ pub struct Keeping {
     pub retention: Option<Time>,
     /// How long the feed keeps an event
     #[arg(long, env = "LEASEDEX_FEED_KEEP", value_name = "LENGTH", default_value = "24h", value_parser = positive)]
-    feed_keep: Time,
+    pub feed_keep: Time,
     #[command(flatten)]
     pub counting: Counting,
 }
 
 impl Keeping {
-    pub fn options(&self) -> CleanupOptions {
-        let counters = self.counting.settings();
-        CleanupOptions { retention: self.retention, counters, feed_keep: self.feed_keep, believes_jumps: false }
+    pub fn options(&self, silence: &Silence) -> CleanupOptions {
+        let (counters, silence) = (self.counting.settings(), silence.silence);
+        CleanupOptions {
+            retention: self.retention,
+            counters,
+            silence,
+            feed_keep: self.feed_keep,
+            believes_jumps: false,
+        }
     }
 }
 

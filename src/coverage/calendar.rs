@@ -4,8 +4,8 @@ use super::spans::Coverage;
 use crate::time::{DAY, Span, Time};
 use serde::{Deserialize, Serialize};
 
-/// Time after a jump of over a day counts once so many more days have had lines.
-const DAYS_AFTER_A_JUMP: Time = 7;
+/// Time after a jump of over a day counts once the logs have gone on for so long.
+const AFTER_A_JUMP: Time = 7 * DAY;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Calendar(Coverage);
@@ -31,11 +31,17 @@ impl Calendar {
 
     /// The same, leaving out what follows a jump that may be a wrong clock's.
     pub fn believed(&self) -> Option<Time> {
-        let (spans, mut days) = (self.0.spans(), 0);
+        self.confirmed().or(self.0.spans().first().map(|span| span.to))
+    }
+
+    /// The same, unless the logs are too short to rule out that all of them follow a jump.
+    pub fn confirmed(&self) -> Option<Time> {
+        let mut length = 0;
+        // Days are measured and not counted, or a few stray lines would vouch for each other.
         let is_confirmed = |span: &&Span| {
-            days += span.to / DAY - span.from / DAY + 1;
-            days > DAYS_AFTER_A_JUMP
+            length += span.to - span.from;
+            length >= AFTER_A_JUMP
         };
-        spans.iter().rev().find(is_confirmed).or(spans.first()).map(|span| span.to)
+        self.0.spans().iter().rev().find(is_confirmed).map(|span| span.to)
     }
 }

@@ -93,16 +93,21 @@ impl Timeline {
                 is_losing &= tick.lines == 0;
             }
         }
-        holes.sort_by_key(|hole| hole.span);
-        holes.dedup_by(|next, kept| {
-            let overlaps = next.span.from <= kept.span.to;
-            if overlaps {
-                *kept = Hole { span: kept.span.joined(next.span), cause: kept.cause.max(next.cause) };
-            }
-            overlaps
-        });
+        set_apart(&mut holes);
         holes
     }
+}
+
+/// Sorts holes, and joins those that overlap.
+pub(super) fn set_apart(holes: &mut Vec<Hole>) {
+    holes.sort_by_key(|hole| hole.span);
+    holes.dedup_by(|next, kept| {
+        let overlaps = next.span.from <= kept.span.to;
+        if overlaps {
+            *kept = Hole { span: kept.span.joined(next.span), cause: kept.cause.max(next.cause) };
+        }
+        overlaps
+    });
 }
 
 /// Adds the holes of one silence. `ticks` run from the event before it to the event after it, and `events` are

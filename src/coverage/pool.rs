@@ -2,12 +2,14 @@
 
 use super::spans::Coverage;
 use crate::lease::{Shape, SourceId};
-use crate::time::{DAY, Span, Time};
+use crate::time::{DAY, MINUTE, Span, Time};
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
+/// The steps in which a pool knows when it had lines.
+pub const SLOT: Time = 15 * MINUTE;
 /// In days.
 const MONTH: Time = 31;
 /// A source with less than one part in so many of a pool's lines is a standby.
@@ -47,6 +49,26 @@ pub struct PoolDay {
     pub bits: u8,
     /// Its longest finite grant.
     pub longest: u32,
+    /// A bit for each [`SLOT`] in which it had lines, from the lowest up.
+    pub slots: u128,
+}
+
+impl PoolDay {
+    /// For a span within one day.
+    #[inline]
+    pub fn slots_of(span: Span) -> u128 {
+        (2 << (span.to.rem_euclid(DAY) / SLOT)) - (1 << (span.from.rem_euclid(DAY) / SLOT))
+    }
+
+    pub fn joined(self, other: PoolDay) -> PoolDay {
+        let (bits, longest) = (self.bits.max(other.bits), self.longest.max(other.longest));
+        PoolDay { bits, longest, slots: self.slots | other.slots }
+    }
+
+    /// It had at least so many.
+    pub(super) fn lines(self) -> u64 {
+        (1 << self.bits) / 2
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,7 +87,24 @@ impl Pool {
     /// Noting the same again changes nothing.
     pub fn note(&mut self, source: SourceId, day: Time, new: PoolDay) {
         let old = self.sources.entry(source).or_default().entry(day).or_default();
-        *old = PoolDay { bits: old.bits.max(new.bits), longest: old.longest.max(new.longest) };
+        *old = old.joined(new);
+    }
+
+    /// Takes out the slots that lie within `span`. The lease time stays, as it says how long the hole matters.
+    pub fn forget(&mut self, source: SourceId, span: Span) {
+        let whole = Span {
+            from: (span.from + SLOT - 1).div_euclid(SLOT) * SLOT,
+            to: (span.to + 1).div_euclid(SLOT) * SLOT - 1,
+        };
+        for (day, it) in self.sources.get_mut(&source).into_iter().flatten() {
+            let gone = whole.within(Span { from: day * DAY, to: (day + 1) * DAY - 1 });
+            it.slots &= !gone.filter(|gone| gone.from <= gone.to).map_or(0, PoolDay::slots_of);
+        }
+    }
+
+    pub fn drop_source(&mut self, source: SourceId) {
+        self.sources.remove(&source);
+        self.open.remove(&source);
     }
 
     pub fn join(&mut self, other: &Pool) {
@@ -99,13 +138,18 @@ impl Pool {
     /// Whether a silence of `source` from `time` on is a hole for all addresses: it has served the pool in the month
     /// before, and not as a standby.
     pub(super) fn depends_on(&self, source: SourceId, time: Time) -> bool {
-        // The day after counts as well, for a silence at the start of a log.
-        let days = self.sources.get(&source).map(|days| days.range(time / DAY - MONTH..=time / DAY + 1));
-        let Some(days) = days else { return false };
-        let own: Vec<Time> = days.map(|(&day, _)| day).collect();
-        let Some(&day) = own.iter().rfind(|&&day| day <= time / DAY).or(own.first()) else { return false };
-        let lines = |days: &BTreeMap<_, PoolDay>| days.range(day - 1..=day).map(|(_, it)| 1 << it.bits).sum::<u64>();
-        lines(&self.sources[&source]) * STANDBY >= self.sources.values().map(lines).sum()
+        let (Some(days), today) = (self.sources.get(&source), time / DAY) else { return false };
+        // Its last day may have had but a few lines. The day after counts as well, at the start of a log.
+        let mut own = days.range(today - MONTH..=today).rev().chain(days.range(today + 1..=today + 1)).take(2);
+        own.any(|(day, &own)| {
+            let all = || self.sources.values().filter_map(|days| days.get(day));
+            // What the others logged while it was unheard says nothing of its share. But it is heard only through its
+            // lines, so the first in each slot says nothing either.
+            let shared = |it: &PoolDay| u64::from((it.slots & own.slots).count_ones());
+            let meanwhile = |it: &PoolDay| it.lines() * shared(it) / u64::from(it.slots.count_ones().max(1));
+            own.lines() * STANDBY >= all().map(|it| it.lines()).sum()
+                || own.lines().saturating_sub(shared(&own)) * STANDBY > all().map(meanwhile).sum()
+        })
     }
 
     /// The parts of `span` in which the silence of `source` about the pool says that nothing happened there.

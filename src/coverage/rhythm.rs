@@ -4,6 +4,8 @@ use crate::time::Time;
 
 /// A line this near its expected time is on schedule beyond doubt.
 const PUNCTUAL: Time = 3;
+/// After more renewals, a holder is in step only by chance.
+const MOST_MISSED: Time = 200;
 
 /// What a holder's lines so far say of its next.
 #[derive(Clone, Copy, Debug)]
@@ -23,8 +25,9 @@ pub enum Beat {
     Echo,
     /// A renewal, so long after the last. It is not late, or the holder has changed its pace.
     Kept { after: Time, is_punctual: bool },
-    /// A renewal after others that did not come, of which the first and the last were due then.
-    Late { missed: [Time; 2] },
+    /// A renewal after others that did not come, of which the first and the last were due then. `kept` is the
+    /// holder's interval if it has come back in step with that, and so has hardly been away.
+    Late { missed: [Time; 2], kept: Option<Time> },
 }
 
 impl Rhythm {
@@ -55,7 +58,8 @@ impl Rhythm {
         (self.last, self.interval) = (time, Some(after));
         if is_late && !is_steady {
             let step = after / ((after + pace / 2) / pace).max(2);
-            Beat::Late { missed: [last + step, time - step] }
+            let is_in_step = (after + pace / 20) % pace <= pace / 10 && after <= MOST_MISSED * pace;
+            Beat::Late { missed: [last + step, time - step], kept: is_in_step.then_some(step.max(1)) }
         } else {
             Beat::Kept { after, is_punctual: !is_late && is_near(PUNCTUAL) }
         }

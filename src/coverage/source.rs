@@ -3,6 +3,7 @@
 use super::habits::Habits;
 use super::holes::{self, Cause, Excuse, Hole, MISSING_LINES, NEIGHBOURS, Yardstick};
 use super::spans::Coverage;
+use super::thinning::thin_stretches;
 use super::tick::Tick;
 use super::timeline::{Reading, Timeline};
 use crate::time::{MINUTE, Span, Time};
@@ -108,7 +109,12 @@ impl Source {
         }
         let region = Span::between(from, to);
         let first = self.span.map_or(changed.from, |span| span.from);
-        (region, timeline.holes(region, Yardstick { silence, habits, first }))
+        let mut holes = timeline.holes(region, Yardstick { silence, habits, first });
+        let settled = holes.iter().filter(|hole| !matches!(hole.cause, Cause::Lull { .. } | Cause::Pause(_)));
+        let thin = thin_stretches(all, &settled.map(|hole| hole.span).collect());
+        holes.extend(thin.iter().filter_map(|span| span.within(region)).map(|span| Hole { span, cause: Cause::Loss }));
+        holes::set_apart(&mut holes);
+        (region, holes)
     }
 
     /// How long it may well have been logging before its first event.

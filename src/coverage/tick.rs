@@ -12,6 +12,8 @@ pub struct Tick {
     pub is_alive: bool,
     /// Renewals that were due then and did not come, though their holders came back later.
     pub missed: u16,
+    /// Only in a reading: those that an earlier reading missed, and whose lines have now come.
+    pub found: u16,
     /// Its lines whose holders next renewed on time at another source.
     pub left: u16,
     /// Its lines that were such renewals.
@@ -64,6 +66,7 @@ impl Tick {
         let sum = Tick {
             lines: self.lines.saturating_add(other.lines),
             missed: self.missed.saturating_add(other.missed),
+            found: self.found.saturating_add(other.found),
             left: self.left.saturating_add(other.left),
             joined: self.joined.saturating_add(other.joined),
             ..*other
@@ -74,6 +77,7 @@ impl Tick {
     /// Takes in a tick of the same second, whose counts may be of the same lines.
     pub(super) fn join(&mut self, other: &Tick) {
         (self.lines, self.missed) = (self.lines.max(other.lines), self.missed.max(other.missed));
+        self.found = self.found.max(other.found);
         (self.left, self.joined) = (self.left.max(other.left), self.joined.max(other.joined));
         (self.is_alive, self.mark) = (self.is_alive || other.is_alive, self.mark.max(other.mark));
     }

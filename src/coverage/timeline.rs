@@ -98,10 +98,14 @@ impl Timeline {
         self.0.iter().filter(|tick| tick.lines > 0)
     }
 
-    /// Taking the same reading again changes nothing.
+    /// Reading the same lines again changes nothing.
     pub fn take(&mut self, reading: &Reading, silence: Time) {
         let mut new = reading.ticks.clone();
         merge(&mut new, Tick::add);
+        for new in new.iter_mut().filter(|new| new.found > 0) {
+            let (found, old) = (std::mem::take(&mut new.found), self.0.binary_search_by_key(&new.time, |old| old.time));
+            old.into_iter().for_each(|at| self.0[at].missed = self.0[at].missed.saturating_sub(found));
+        }
         let has_lines = |span| within(&new, span).iter().any(|new| new.lines > 0);
         // A loss is cut into pieces by the lines that survived, and not each piece had lines of its own.
         let is_lost = |tick: &&Tick| matches!(tick.mark, Some(Mark::Lost(_)));
@@ -109,6 +113,12 @@ impl Timeline {
         let losses = Coverage::from_iter(pieces.map(Tick::span));
         let is_found = |loss: &Span| within(&self.0, *loss).iter().filter(is_lost).any(|piece| has_lines(piece.span()));
         let (found, mut rests) = (Coverage::from_iter(losses.spans().iter().copied().filter(is_found)), Vec::new());
+        // The lines at the ends of what is vouched for may have been any of its host's.
+        let vouched = self.0.iter().filter(|tick| matches!(tick.mark, Some(Mark::Vouched(_))));
+        let ends = Vec::from_iter(vouched.flat_map(|tick| [tick.time - 1, tick.span().to + 1]).map(Span::at));
+        for end in ends.into_iter().filter(|&end| reading.read.covers(end) && !has_lines(end)) {
+            self.0.iter_mut().filter(|tick| tick.time == end.from).for_each(|tick| tick.lines = 0);
+        }
         for tick in self.0.iter_mut().filter(|tick| tick.mark.is_some()) {
             let span = tick.span();
             let is_filled = || has_lines(span) || (found.covers(span) && reading.read.covers(span));
@@ -119,8 +129,10 @@ impl Timeline {
                 Some(Mark::Vouched(_)) => Mark::Vouched,
                 _ => Mark::Remainder,
             };
-            tick.mark = None;
-            rests.extend(reading.read.holes(span).into_iter().map(|span| Tick::marking(span, rest)));
+            // Format 1 also vouched for pauses up to `silence`, so a rest as short may have had no lines at all.
+            let was_vouched = matches!(tick.mark.take(), Some(Mark::Vouched(_)));
+            let stays = |rest: &Span| !was_vouched || *rest == span || rest.to - rest.from + 2 > silence;
+            rests.extend(reading.read.holes(span).into_iter().filter(stays).map(|span| Tick::marking(span, rest)));
         }
         self.add(new.into_iter().chain(rests));
         for &(span, reaches_back) in &reading.losses {
@@ -159,8 +171,12 @@ impl Timeline {
     /// Notes that any of the lines that it has within `span` may not have been stored. With `are_gone`, none is.
     pub fn doubt(&mut self, span: Span, are_gone: bool) {
         let lost = self.unvouch(span);
-        for tick in self.0.iter_mut().filter(|tick| span.contains(tick.time) && tick.lines > 0) {
-            *tick = Tick { mark: Some(Mark::Partial), ..if are_gone { Tick::at(tick.time) } else { *tick } };
+        for tick in self.0.iter_mut().filter(|tick| span.contains(tick.time)) {
+            if tick.lines > 0 {
+                *tick = Tick { mark: Some(Mark::Partial), ..if are_gone { Tick::at(tick.time) } else { *tick } };
+            } else if are_gone {
+                tick.missed = 0;
+            }
         }
         self.add(lost.into_iter().map(|span| Tick::marking(span, Mark::Lost)));
     }

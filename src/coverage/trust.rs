@@ -1,7 +1,7 @@
 //! The holes that an address has: those of the sources that serve its pool.
 
 use super::holes::{Cause, Hole, MISSING_LINES};
-use super::pool::Pool;
+use super::pool::{Pool, SLOT};
 use super::source::Source;
 use super::spans::Coverage;
 use crate::lease::SourceId;
@@ -23,7 +23,7 @@ struct Known {
     lulls: Vec<(Span, f64)>,
 }
 
-/// Some sources, with their holes in the span of time that questions are about.
+/// Some sources, with their holes in the span of time that questions are about, and for a [`SLOT`] on each side.
 pub struct Trust {
     sources: HashMap<SourceId, Known>,
     /// What lies before this has been removed.
@@ -90,6 +90,7 @@ impl Trust {
             }
         }
         doubts.extend(shared_silences(all_lulls).into_iter().filter(|doubt| doubt.hole.span.overlaps(span)));
+        doubts.extend(self.lapses(pool, span));
         covered.add_all(&doubts.iter().map(|doubt| doubt.hole.span).collect());
         let unlogged = covered.holes(span).into_iter().map(|span| Hole { span, cause: Cause::NoLogs });
         doubts.extend(unlogged.map(|hole| Doubt { hole, source: None }));
@@ -104,6 +105,19 @@ impl Trust {
         let past = self.kept_from.filter(|&kept| span.from < kept).map(|kept| Span { to: kept - 1, ..Span::ALL });
         let past = past.map(|span| Doubt { hole: Hole { span, cause: Cause::Retention }, source: None });
         doubts.into_iter().flat_map(unfilled).chain(past).collect()
+    }
+
+    /// Where the pool had no lines though its source logged on. They may have stopped at any time in the slot before,
+    /// and likewise have come back.
+    fn lapses(&self, pool: &Pool, span: Span) -> impl Iterator<Item = Doubt> {
+        let near = span.widened(SLOT);
+        let lapses = pool.lapses(near, |id| self.sources.get(&id).map(|known| &known.source));
+        lapses.into_iter().filter_map(move |(id, empty)| {
+            let (Known { source, holes, .. }, near) = (&self.sources[&id], empty.within(near)?);
+            let explained = Coverage::from_iter(holes.iter().map(|(hole, _)| hole.span).filter(|it| it.overlaps(near)));
+            let hole = Hole { span: empty.widened(SLOT).within(source.span?)?, cause: Cause::Loss };
+            (!explained.covers(near) && hole.span.overlaps(span)).then_some(Doubt { hole, source: Some(id) })
+        })
     }
 }
 

@@ -58,10 +58,10 @@ impl Remembered {
         for (pool, new) in traits.into_iter().filter(|&new| self.traits.insert(new)) {
             pools.entry(pool).or_default().traits.push(new);
         }
-        for ((pool, source, day), (lines, longest)) in BTreeMap::from_iter(served) {
+        for ((pool, source, day), (lines, shown)) in BTreeMap::from_iter(served) {
             let stored = self.days.entry((pool, source)).or_default();
             let (_, before, old) = if stored.0 == day { *stored } else { Default::default() };
-            let new = PoolDay { bits: (before + lines).max(1).ilog2() as u8 + 1, longest: longest.max(old.longest) };
+            let new = PoolDay { bits: (before + lines).max(1).ilog2() as u8 + 1, ..shown.joined(old) };
             *stored = (day, before + lines, new);
             if new != old {
                 pools.entry(pool).or_default().days.push((source, day, new));

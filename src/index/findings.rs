@@ -1,6 +1,6 @@
 //! What an address's events show of their sources: which pools those serve, and which renewals they missed.
 
-use crate::coverage::{Beat, Conduct, Pools, Reading, Rhythm, Tick};
+use crate::coverage::{Beat, Conduct, PoolDay, Pools, Reading, Rhythm, Tick};
 use crate::lease::{Action, Event, FOREVER, Ledger, Phase, Record, Resource, SLACK, Shape, SourceId, Statement};
 use crate::time::{DAY, Span, Time};
 use hashbrown::HashMap;
@@ -12,8 +12,8 @@ const AROUND: usize = 6;
 
 #[derive(Default)]
 pub(super) struct Findings {
-    /// For a pool, a source and a day: how many lines, and the longest finite grant.
-    pub served: HashMap<(IpNet, SourceId, Time), (u64, u32)>,
+    /// For a pool, a source and a day: how many lines, and all else that the pool keeps of it.
+    pub served: HashMap<(IpNet, SourceId, Time), (u64, PoolDay)>,
     pub traits: BTreeSet<(IpNet, Trait)>,
     pub readings: HashMap<SourceId, Reading>,
 }
@@ -27,14 +27,14 @@ pub(super) enum Trait {
 
 impl Findings {
     pub fn add(&mut self, other: Findings) {
-        other.served.into_iter().for_each(|(key, (lines, longest))| self.serve(key, lines, longest));
+        other.served.into_iter().for_each(|(key, (lines, day))| self.serve(key, lines, day));
         self.traits.extend(other.traits);
         other.readings.into_iter().for_each(|(source, other)| self.reading(source).append(other));
     }
 
-    fn serve(&mut self, key: (IpNet, SourceId, Time), lines: u64, longest: u32) {
+    fn serve(&mut self, key: (IpNet, SourceId, Time), lines: u64, day: PoolDay) {
         let sum = self.served.entry(key).or_default();
-        *sum = (sum.0 + lines, sum.1.max(longest));
+        *sum = (sum.0 + lines, sum.1.joined(day));
     }
 
     fn reading(&mut self, source: SourceId) -> &mut Reading {
@@ -42,7 +42,7 @@ impl Findings {
     }
 
     /// Notes lines that were read, new or not, so that reading them again makes up for a crash.
-    pub fn take(&mut self, resource: Resource, ledger: &Ledger, read: &[Event]) {
+    pub fn take(&mut self, resource: Resource, before: &Ledger, ledger: &Ledger, read: &[Event]) {
         let Some(net) = resource.net() else { return };
         if let Some(shape) = resource.shape() {
             self.traits.extend(Pools::parts(net).map(|pool| (pool, Trait::Shape(shape))));
@@ -58,32 +58,40 @@ impl Findings {
             let longest = action.duration().filter(|&duration| duration < FOREVER).unwrap_or(0);
             // Rules are logged all at once, which does not make their source a busy one.
             let lines = if action == Action::Fixed { 0 } else { same.len() as u64 };
+            let slots = same.iter().fold(0, |slots, event| slots | PoolDay::slots_of(Span::at(event.time)));
             for pool in Pools::parts(net) {
-                self.serve((pool, source, same[0].time / DAY), lines, longest);
+                self.serve((pool, source, same[0].time / DAY), lines, PoolDay { bits: 0, longest, slots });
                 self.traits.extend(action.is_open().then_some((pool, Trait::Open(source))));
             }
         }
-        let (first, last) = (read[0].time, read[read.len() - 1].time);
-        let from = ledger.events.partition_point(|event| event.time < first).saturating_sub(AROUND);
-        let to = ledger.events.partition_point(|event| event.time <= last) + AROUND;
-        self.follow_rhythm(
-            &ledger.events[from..to.min(ledger.events.len())],
-            &ledger.statements,
-            Span { from: first, to: last },
-            resource.is_leased(),
-        );
+        let new = Span { from: read[0].time, to: read[read.len() - 1].time };
+        let mut missed = self.follow_rhythm(ledger, new, resource.is_leased());
+        missed.iter().for_each(|&(source, due)| self.reading(source).ticks.push(Tick { missed: 1, ..Tick::at(due) }));
+        // Late lines may be the very renewals that were missed.
+        if before.events.len() != ledger.events.len() && before.events.last().is_some_and(|last| last.time > new.from) {
+            missed.sort_unstable();
+            let earlier = Findings::default().follow_rhythm(before, new, resource.is_leased());
+            for (source, due) in earlier.into_iter().filter(|due| missed.binary_search(due).is_err()) {
+                self.reading(source).ticks.push(Tick { found: 1, ..Tick::at(due) });
+            }
+        }
     }
 
     /// Notes lines that could not be stored. Their durations still say how long the doubt must last.
     pub fn lose(&mut self, resource: Resource, ledger: &Ledger, read: &[Event]) {
-        self.take(resource, ledger, read);
+        self.take(resource, ledger, ledger, read);
         for event in read {
             self.reading(ledger.statements[event.statement].source).losses.push((Span::at(event.time), false));
         }
     }
 
-    /// What the events before the `new` ones show was noted when they were read.
-    fn follow_rhythm(&mut self, events: &[Event], statements: &[Statement], new: Span, has_updates: bool) {
+    /// Returns when renewals were missed, and at which source. What the events before the `new` ones show was noted
+    /// when they were read.
+    fn follow_rhythm(&mut self, ledger: &Ledger, new: Span, has_updates: bool) -> Vec<(SourceId, Time)> {
+        let from = ledger.events.partition_point(|event| event.time < new.from).saturating_sub(AROUND);
+        let to = ledger.events.partition_point(|event| event.time <= new.to) + AROUND;
+        let (events, statements) = (&ledger.events[from..to.min(ledger.events.len())], &ledger.statements);
+        let mut all_dues = Vec::new();
         // The holder's rhythm, and the index of its last renewal. Any events after that are its echoes.
         let mut current: Option<(Rhythm, usize)> = None;
         // Gathered for one source at a time, to spare looking it up for each line.
@@ -140,12 +148,14 @@ impl Findings {
             let earlier = &events[std::mem::replace(last, index)..index];
             let source_of = |event: &Event| statements[event.statement].source;
             match beat {
-                Beat::Late { missed } if time >= new.from => {
+                Beat::Late { missed, kept } if time >= new.from => {
                     let mut dues = vec![(source_of(&earlier[0]), missed[0]), (*source, missed[1])];
                     // Where only one did not come, both times are that one's.
                     dues.dedup_by(|b, a| a.0 == b.0 && (b.1 - a.1) * 2 < time - b.1);
-                    for (source, due) in dues {
-                        self.reading(source).ticks.push(Tick { missed: 1, ..Tick::at(due) });
+                    all_dues.append(&mut dues);
+                    if let Some(step) = kept.filter(|_| source_of(&earlier[0]) == *source) {
+                        let between = (missed[0] + step..missed[1] - step / 2).step_by(step as usize);
+                        all_dues.extend(between.map(|due| (*source, due)));
                     }
                 }
                 Beat::Kept { after, is_punctual } if time >= new.from && after * 4 <= Time::from(duration) * 3 => {
@@ -160,6 +170,7 @@ impl Findings {
             }
         }
         self.gather(&mut gathered, SourceId::IMPORT, Conduct::default());
+        all_dues
     }
 
     /// Adds `more` to what is `gathered`, after noting that if it is another source's.

@@ -169,7 +169,7 @@ impl<'a> Job<'a> {
         let Ok(folded) = fold(&mut stored, ledger, &events, &words, counter, options.feed) else {
             return Ok(Err(NeedsHistory));
         };
-        done.findings.take(stored.resource, &stored.ledger, &events);
+        done.findings.take(stored.resource, &folded.before, &stored.ledger, &events);
         if options.explain {
             let texts = lines.iter().zip(explain::lines(stored.resource, &folded.before, &stored.ledger, &events));
             done.explanations.extend(texts.filter_map(|(line, text)| Some((line.origin, text?))));

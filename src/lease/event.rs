@@ -14,8 +14,14 @@ pub const FOREVER: u32 = u32::MAX;
 pub struct SourceId([u8; 8]);
 
 impl SourceId {
-    /// Stands for every import, and for another indexer.
+    /// Stands for every import.
     pub const IMPORT: SourceId = SourceId([0; 8]);
+    /// Stands for whoever wrote leases to the public keys that no events account for.
+    pub const FOREIGN: SourceId = SourceId([0, 0, 0, 0, 0, 0, 0, 1]);
+
+    pub fn sends_lines(self) -> bool {
+        !matches!(self, SourceId::IMPORT | SourceId::FOREIGN)
+    }
 
     pub fn of(name: &str) -> Self {
         SourceId(xxhash_rust::xxh3::xxh3_64(name.as_bytes()).to_le_bytes())

@@ -95,8 +95,8 @@ impl Ledger {
         })
     }
 
-    /// Takes whole leases, in order of start, from a table that was taken `as_of` then. A later copy of a row
-    /// replaces it.
+    /// Takes whole leases, in order of start, from a table that was taken `as_of` then, or else from the public keys.
+    /// A later copy of a row replaces it.
     pub fn adopt(&mut self, rows: &[Lease], as_of: Option<Time>) {
         self.events.retain(|event| {
             let Statement { holder, action: Action::Row(old), .. } = &self.statements[event.statement] else {
@@ -110,9 +110,10 @@ impl Ledger {
             let same_start = rows[rows.partition_point(|row| row.start < event.time)..].iter();
             !same_start.take_while(|row| row.start == event.time).any(is_copy)
         });
+        let source = if as_of.is_some() { SourceId::IMPORT } else { SourceId::FOREIGN };
         let event = |row: &Lease| {
             let action = Action::Row(Row { stop: row.stop, as_of: as_of.filter(|&as_of| as_of < row.stop) });
-            self.event(row.start, Statement { holder: row.holder.clone(), source: SourceId::IMPORT, action })
+            self.event(row.start, Statement { holder: row.holder.clone(), source, action })
         };
         let events: Vec<Event> = rows.iter().map(event).collect();
         self.add(&events);

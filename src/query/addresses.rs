@@ -112,7 +112,7 @@ impl Behind {
             if ledger.statements.iter().any(of_source) { &of_source } else { &of_node };
         let own = Vec::from_iter(ledger.statements.iter().map(is_own));
         let events = ledger.events.iter().filter(|event| own[event.statement]).copied();
-        let is_mixed = own.contains(&true) && own.contains(&false) && self.source != Some(SourceId::IMPORT);
+        let is_mixed = own.contains(&true) && own.contains(&false) && self.source.is_none_or(SourceId::sends_lines);
         is_mixed.then(|| Ledger { events: events.collect(), ..ledger.clone() })
     }
 }

@@ -87,7 +87,7 @@ impl History {
                 unreadable < time && entry.outcome.is_some_and(|it| it.step != Step::Ignore)
             });
             for said in moment.said() {
-                entry.source = Some(said.source).filter(|&source| source != SourceId::IMPORT).or(entry.source);
+                entry.source = Some(said.source).filter(|source| source.sends_lines()).or(entry.source);
                 match said.action {
                     Action::Unreadable => entry.unreadable = Some(time),
                     Action::Unlisted(lines) => entry.unlisted = entry.unlisted.max(lines.last),

@@ -2,10 +2,11 @@
 
 use super::NAMED;
 use super::by_address::AddressRows;
+use crate::coverage::Coverage;
 use crate::index::{self, Cells, Counter};
 use crate::lease::{self, Action, Lease, Ledger, text};
 use crate::store::{Loaded, Stored, Turn};
-use crate::time::{self, Time};
+use crate::time::{self, Span, Time};
 use anyhow::Result;
 
 #[derive(Default)]
@@ -57,6 +58,7 @@ impl Adopted {
         self.imported += count as u64;
         self.known += (rows.len() - count) as u64;
         stored.ledger.adopt(&fresh, Some(as_of));
+        stored.ledger.adopt(&logged(rows, &before), Some(as_of));
         if is_stated {
             stored.ledger.confirm(rows, as_of);
         }
@@ -80,8 +82,17 @@ impl Adopted {
     }
 }
 
-/// The rows to adopt, and how many of them are new. A row that is stored as a lease already stays
-/// what it is, so a lease from the logs keeps its last line. But where that lease is what is left of
+/// The rows that lines alone give already. They are no news, but must be there if those lines are forgotten.
+fn logged(rows: &[Lease], ledger: &Ledger) -> Vec<Lease> {
+    let claimed = Coverage::from_iter(ledger.rows().map(|row| Span { to: row.start.max(row.stop - 1), ..row.span() }));
+    let mut leases = ledger.leases();
+    leases.retain(|lease| lease.last_seen.is_some() && !claimed.covers(Span::at(lease.start)));
+    let others = Vec::from_iter(Lease::lacking(rows, &leases).cloned());
+    Lease::lacking(rows, &others).cloned().collect()
+}
+
+/// The rows to adopt, and how many of them are new. A row that is stored as a lease already is
+/// not among them. But where that lease is what is left of
 /// an `imported` row, the old row has to go, or it would go on claiming the rest.
 fn unknown(rows: &[Lease], stored: &[Lease], imported: &[Lease]) -> (Vec<Lease>, usize) {
     let mut rows = rows.to_vec();

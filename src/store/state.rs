@@ -78,6 +78,14 @@ impl Turn<'_> {
         Ok(())
     }
 
+    /// Does nothing if a cleanup has moved it on `from` there meanwhile.
+    pub async fn move_cutoff_back(&mut self, from: Time, to: Option<Time>) -> Result<()> {
+        if self.state().await?.kept_from == Some(from) {
+            self.write(Write::HashSet(keys::STATE.into(), KEPT_FROM.into(), packed::bytes(&to)));
+        }
+        Ok(())
+    }
+
     pub fn set_macs_indexed(&mut self) {
         self.write(Write::HashSet(keys::STATE.into(), MACS_INDEXED.into(), "1".into()));
     }

@@ -205,14 +205,30 @@ impl Turn<'_> {
 impl Writer {
     /// Makes a hole of a source's lines within `span`, until they are read again. With `are_gone`, they no longer
     /// count as its events either.
-    pub async fn doubt_source(&mut self, id: SourceId, mut span: Span, are_gone: bool, silence: Time) -> Result<()> {
+    pub async fn doubt_source(&mut self, id: SourceId, span: Span, are_gone: bool, silence: Time) -> Result<()> {
+        self.change_in_steps(id, span, silence, |span, source, timeline| {
+            timeline.doubt(span, are_gone);
+            are_gone.then(|| source.wrong_clock.remove(span));
+        })
+        .await
+    }
+
+    /// Makes a hole of all of `span`, whether or not the source has lines there.
+    pub async fn lose_source(&mut self, id: SourceId, span: Span, silence: Time) -> Result<()> {
+        self.change_in_steps(id, span, silence, |span, _, timeline| timeline.lose(span)).await
+    }
+
+    async fn change_in_steps(
+        &mut self,
+        id: SourceId,
+        mut span: Span,
+        silence: Time,
+        change: impl Fn(Span, &mut Source, &mut Timeline),
+    ) -> Result<()> {
         while span.from <= span.to {
             let step = async |turn: &mut Turn| {
                 let span = turn.step_of_timeline(id, span).await?;
-                let change = |_, source: &mut Source, timeline: &mut Timeline| {
-                    timeline.doubt(span, are_gone);
-                    are_gone.then(|| source.wrong_clock.remove(span));
-                };
+                let change = |_, source: &mut Source, timeline: &mut Timeline| change(span, source, timeline);
                 turn.change_timelines(&[Update { id, name: None, span }], silence, change).await.map(|()| span.to)
             };
             span.from = self.take_turn(step).await? + 1;

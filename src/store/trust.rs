@@ -5,7 +5,7 @@ use super::load::{Fetch, Loaded};
 use super::reader::Store;
 use super::state::State;
 use super::{pools, sources};
-use crate::coverage::{Pool, Pools, Source, Trust};
+use crate::coverage::{Pool, Pools, SLOT, Source, Trust};
 use crate::lease::{Resource, SourceId};
 use crate::time::{self, Span, Time};
 use anyhow::Result;
@@ -63,7 +63,7 @@ impl Store {
     /// the addresses: a replay may have filled one since, with lines that the addresses were read too early for.
     pub async fn trust(&self, around: &Surroundings, span: Span, silence: Time) -> Result<(Trust, bool)> {
         let reads = around.sources.iter().map(|(id, source)| {
-            let mut reads = sources::read_holes(*id, source, span);
+            let mut reads = sources::read_holes(*id, source, span.widened(SLOT));
             reads.extend((!reads.is_empty()).then(|| sources::read(id)));
             reads
         });

@@ -1,10 +1,10 @@
 //! The cleaner: leases past retention, old samples and old events.
 
 use super::revise::revise;
-use crate::coverage::Source;
+use crate::coverage::{Calendar, Source};
 use crate::lease::{Resource, SourceId};
-use crate::store::{CounterSettings, Filing, Queues, Scan, Store, Stored, Turn, Writer};
-use crate::time::{self, DAY, Time};
+use crate::store::{CounterSettings, Filing, Queues, Scan, State, Store, Stored, Turn, Writer};
+use crate::time::{self, DAY, Span, Time};
 use anyhow::Result;
 use hashbrown::HashMap;
 use std::collections::BTreeSet;
@@ -14,6 +14,7 @@ pub struct CleanupOptions {
     /// Without it, no lease is ever removed.
     pub retention: Option<Time>,
     pub counters: CounterSettings,
+    pub silence: Time,
     /// How long the feed keeps an event.
     pub feed_keep: Time,
     /// Whether the newest line counts even where it follows a jump in the logs.
@@ -80,23 +81,24 @@ impl Cleaner {
     /// Begins a pass over the leases, and returns its cutoff, unless nothing is to be removed.
     pub async fn begin_pass(&mut self, writer: &mut Writer) -> Result<Option<Time>> {
         let (Some(retention), Some(store)) = (self.options.retention, writer.store().cloned()) else { return Ok(None) };
-        let calendar = store.state().await?.calendar;
-        let newest = match calendar.believed().zip(calendar.newest()) {
-            Some((believed, newest)) if !self.options.believes_jumps => {
-                if cutoff(retention, believed) < cutoff(retention, newest) && believed < newest - DAY {
-                    tracing::warn!(
-                        "the logs jump from {} to a later time, as they do with a wrong clock. Retention counts back \
-                         from there until seven more days have had lines. If the time is right, \
-                         `leasedex cleanup --yes` does not wait",
-                        time::utc(believed)
-                    );
-                }
-                Some(believed)
-            }
-            Some((_, newest)) => Some(newest),
-            None => newest_start(&store).await?,
+        let State { calendar, kept_from, .. } = store.state().await?;
+        let days = if calendar.confirmed().is_some() { calendar.clone() } else { with_rows(&calendar, &store).await? };
+        let Some((newest, believed)) = calendar.newest().or(days.newest()).zip(days.believed()) else {
+            return Ok(None);
         };
-        let Some(cutoff) = newest.map(|newest| cutoff(retention, newest)) else { return Ok(None) };
+        let believed = if self.options.believes_jumps { newest } else { believed.min(newest) };
+        if cutoff(retention, believed) < cutoff(retention, newest) && believed < newest - DAY {
+            tracing::warn!(
+                "the logs jump from {} to a later time, as they do with a wrong clock. Retention counts back \
+                 from there until seven more days have had lines. If the time is right, \
+                 `leasedex cleanup --yes` does not wait",
+                time::utc(believed)
+            );
+        }
+        let cutoff = cutoff(retention, believed);
+        if kept_from > Some(cutoff + DAY) && !writer.is_dry_run() {
+            reopen(writer, &store, Some(cutoff), self.options.silence).await?;
+        }
         // First, so that no answer takes a removed lease for a free address.
         writer.take_turn(async |turn| turn.keep_from(cutoff).await).await?;
         let is_due = |source: &Source| !writer.is_dry_run() && source.span.is_none_or(|span| span.from < cutoff);
@@ -151,11 +153,28 @@ impl Cleaner {
     }
 }
 
-/// For a database that no line was indexed into: the start of its newest lease.
-async fn newest_start(store: &Store) -> Result<Option<Time>> {
-    let (mut scan, mut newest) = (Scan::addresses(), None);
+/// Adds days on which leases began or ended. Imports and other indexers leave no lines, and the first line may be a
+/// jump from their time.
+async fn with_rows(calendar: &Calendar, store: &Store) -> Result<Calendar> {
+    let (mut scan, mut calendar) = (Scan::addresses(), calendar.clone());
     while let Some(addresses) = store.scan(&mut scan).await? {
-        newest = store.extents(&addresses).await?.into_iter().flatten().map(|(_, start)| start).chain(newest).max();
+        for (oldest_stop, latest_start) in store.extents(&addresses).await?.into_iter().flatten() {
+            [oldest_stop.min(latest_start), latest_start].into_iter().for_each(|time| calendar.add(Span::at(time)));
+        }
     }
-    Ok(newest)
+    Ok(calendar)
+}
+
+/// Moves retention's cutoff back `to` an earlier time, or takes it away. What has been removed since then becomes a
+/// loss, which a replay can fill.
+pub(super) async fn reopen(writer: &mut Writer, store: &Store, to: Option<Time>, silence: Time) -> Result<()> {
+    let Some(kept_from) = store.state().await?.kept_from else { return Ok(()) };
+    let removed = Span::between(to, Some(kept_from - 1));
+    for source in store.sources().await? {
+        let Some(span) = source.span.and_then(|span| span.within(removed)) else { continue };
+        writer.lose_source(SourceId::of(&source.name), span, silence).await?;
+    }
+    let pools = Vec::from_iter(store.pools().await?.into_iter().map(|(name, _)| name));
+    writer.change_all_pools(&pools, |pool| pool.imports.remove(removed)).await?;
+    writer.take_turn(async |turn| turn.move_cutoff_back(kept_from, to).await).await
 }

@@ -1,14 +1,17 @@
 //! `forget`: taking out lines or imported rows, and all that followed from them.
 
-use super::revise::{ADDRESSES_AT_ONCE, revise};
+use super::cleanup::reopen;
+use super::revise::{ADDRESSES_AT_ONCE, ADDRESSES_PER_TURN, revise};
 use super::sources::named;
+use crate::coverage::{Pool, Pools};
 use crate::index::{Cells, Counter};
-use crate::lease::{self, Lease, SourceId};
+use crate::lease::{self, Action, Lease, SourceId};
 use crate::shown::ShownLease;
-use crate::store::{CounterSettings, Queues, Scan, Store, Stored, Turn, Writer};
-use crate::time::{Span, Time};
+use crate::store::{CounterSettings, Depth, POOLS_PER_TURN, Queues, Scan, Store, Stored, Turn, Writer};
+use crate::time::{DAY, Span, Time};
 use anyhow::Result;
 use hashbrown::HashMap;
+use ipnet::IpNet;
 
 /// How many of the affected leases are listed.
 const EXAMPLES: usize = 20;
@@ -42,6 +45,7 @@ pub async fn forget(writer: &mut Writer, what: &Forgetting) -> Result<Forgotten>
     let names: HashMap<SourceId, String> = sources.into_iter().map(|it| (SourceId::of(&it.name), it.name)).collect();
     let is_wanted = |source: SourceId| match source {
         SourceId::IMPORT => what.imports,
+        SourceId::FOREIGN => false,
         _ => !what.imports && (what.sources.is_empty() || chosen.contains(&source)),
     };
     let newest = store.state().await?.calendar.newest();
@@ -84,6 +88,10 @@ pub async fn forget(writer: &mut Writer, what: &Forgetting) -> Result<Forgotten>
     }
     if for_real {
         what.finish(writer).await?;
+        // Retention may have counted back from the lines that are gone.
+        if store.state().await?.calendar.newest() < newest.map(|newest| newest - DAY) {
+            reopen(writer, &store, None, what.silence).await?;
+        }
     }
     forgotten.examples.sort_by_key(|lease| (lease.start, lease.ip));
     Ok(forgotten)
@@ -92,16 +100,48 @@ pub async fn forget(writer: &mut Writer, what: &Forgetting) -> Result<Forgotten>
 impl Forgetting {
     /// Takes the span out of what `sources` cover, or of what the imports were said to.
     async fn uncover(&self, writer: &mut Writer, store: &Store, sources: impl Iterator<Item = SourceId>) -> Result<()> {
-        for id in sources {
+        let sources = Vec::from_iter(sources);
+        for &id in &sources {
             writer.doubt_source(id, self.span, true, self.silence).await?;
         }
-        if self.imports {
-            let mut pools = store.pools().await?;
-            pools.retain(|(_, pool)| pool.imports.spans().iter().any(|table| table.overlaps(self.span)));
-            let pools = Vec::from_iter(pools.into_iter().map(|(name, _)| name));
-            writer.change_all_pools(&pools, |pool| pool.imports.remove(self.span)).await?;
+        let last_stops = if self.imports { self.last_stops(store).await? } else { HashMap::new() };
+        let pools = Vec::from_iter(store.pools().await?.into_iter().map(|(name, _)| name));
+        for pools in pools.chunks(POOLS_PER_TURN) {
+            let change = |index: usize, pool: &mut Pool| {
+                sources.iter().for_each(|&id| pool.forget(id, self.span));
+                if self.imports {
+                    // Or the address of a row that lasted longer would seem to have been free.
+                    let to = last_stops.get(&pools[index]).map_or(self.span.to, |&stop| stop.max(self.span.to));
+                    pool.imports.remove(Span { to, ..self.span });
+                }
+            };
+            writer.take_turn(async |turn| turn.change_pools(pools, change).await).await?;
         }
         Ok(())
+    }
+
+    /// For each pool, up to when the imported rows that start in the span last.
+    async fn last_stops(&self, store: &Store) -> Result<HashMap<IpNet, Time>> {
+        let (mut scan, mut stops) = (Scan::addresses(), HashMap::new());
+        while self.span.to < Span::ALL.to
+            && let Some(addresses) = store.scan(&mut scan).await?
+        {
+            for some in addresses.chunks(ADDRESSES_PER_TURN) {
+                for stored in store.load(some, Depth::Whole).await?.into_iter().flatten() {
+                    let rows = stored.ledger.iter().filter_map(|(start, said)| match (said.source, said.action) {
+                        (SourceId::IMPORT, Action::Row(row)) if self.span.contains(start) => Some(row.stop),
+                        // A rule of NAT has no stop.
+                        (SourceId::IMPORT, _) if self.span.contains(start) => Some(Span::ALL.to),
+                        _ => None,
+                    });
+                    let Some((stop, net)) = rows.max().zip(stored.resource.net()) else { continue };
+                    for pool in Pools::parts(net) {
+                        stops.entry(pool).and_modify(|last| *last = stop.max(*last)).or_insert(stop);
+                    }
+                }
+            }
+        }
+        Ok(stops)
     }
 
     async fn finish(&self, writer: &mut Writer) -> Result<()> {

@@ -23,7 +23,8 @@ pub enum Absence {
 
 /// Returns the source's name.
 pub async fn note_absence(writer: &mut Writer, typed: &str, absence: Absence) -> Result<String> {
-    let sources = writer.store().context("no Redis is named")?.sources().await?;
+    let store = writer.store().context("no Redis is named")?.clone();
+    let sources = store.sources().await?;
     let source = named(typed, &sources)?;
     let (name, logged) = (text::shown(&source.name).into_owned(), source.span.unwrap_or(Span::at(Span::ALL.from)));
     if let Absence::From(from) = absence {
@@ -35,5 +36,10 @@ pub async fn note_absence(writer: &mut Writer, typed: &str, absence: Absence) ->
         Absence::Never => source.retired = Coverage::default(),
     };
     writer.take_turn(async |turn| turn.change_source(SourceId::of(&source.name), change).await).await?;
+    if source.span.is_none() && matches!(absence, Absence::From(_)) {
+        // All its lines are forgotten, and none are to come in their place.
+        let pools = Vec::from_iter(store.pools().await?.into_iter().map(|(name, _)| name));
+        writer.change_all_pools(&pools, |pool| pool.drop_source(SourceId::of(&source.name))).await?;
+    }
     Ok(name)
 }

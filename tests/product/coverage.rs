@@ -3,6 +3,7 @@
 mod damages;
 mod log;
 mod outages;
+mod partial;
 mod site;
 
 /// One seed, or as many as `LEASEDEX_TEST_SEEDS` says.

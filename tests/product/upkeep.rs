@@ -1,6 +1,8 @@
 //! `forget`, retention, and several writers at once.
 
 mod any_order;
+mod rows;
+mod wrong_clocks;
 
 use crate::support::binary::Outcome;
 use crate::support::expected::{Expected, distinct_lines};
@@ -194,7 +196,7 @@ fn retention_finds_an_address_that_has_only_a_history() {
     let redis = Redis::start();
     redis.command::<()>(&["SET", "hip:192.0.2.1", "- 100 200 - - -"]);
     redis.replay(&model::text(&daily(0..1)));
-    redis.run(&["cleanup", "--retention", "30d"]).exits(0);
+    redis.run(&["cleanup", "--retention", "30d", "--yes"]).exits(0);
     assert_eq!(redis.leases(), model::rows(&daily(0..1)));
 }
 

@@ -122,8 +122,8 @@ pub async fn convert_all(turn: &mut Turn<'_>, addresses: &[IpAddr], covered: &Co
 /// What the runs of one pool show.
 #[derive(Default)]
 struct Served {
-    /// For a source and a day: about how many lines, and the longest finite grant.
-    days: BTreeMap<(SourceId, Time), (u64, u32)>,
+    /// For a source and a day: about how many lines, and all else that the pool keeps of it.
+    days: BTreeMap<(SourceId, Time), (u64, PoolDay)>,
     has_rows: bool,
 }
 
@@ -137,18 +137,19 @@ impl Served {
         for span in spans.take_while(|span| span.from <= run.lines.to) {
             let Span { from, to } = Span { from: span.from.max(run.lines.from), to: span.to.min(run.lines.to) };
             for day in from / DAY..=to / DAY {
-                let seconds = to.min((day + 1) * DAY - 1) - from.max(day * DAY);
-                let (lines, longest) = self.days.entry((host.id, day)).or_default();
+                let part = Span { from: from.max(day * DAY), to: to.min((day + 1) * DAY - 1) };
+                let (lines, shown) = self.days.entry((host.id, day)).or_default();
                 // Clients renew at half their lease time.
-                *lines += 1 + seconds.max(0) as u64 / u64::from(run.longest / 2).max(1);
-                *longest = if run.longest < u32::MAX { run.longest.max(*longest) } else { *longest };
+                *lines += 1 + (part.to - part.from).max(0) as u64 / u64::from(run.longest / 2).max(1);
+                let longest = if run.longest < u32::MAX { run.longest } else { 0 };
+                *shown = shown.joined(PoolDay { bits: 0, longest, slots: PoolDay::slots_of(part) });
             }
         }
     }
 
     fn note_in(&self, pool: &mut Pool, covered: &Covered) {
-        for (&(source, day), &(lines, longest)) in &self.days {
-            pool.note(source, day, PoolDay { bits: lines.ilog2() as u8 + 1, longest });
+        for (&(source, day), &(lines, shown)) in &self.days {
+            pool.note(source, day, PoolDay { bits: lines.ilog2() as u8 + 1, ..shown });
         }
         if self.has_rows {
             pool.imports.add_all(&covered.imports);

@@ -50,7 +50,7 @@ impl Covered {
     /// Format 1 held a host's silence only against its own addresses. Now it is a hole for their whole pools, so one
     /// that was switched off long ago would leave every answer since in doubt.
     pub fn has_lost(&self, host: &Host) -> bool {
-        let newest = self.calendar.newest_before(time::now());
+        let newest = self.calendar.believed().map(|newest| newest.min(time::now()));
         host.logged.end().zip(newest).is_some_and(|(last, newest)| newest - last > LONG_SILENT)
     }
 

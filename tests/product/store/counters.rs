@@ -142,7 +142,8 @@ async fn a_cleaner_visits_a_coarse_counter_no_more_often_than_its_precision() {
     let redis = Redis::start();
     redis.replay(&grant(START, "bng1", 1));
     let counters = CounterSettings { precisions: vec![1, 3600], samples: 120, hosts: 100 };
-    let mut cleaner = Cleaner::new(CleanupOptions { believes_jumps: false, retention: None, counters, feed_keep: DAY });
+    let mut cleaner =
+        Cleaner::new(CleanupOptions { believes_jumps: false, retention: None, counters, silence: 900, feed_keep: DAY });
     let mut writer = Writer::connect(&Endpoint::new(&redis.url(), None).unwrap()).await.unwrap();
     cleaner.clean_counters_and_feed(&mut writer).await.unwrap();
     add_foreign(&redis, "1:lines", "0", "1");

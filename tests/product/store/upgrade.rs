@@ -16,6 +16,7 @@ use std::path::Path;
 
 const LOOKUP: &str = "lookup asked.csv --format csv";
 const COMMITS: &str = "leasedex:{v1}:commits";
+const COVERAGE: &str = "leasedex:{v1}:coverage";
 const GONE_KEYS: [&str; 5] = ["*:runs:*", "*:coverage", "*:tally", "*:baton", "*:upgrade"];
 
 type Row = BTreeMap<String, String>;
@@ -24,6 +25,13 @@ fn old() -> (Redis, Client) {
     let redis = Redis::start();
     format_1::load(&mut redis.connect(), redis.path("live.log").parent().unwrap(), false);
     let client = Client::of(redis.url());
+    (redis, client)
+}
+
+/// As if the logs had run on for the 20 days since the first host fell silent.
+fn old_with_weeks_of_logs() -> (Redis, Client) {
+    let (redis, client) = old();
+    redis.command::<()>(&["HSET", COVERAGE, "logs", &format!("{}..{}", START - 20 * 86_400, START + 14_400)]);
     (redis, client)
 }
 
@@ -63,7 +71,7 @@ fn assert_upgraded(client: &Client, redis: &mut dyn ConnectionLike) {
 
 #[test]
 fn leases_counters_and_the_feed_stay_and_the_public_keys_keep_their_bytes() {
-    let (redis, client) = old();
+    let (redis, client) = old_with_weeks_of_logs();
     let public = || ["ip:*", "hip:*", "cn:*", "hcn:*", "*feed*"].map(|pattern| dump(&mut redis.connect(), pattern));
     let before = public();
     let upgraded = client.run("upgrade --format json").exits(0).json();
@@ -79,7 +87,7 @@ fn leases_counters_and_the_feed_stay_and_the_public_keys_keep_their_bytes() {
 
 #[test]
 fn holes_stay_holes_and_sure_answers_stay_sure() {
-    let (_redis, client) = old();
+    let (_redis, client) = old_with_weeks_of_logs();
     client.run("upgrade").exits(0);
     let (before, after) = (rows(&said(LOOKUP)), answers(&client));
     let changed = before.iter().zip(&after).filter(|(before, after)| before["verdict"] != after["verdict"]);
@@ -110,6 +118,30 @@ fn replaying_its_logs_gives_what_a_new_database_has() {
     assert_eq!(leases, new_leases);
     assert_eq!(counts, new_counts);
     answers.iter().zip(&new_answers).for_each(|(answer, new)| assert_eq!(answer, new));
+}
+
+#[test]
+fn a_line_from_a_wrong_clock_retires_no_host() {
+    let (redis, client) = old_with_weeks_of_logs();
+    let logs: String = redis.command(&["HGET", COVERAGE, "logs"]);
+    redis.command::<()>(&["HSET", COVERAGE, "logs", &format!("{logs} {0}..{0}", START + 400 * 86_400)]);
+    assert_eq!(client.run("upgrade --format json").exits(0).json()["retired"], serde_json::json!(["bng0"]));
+}
+
+#[test]
+fn replaying_shows_the_holes_that_were_too_short_for_the_old_release() {
+    let line = |time: i64| Line::new(START + time, &format!("10.0.9.{}", time % 200), time as usize % 200, 400);
+    let ((upgraded, _), new) = (old(), Redis::start());
+    upgraded.command::<()>(&["HSET", COVERAGE, "host:busy", &format!("{}..{}", START - 100, START + 3599)]);
+    let text =
+        |times: std::ops::Range<i64>| String::from_iter(times.map(|time| line(time).text().replace("bng1", "busy")));
+    let [holes, new_holes] = [upgraded, new].map(|redis| {
+        redis.replay(&(format!("{} busy rsyslogd: -- MARK --\n", utc(START - 100)) + &text(0..1200)));
+        redis.replay(&text(1800..3600));
+        let holes = redis.run(&["sources", "--holes", "--format", "csv"]).stdout;
+        Vec::from_iter(holes.lines().filter(|hole| hole.starts_with("busy")).take(2).map(String::from))
+    });
+    assert_eq!((holes.len(), holes), (2, new_holes));
 }
 
 #[test]
