@@ -1,6 +1,6 @@
 //! Losses while the host logs on, or of a server that is seldom heard.
 
-use super::log::{Grant, Log};
+use super::log::{Grant, Log, stamp};
 use super::seeds;
 use super::site::{HOUR, Kind, Site};
 use crate::support::server::Redis;
@@ -35,6 +35,19 @@ fn the_file_of_every_other_client_is_missing() {
     withstands(Kind::Standby, 1, 12 * HOUR, |grant| {
         grant.address % 2 == 0 && (4 * HOUR..8 * HOUR).contains(&grant.time)
     });
+}
+
+#[test]
+fn the_file_of_one_pool_does_not_make_up_for_all_that_was_forgotten() {
+    let site = Site::new(Kind::Fuzz, 1, 0);
+    let (rng, redis) = (&mut site.rng(), Redis::start());
+    let whole = Log { length: 5 * HOUR, ..site.log(rng).only(|time, _| time < 5 * HOUR) };
+    redis.replay(&whole.text());
+    redis.run(&["forget", "--yes", "--from", &stamp(2 * HOUR + 100), "--to", &stamp(4 * HOUR + 100)]).exits(0);
+    let mut kept = whole.clone();
+    kept.grants.retain(|grant| grant.address >= 250);
+    redis.replay(&kept.text());
+    whole.truth().score(&redis, &whole.questions_on_losses(&kept, 1500, rng), 0).has_none_wrong(site);
 }
 
 #[test]
