@@ -1,6 +1,7 @@
 //! Reading again lines that a ledger has only as [`Unlisted`] renewals. In both steps, `lines` are in time order.
 
 use super::event::{Action, Event, Statement, Unlisted};
+use super::holder::Holder;
 use super::ledger::Ledger;
 use crate::time::Time;
 
@@ -32,7 +33,10 @@ impl Ledger {
                 continue;
             };
             let (mut time, mut left, step) = (event.time, before, Time::from(before.lease_time));
-            for index in self.own_lines(lines, said, time, before.last + step) {
+            // Renewals that resume a lease have all that lease's fields, which their lines may lack.
+            let is_own =
+                |holder: &Holder| *holder == said.holder || (!before.has_first && holder.matches(&said.holder));
+            for index in self.lines_of(lines, is_own, time, before.last + step) {
                 // Only a line that the one before reaches moves the start, or the lease would lapse between the two.
                 let reach = if left.has_first { 0 } else { self.granted(said, time).unwrap_or(step) };
                 if lines[index].time <= time + reach {
@@ -59,7 +63,17 @@ impl Ledger {
 
     /// The indexes of the lines from `from` to `to` that have the holder of `said`.
     fn own_lines(&self, lines: &[Event], said: &Statement, from: Time, to: Time) -> impl Iterator<Item = usize> {
+        self.lines_of(lines, move |holder| *holder == said.holder, from, to)
+    }
+
+    fn lines_of(
+        &self,
+        lines: &[Event],
+        is_own: impl Fn(&Holder) -> bool,
+        from: Time,
+        to: Time,
+    ) -> impl Iterator<Item = usize> {
         let within = lines.partition_point(|line| line.time < from)..lines.partition_point(|line| line.time <= to);
-        within.filter(move |&index| self.statements[lines[index].statement].holder == said.holder)
+        within.filter(move |&index| is_own(&self.statements[lines[index].statement].holder))
     }
 }

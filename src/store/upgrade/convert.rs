@@ -44,7 +44,7 @@ fn mended(stored: &[Lease], runs: &[&Run], covered: &Covered) -> Option<Vec<Said
 /// Format 1 gave a run the address back as soon as a lease that broke into it ended.
 fn resumed(lease: &Lease, runs: &[&Run], covered: &Covered) -> Option<Said> {
     let is_around =
-        |run: &&&Run| (run.lines.from + 1..=run.end()).contains(&lease.start) && run.holder.matches(&lease.holder);
+        |run: &&&Run| (run.start + 1..=run.end()).contains(&lease.start) && run.holder.matches(&lease.holder);
     let run = runs.iter().rfind(is_around)?;
     let said = match run.kind {
         Kind::Import => row(&lease.holder, lease.start, run.due, covered),

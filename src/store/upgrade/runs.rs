@@ -9,6 +9,8 @@ pub struct Run {
     pub holder: Holder,
     /// The times of its own first and last lines.
     pub lines: Span,
+    /// Its first line or, where it carries on from another run, the last of that.
+    pub start: Time,
     /// When the last runs out.
     pub due: Time,
     /// The longest duration among them.
@@ -80,6 +82,7 @@ pub fn unpack(mut bytes: &[u8]) -> Option<Vec<Run>> {
         runs.push(Run {
             holder,
             lines: Span { from: from.min(to), to },
+            start: packed.start,
             due: after(to, packed.due)?,
             longest: packed.longest,
             host: u32::from_le_bytes(packed.host),

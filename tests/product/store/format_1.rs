@@ -1,5 +1,6 @@
 //! The database in `fixtures/format-1`, which the release before wrote.
 
+use crate::support::model::Line;
 use flate2::read::GzDecoder;
 use redis::{ConnectionLike, Value};
 use std::collections::BTreeMap;
@@ -29,6 +30,21 @@ pub fn load(redis: &mut dyn ConnectionLike, folder: &Path, is_cluster: bool) {
         }
         let bytes = Vec::from_iter(words.iter().map(|word| Vec::from_iter(word.chars().map(|letter| letter as u8))));
         redis::Cmd::new().arg(bytes).exec(redis).unwrap();
+    }
+}
+
+/// Adds an address. Each run has the line that it starts at, and its own lines.
+pub fn write_address(redis: &mut dyn ConnectionLike, history: &str, latest: &str, runs: &[(&Line, &[Line])]) {
+    let checksum = |text: &str| crc32fast::hash(text.as_bytes()).to_le_bytes();
+    let mut tip = postcard::to_allocvec(&(checksum(latest), None::<i64>)).unwrap();
+    for (Line { time: start, .. }, lines) in runs {
+        let (first, Line { time: last, host, holder: [names @ .., mac], duration, .. }) =
+            (&lines[0], &lines[lines.len() - 1]);
+        let times = [first.time - start, last - start, *duration, *duration].map(|seconds| seconds as u64);
+        tip.extend(postcard::to_allocvec(&(names, (1u8, mac), start, times, checksum(host), 0u8)).unwrap());
+    }
+    for (kind, value) in [("hip", history.as_bytes()), ("ip", latest.as_bytes()), ("leasedex:v1:tip", &tip)] {
+        redis::cmd("SET").arg(format!("{kind}:{}", runs[0].0.ip)).arg(value).exec(redis).unwrap();
     }
 }
 

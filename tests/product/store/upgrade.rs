@@ -6,7 +6,7 @@ use crate::database::access::{add_users, assert_nothing_denied};
 use crate::database::client::Client;
 use crate::database::node::Node;
 use crate::database::shards::Shards;
-use crate::support::model::{Line, START, utc};
+use crate::support::model::{self, Line, START, utc};
 use crate::support::process::Process;
 use crate::support::server::Redis;
 use crate::support::{keys, wait_until};
@@ -118,6 +118,32 @@ fn replaying_its_logs_gives_what_a_new_database_has() {
     assert_eq!(leases, new_leases);
     assert_eq!(counts, new_counts);
     answers.iter().zip(&new_answers).for_each(|(answer, new)| assert_eq!(answer, new));
+}
+
+#[test]
+fn a_lease_that_was_resumed_among_renewals_without_a_circuit_gives_way_to_their_lines() {
+    // Before the first of those renewals, and between two.
+    for late in [400, 700] {
+        let ((upgraded, client), new) = (old(), Redis::start());
+        let line = |time: i64, subscriber, duration| Line::new(START + time, "10.0.8.1", subscriber, duration);
+        let mut lines = Vec::from_iter((0..=1500).step_by(300).map(|time| line(time, 1, 600)));
+        lines[2..].iter_mut().for_each(|line| line.holder[0] = "-".into());
+        lines.push(line(late, 2, 60));
+        let record = |subscriber, start, stop| {
+            format!("CN-{subscriber} {} {} Internet DSL {}", START + start, START + stop, model::holder(subscriber)[3])
+        };
+        let (history, latest) =
+            ([record(1, 0, late), record(2, late, late + 60)].join("\n"), record(1, late + 60, 2100));
+        let runs = [(&lines[0], &lines[0..2]), (&lines[1], &lines[2..6]), (&lines[6], &lines[6..])];
+        format_1::write_address(&mut upgraded.connect(), &history, &latest, &runs);
+        client.run("upgrade").exits(0);
+        let [leases, new_leases] = [upgraded, new].map(|redis| {
+            redis.replay(&model::text(&lines[..6]));
+            redis.replay(&lines[6].text());
+            redis.run(&["ip", "10.0.8.1", "--history", "--format", "csv"]).exits(0).stdout
+        });
+        assert_eq!(leases, new_leases);
+    }
 }
 
 #[test]
