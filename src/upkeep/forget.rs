@@ -127,7 +127,7 @@ impl Forgetting {
             && let Some(addresses) = store.scan(&mut scan).await?
         {
             for some in addresses.chunks(ADDRESSES_PER_TURN) {
-                for stored in store.load(some, Depth::Whole).await?.into_iter().flatten() {
+                for stored in store.load(some, Depth::Whole).await?.flatten() {
                     let rows = stored.ledger.iter().filter_map(|(start, said)| match (said.source, said.action) {
                         (SourceId::IMPORT, Action::Row(row)) if self.span.contains(start) => Some(row.stop),
                         // A rule of NAT has no stop.

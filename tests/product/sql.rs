@@ -49,6 +49,8 @@ fn an_export_comes_back_from_any_order_and_a_second_import_changes_nothing() {
     with_table(&second, "import", rows.join("\n"), &["--strict"]).exits(0).says(&format!("{} imported", rows.len()));
     assert_eq!(second.leases(), model::rows(&lines));
     assert_eq!(second.run(&["export"]).stdout, exported);
+    with_table(&first, "import", &exported, &[]).exits(0).says("0 imported");
+    assert_eq!(first.run(&["export"]).stdout, exported);
     for redis in [first, second] {
         let before = commits(&redis);
         with_table(&redis, "import", &exported, &[]).exits(0).says(&format!("0 imported, {} already", rows.len()));
@@ -213,7 +215,7 @@ fn cleanup_takes_another_indexers_lease_out_of_the_index_of_macs() {
     let is_indexed = || redis.packed_macs("*mac*", &[mac.into()]) > 0;
     assert!(is_indexed());
     redis.replay(&model::text(&[Line::new(START + 9_000_000, "10.0.0.1", 1, 100)]));
-    redis.run(&["cleanup", "--retention", "30d"]).exits(0);
+    redis.run(&["cleanup", "--retention", "30d", "--yes"]).exits(0);
     assert!(!is_indexed());
 }
 

@@ -34,7 +34,7 @@ fn stray_lines_do_not_confirm_each_other() {
 
 #[test]
 fn what_retention_removed_can_be_replayed_once_the_cutoff_has_gone_back() {
-    let line = |step: i64| Line::new(START + step * 60, &format!("10.0.0.{}", step % 20), step as usize % 20, 2400);
+    let line = |step: i64| Line::new(START + step * 60, &format!("10.0.0.{}", step % 20), step as usize % 20, 600);
     let lines = Vec::from_iter((0..600).map(line));
     for is_forgotten in [false, true] {
         let redis = Redis::start();
@@ -45,7 +45,7 @@ fn what_retention_removed_can_be_replayed_once_the_cutoff_has_gone_back() {
             false => cleanup(&redis, "500d"),
         };
         redis.replay(&model::text(&lines[..300]));
-        assert_eq!([100, 500].map(|step| redis.verdict("10.0.0.1", START + step * 60)), ["held", "no-data"]);
+        assert_eq!([116, 516].map(|step| redis.verdict("10.0.0.1", START + step * 60)), ["free", "no-data"]);
     }
 }
 
