@@ -115,7 +115,9 @@ impl Changes {
         if !stored.is_foreign && !may_have_lost && new.iter().all(|said| old.last() == Some(said)) {
             return;
         }
-        let (before, after) = (Tag::of_all(old.iter(), *resource), ledger.names(*resource));
+        // Another program's leases may have been indexed, though their rows were made only just now.
+        let indexed = if stored.is_foreign { &ledger.statements[..] } else { old };
+        let (before, after) = (Tag::of_all(indexed.iter(), *resource), ledger.names(*resource));
         for &tag in after.iter().filter(|tag| stored.is_foreign || before.binary_search(tag).is_err()) {
             self.macs.note(((tag, *resource), true));
         }
