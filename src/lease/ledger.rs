@@ -95,15 +95,15 @@ impl Ledger {
         })
     }
 
-    /// Takes whole leases, in order of start, from a table that was taken `as_of` then. A later copy of a row
-    /// replaces it.
+    /// Takes whole leases, in order of start, from a table that was taken `as_of` then, or else from the public keys.
+    /// A later copy of a row replaces it.
     pub fn adopt(&mut self, rows: &[Lease], as_of: Option<Time>) {
         let row = |it: &Lease| Row { stop: it.stop, as_of: as_of.filter(|&as_of| as_of < it.stop), is_logged: false };
-        self.adopt_as(rows, row);
+        self.adopt_as(rows, if as_of.is_some() { SourceId::IMPORT } else { SourceId::FOREIGN }, row);
     }
 
     /// The same, where each has terms of its own.
-    pub fn adopt_as(&mut self, rows: &[Lease], terms: impl Fn(&Lease) -> Row) {
+    pub fn adopt_as(&mut self, rows: &[Lease], source: SourceId, terms: impl Fn(&Lease) -> Row) {
         self.events.retain(|event| {
             let Statement { holder, action: Action::Row(old), .. } = &self.statements[event.statement] else {
                 return true;
@@ -118,7 +118,7 @@ impl Ledger {
         });
         let event = |row: &Lease| {
             let action = Action::Row(terms(row));
-            self.event(row.start, Statement { holder: row.holder.clone(), source: SourceId::IMPORT, action })
+            self.event(row.start, Statement { holder: row.holder.clone(), source, action })
         };
         let events: Vec<Event> = rows.iter().map(event).collect();
         self.add(&events);

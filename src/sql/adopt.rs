@@ -2,10 +2,11 @@
 
 use super::NAMED;
 use super::by_address::{AddressRows, Rows};
+use crate::coverage::Coverage;
 use crate::index::{self, Cells, Counter};
 use crate::lease::{self, Action, Event, FOREVER, Fields, Holder, Lease, Ledger, Row, SourceId, Statement, text};
 use crate::store::{Loaded, Stored, Turn};
-use crate::time::{self, Time};
+use crate::time::{self, Span, Time};
 use anyhow::Result;
 
 #[derive(Default)]
@@ -58,7 +59,9 @@ impl Adopted {
         let derived = (has_more && !stored.is_foreign()).then(|| before.leases());
         let (fresh, count) = unknown(rows, derived.as_deref().unwrap_or(stored.stored_leases()), &imported);
         self.replaced += drop_outdated(&mut stored.ledger, table, &fresh);
-        stored.ledger.adopt_as(&fresh, |row| table.terms(row, as_of));
+        for rows in [fresh, logged(rows, &before)] {
+            stored.ledger.adopt_as(&rows, SourceId::IMPORT, |row| table.terms(row, as_of));
+        }
         if is_stated {
             stored.ledger.confirm(rows, |row| table.terms(row, as_of));
         }
@@ -136,8 +139,17 @@ fn rival_rules(table: &Rows) -> impl Iterator<Item = Time> {
     table.rules().zip(table.rules().skip(1)).filter(|(a, b)| a.0 == b.0).map(|(rule, _)| rule.0)
 }
 
-/// The rows to adopt, and how many of them are new. A row that is stored as a lease already stays
-/// what it is, so a lease from the logs keeps its last line. But where that lease is what is left of
+/// The rows that lines alone give already. They are no news, but must be there if those lines are forgotten.
+fn logged(rows: &[Lease], ledger: &Ledger) -> Vec<Lease> {
+    let claimed = Coverage::from_iter(ledger.rows().map(|row| Span { to: row.start.max(row.stop - 1), ..row.span() }));
+    let mut leases = ledger.leases();
+    leases.retain(|lease| lease.last_seen.is_some() && !claimed.covers(Span::at(lease.start)));
+    let others = Vec::from_iter(Lease::lacking(rows, &leases).cloned());
+    Lease::lacking(rows, &others).cloned().collect()
+}
+
+/// The rows to adopt, and how many of them are new. A row that is stored as a lease already is
+/// not among them. But where that lease is what is left of
 /// an `imported` row, the old row has to go, or it would go on claiming the rest.
 fn unknown(rows: &[Lease], stored: &[Lease], imported: &[Lease]) -> (Vec<Lease>, usize) {
     let mut rows = rows.to_vec();
