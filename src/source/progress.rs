@@ -224,7 +224,7 @@ impl Progress {
                 Ok(()) => events += 1,
                 Err(why) => {
                     self.doubt(why, dhcpuser::resource(text), (stamped, body.line), sink);
-                    if dhcpuser::is_joined_to(text) {
+                    if dhcpuser::is_joined_to(text) || text.contains(&0) {
                         self.senders.lost_from = self.senders.lost_from.or(Some(stamped.time));
                     }
                 }

@@ -50,6 +50,12 @@ impl<'a> Opening<'a> {
     }
 }
 
+/// Whether a crash has cut the line, and left NUL bytes in the place of others.
+#[inline]
+fn has_gap(line: &[u8]) -> bool {
+    memchr::memchr(0, line).is_some_and(|first| memchr::memmem::find(&line[first..], &[0; NULS_OF_A_GAP]).is_some())
+}
+
 /// `strip_prefix` without a call, which would cost more than comparing so few bytes.
 #[inline(always)]
 fn strip<'a>(text: &'a [u8], prefix: &[u8]) -> Option<&'a [u8]> {
@@ -124,6 +130,9 @@ impl Scanner {
         let text = syslog::trim(whole);
         if syslog::is_too_long(whole) {
             return Line { oddity: Some(Oddity::Rejected(Rejection::LongLine)), ..Line::default() };
+        }
+        if has_gap(text) {
+            return Line { oddity: Some(Oddity::Rejected(Rejection::Joined)), ..Line::default() };
         }
         let Some((stamp, rest)) = self.header.read_stamp(text) else {
             return match wanted.formats.read_bare(text, out) {
@@ -205,7 +214,10 @@ impl Line<'_> {
 }
 
 /// Returns its length.
-fn add_record(Detail { bytes, lines, packet }: Detail, wanted: &Wanted, scanned: &mut Scanned) -> usize {
+fn add_record(Detail { bytes, lines, follows_cut, packet }: Detail, wanted: &Wanted, scanned: &mut Scanned) -> usize {
+    if follows_cut {
+        scanned.open(None, b"", None, Some(Oddity::Rejected(Rejection::TornRecord)));
+    }
     scanned.sayings.next_line();
     let stretch = match packet {
         Ok(packet) => {

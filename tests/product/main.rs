@@ -15,6 +15,7 @@ mod manual;
 mod query;
 mod replay;
 mod shipped;
+mod source;
 mod sql;
 mod store;
 mod support;

@@ -11,6 +11,8 @@ use std::borrow::Cow;
 pub(crate) struct Detail<'a> {
     pub bytes: usize,
     pub lines: u32,
+    /// Whether the start of another's first line stands before its own.
+    pub follows_cut: bool,
     pub packet: Result<Packet<'a>, Rejection>,
 }
 
@@ -19,8 +21,8 @@ impl<'a> Detail<'a> {
     pub fn at(text: &'a [u8]) -> Option<Detail<'a>> {
         let mut lines = text.split_inclusive(|&byte| byte == b'\n').peekable();
         let first = lines.next()?;
-        let header =
-            records::header_at_end(first).filter(|_| lines.peek().is_none_or(|next| records::is_indented(next)));
+        let goes_on = |next: &&[u8]| records::is_indented(next) || records::is_header(next);
+        let header = records::header_at_end(first).filter(|_| lines.peek().is_none_or(goes_on));
         let mut attributes = Vec::with_capacity(32);
         if header.is_none() {
             attributes.push(attribute(first).filter(|_| records::is_indented(first))?);
@@ -56,7 +58,8 @@ impl<'a> Detail<'a> {
             }
             _ => Err(Rejection::TornRecord),
         };
-        Some(Detail { bytes, lines: count, packet })
+        let follows_cut = !records::is_indented(first) && !records::is_header(first);
+        Some(Detail { bytes, lines: count, follows_cut, packet })
     }
 }
 

@@ -1,6 +1,6 @@
 //! Kea's log, from 1.6 to 3. Its pattern can be changed, so a line is known by its message id.
 
-use super::format::{Format, Said, Sayings};
+use super::format::{Format, Sayings};
 use super::values::{Words, by_duid, client_id};
 use crate::lease::{Action, FOREVER, Fields, Mac};
 use crate::syslog::Rejection;
@@ -33,7 +33,7 @@ fn read(text: &[u8], out: &mut Sayings) -> Result<(), Rejection> {
         _ => return Ok(()),
     };
     let label = Label::read(&mut words)?;
-    words.skip_past(": ");
+    transaction(&mut words)?;
     ["lease ", "binding ", "for ", "address ", "prefix "].iter().for_each(|word| _ = words.skip(word));
     let resource = out.resource(&mut words)?;
     let fields = label.fields()?;
@@ -52,9 +52,21 @@ fn read(text: &[u8], out: &mut Sayings) -> Result<(), Rejection> {
         (Kind::Reuse, left) => Action::Reuse(left.ok_or(Rejection::Duration)?.max(1)),
         (_, Some(duration)) => Action::for_seconds(duration),
         (Kind::Renewal, None) => Action::Extend(FOREVER),
-        (Kind::Allocation, None) => return out.say(Said::Untimed(resource, fields)),
+        (Kind::Allocation, None) => return Err(Rejection::Duration),
     };
     out.event(resource, fields, action)
+}
+
+/// What is left of the label. Any other text would be that of a second line, with another's address.
+fn transaction(words: &mut Words) -> Result<(), Rejection> {
+    if words.skip(", [") {
+        words.take_while(|byte| !matches!(byte, b'[' | b']'));
+        words.expect("]")?;
+    }
+    words.expect(", tid=0x")?;
+    words.take_while(|byte| byte.is_ascii_hexdigit());
+    words.skip(" (malformed client-id)");
+    words.expect(": ")
 }
 
 /// What follows `DHCP4_` or `DHCP6_`, if no more than a time, a level and a logger stand before it.

@@ -29,7 +29,7 @@ fn read(text: &[u8], out: &mut Sayings) -> Result<(), Rejection> {
         let duid = words.hex();
         skip_text(&mut words, &unhex(duid).unwrap_or_default());
         let duid = client_id(duid)?;
-        let relay = relay(&mut words);
+        let relay = relay(&mut words)?;
         // A relay's own number for its interface is the same for all its clients, and is not text.
         let circuit = id_after("interface-id: ", words).filter(|id| is_text(id)).unwrap_or_default();
         let remote = id_after("remote-id: ", words).map(|id| spelled(&id));
@@ -46,7 +46,7 @@ fn read(text: &[u8], out: &mut Sayings) -> Result<(), Rejection> {
     let client = if words.skip(", client-id: ") { words.hex() } else { &[] };
     skip_text(&mut words, &unhex(client).unwrap_or_default());
     let client = client_id(client)?;
-    let relay = relay(&mut words);
+    let relay = relay(&mut words)?;
     let [circuit, remote] = ["circuit-id: ", "remote-id: "].map(|name| id_after(name, words).map(|id| spelled(&id)));
     let node = remote.as_deref().unwrap_or(if circuit.is_some() { relay } else { &[] });
     let circuit = circuit.as_deref().unwrap_or_default();
@@ -75,12 +75,29 @@ fn duration(words: &mut Words) -> Result<u32, Rejection> {
 }
 
 /// The relay's address or, in IPv6, its link's. Without one, nothing is left of the `words`.
-fn relay<'a>(words: &mut Words<'a>) -> &'a [u8] {
-    if !words.skip_past(" connected via relay at address: ") {
+fn relay<'a>(words: &mut Words<'a>) -> Result<&'a [u8], Rejection> {
+    if has_second_line(*words) {
+        return Err(Rejection::Joined);
+    } else if !words.skip_past(" connected via relay at address: ") {
         words.0 = &[];
     }
     let address = words.take_while(|byte| !matches!(byte, b' ' | b','));
-    if words.skip(" for client on link address: ") { words.take_while(|byte| byte != b',') } else { address }
+    Ok(if words.skip(" for client on link address: ") { words.take_while(|byte| byte != b',') } else { address })
+}
+
+/// Whether one is joined on, whose circuit would pass for this one's. The text of an id does not count.
+fn has_second_line(mut words: Words) -> bool {
+    loop {
+        let before = words.0;
+        let has_id = words.skip_past("-id: ");
+        let between = &before[..before.len() - if has_id { words.0.len() } else { 0 }];
+        let is_found = Words(between).skip_past(" has been ");
+        if is_found || !has_id {
+            return is_found;
+        }
+        let id = unhex(words.hex()).unwrap_or_default();
+        skip_text(&mut words, &id);
+    }
 }
 
 /// The bytes of the id with this `name`. Each id is hex, and then perhaps the same bytes as text in brackets. That

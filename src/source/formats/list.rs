@@ -60,6 +60,7 @@ impl Formats {
     pub fn has_marker(text: &[u8]) -> bool {
         static MARKERS: LazyLock<Regex> = LazyLock::new(|| {
             let markers = FORMATS.iter().flat_map(|format| format.markers).copied().chain(["\tAcct-Status-Type = "]);
+            let markers = markers.chain(Patterns::markers());
             Regex::new(&Vec::from_iter(markers.map(regex::escape)).join("|")).expect("they are escaped")
         });
         syslog::has_word(text) || MARKERS.is_match(text)

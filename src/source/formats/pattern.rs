@@ -63,6 +63,8 @@ struct Written {
 
 #[derive(Deserialize)]
 struct File<T> {
+    #[serde(default)]
+    markers: Vec<String>,
     pattern: T,
 }
 
@@ -105,6 +107,8 @@ impl Pattern {
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
         ensure!(!self.kind.is_empty() && self.kind.chars().all(is_plain), "make its name of letters, digits and `-`");
         let regex = RegexBuilder::new(&self.written.regex).unicode(false).build()?;
+        let anchored = RegexBuilder::new(&self.anchored()).unicode(false).build();
+        anchored.ok().context("end its last comment with a newline")?;
         let groups = Vec::from_iter(regex.capture_names().flatten());
         if let Some(unknown) = groups.iter().find(|group| !GROUPS.contains(group)) {
             bail!("no group can be called `{unknown}`. The names are {}", GROUPS.join(", "));
@@ -250,12 +254,16 @@ pub(super) struct Patterns {
     dated: Set,
 }
 
-static SHIPPED: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
-    let file: File<Vec<Written>> = toml::from_str(include_str!("patterns.toml")).expect("it is tested");
-    file.pattern.into_iter().map(Pattern::new).collect()
-});
+static FILE: LazyLock<File<Vec<Written>>> =
+    LazyLock::new(|| toml::from_str(include_str!("patterns.toml")).expect("it is tested"));
+static SHIPPED: LazyLock<Vec<Pattern>> = LazyLock::new(|| FILE.pattern.iter().cloned().map(Pattern::new).collect());
 
 impl Patterns {
+    /// Those of the shipped ones.
+    pub fn markers() -> impl Iterator<Item = &'static str> {
+        FILE.markers.iter().map(String::as_str)
+    }
+
     pub fn new(own: &[Pattern]) -> Result<Patterns> {
         let dated = Set::of(own.iter().chain(&*SHIPPED).filter(|pattern| pattern.is_dated()));
         let patterns = Patterns { own: Set::of(own.iter()), shipped: Set::of(SHIPPED.iter()), dated };

@@ -22,6 +22,11 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     }
 }
 
+/// One seed, or as many as `LEASEDEX_TEST_SEEDS` says.
+pub fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("LEASEDEX_TEST_SEEDS").map_or(1, |count| count.parse().expect("a number of seeds"))
+}
+
 /// A text with LF, and then with CRLF. What is packed or in UTF-16 stays as it is.
 pub fn with_each_line_end(file: &[u8]) -> impl Iterator<Item = Vec<u8>> {
     let lines = file.split(|&byte| byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line));
