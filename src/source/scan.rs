@@ -167,6 +167,7 @@ impl Scanner {
             (after_host.map(<[u8]>::trim_ascii_start), true),
             (Some(rest).filter(|_| message.is_none() || sender.host.is_empty()), false),
         ];
+        out.is_wrapped = stamp.offset.is_some() || !sender.program.is_empty();
         for (text, has_host) in texts {
             if let Some(result) = text.and_then(|text| wanted.formats.read(text, out)) {
                 let said = Line::said(result, speaker, out);

@@ -18,8 +18,10 @@ fn read(text: &[u8], out: &mut Sayings) -> Result<(), Rejection> {
         words.skip(" ");
     }
     let kind = words.take_while(|byte| byte.is_ascii_uppercase());
-    if !(kind.starts_with(b"DHCP") || kind == b"BOOTP") || !words.skip("(") || !words.skip_past(") ") {
+    if !(kind.starts_with(b"DHCP") || kind == b"BOOTP") || !words.skip("(") {
         return Ok(());
+    } else if !words.word().ends_with(b")") {
+        return Err(Rejection::Unreadable("interface"));
     }
     let mut after_first = words;
     let first = after_first.word();

@@ -53,6 +53,8 @@ pub(crate) struct Sayings {
     pub named: Option<Resource>,
     /// Its time, if it has one of its own.
     pub stamp: Option<Stamp>,
+    /// Whether its header is that of syslog or a container, and so not the server's own.
+    pub is_wrapped: bool,
 }
 
 impl Sayings {

@@ -24,6 +24,11 @@ enum Kind {
 
 fn read(text: &[u8], out: &mut Sayings) -> Result<(), Rejection> {
     let Some((id, mut words)) = message_id(Words(text)) else { return Ok(()) };
+    // Kea's own file has one time in each line. A second is that of a line which is joined to a cut one.
+    let is_clock = |word: &[u8]| matches!(word, [_, _, b':', _, _, b':', ..]);
+    if !out.is_wrapped && text[..text.len() - words.0.len()].split(|&byte| byte == b' ').any(is_clock) {
+        return Err(Rejection::Joined);
+    }
     let kind = match id.strip_prefix(b"PD_").unwrap_or(id) {
         b"LEASE_ALLOC" => Kind::Allocation,
         b"LEASE_RENEW" => Kind::Renewal,

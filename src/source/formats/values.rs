@@ -89,7 +89,11 @@ pub(super) fn client_id(hex: &[u8]) -> Result<Cow<'_, [u8]>, Rejection> {
     if hex.is_empty() || (hex.len() % 3 == 2 && hex.iter().enumerate().all(is_spelled)) {
         return Ok(hex.into());
     }
-    let bytes = unhex(hex).ok_or(Rejection::Unreadable("client id"))?;
+    // Whoever pads the other bytes pads the last, so it has lost a digit.
+    let is_cut = hex.len() % 3 == 1
+        && hex.iter().enumerate().all(is_spelled)
+        && hex.chunks(3).any(|it| matches!(it, [b'0', _, _]));
+    let bytes = unhex(hex).filter(|_| !is_cut).ok_or(Rejection::Unreadable("client id"))?;
     Ok(Vec::from_iter(bytes.iter().map(|byte| format!("{byte:02x}"))).join(":").into_bytes().into())
 }
 

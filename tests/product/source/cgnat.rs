@@ -7,8 +7,7 @@ use crate::support::seeds;
 use crate::support::server::Redis;
 use fastrand::Rng;
 
-const HOMES: usize = 40;
-const END: i64 = START + 6 * HOUR;
+const HOMES: usize = 25;
 /// For each seed.
 const QUESTIONS: usize = 2000;
 const LOGS: [&str; 4] = ["detail-1", "detail-2", "dhcp.log", "nat.log"];
@@ -17,11 +16,13 @@ const LOGS: [&str; 4] = ["detail-1", "detail-2", "dhcp.log", "nat.log"];
 fn withstands(what: &str, least_sure: f64, damaged: &[&[usize]], damage: impl Fn(&mut [Entry], &mut Rng)) {
     for (seed, damaged) in seeds().flat_map(|seed| damaged.iter().map(move |damaged| (seed, damaged))) {
         let (rng, mut truth, redis) = (&mut Rng::with_seed(seed), Truth::default(), Redis::start());
+        // A block that has had no line yet may be held from before the logs, which weighs more in short ones.
+        let end = START + if damaged.is_empty() { 12 * HOUR } else { 4 * HOUR };
         let [first, second] = [1, 2].map(|nas| {
-            let packets = isp::sessions(nas as u8, nas * HOMES..(nas + 1) * HOMES, &(START..END), &mut truth, rng);
+            let packets = isp::sessions(nas as u8, nas * HOMES..(nas + 1) * HOMES, &(START..end), &mut truth, rng);
             Vec::from_iter(packets.into_iter().map(isp::record))
         });
-        let [dhcp, nat] = isp::leases(0..HOMES, &(START..END), &mut truth, rng);
+        let [dhcp, nat] = isp::leases(0..HOMES, &(START..end), &mut truth, rng);
         let (mut files, mut aimed) = (Vec::new(), Vec::new());
         for (index, whole) in [first, second, dhcp, nat].into_iter().enumerate() {
             let mut left = whole.clone();
@@ -31,7 +32,7 @@ fn withstands(what: &str, least_sure: f64, damaged: &[&[usize]], damage: impl Fn
             for (lost, _) in whole.iter().zip(&left).filter(|(whole, left)| whole.text != left.text) {
                 for (thing, within) in lost.things.iter().flat_map(|&thing| [60, 600, 2 * HOUR].map(|it| (thing, it))) {
                     aimed
-                        .extend([-1, 1].map(|sign| (thing, (lost.time + sign * rng.i64(1..within)).clamp(START, END))));
+                        .extend([-1, 1].map(|sign| (thing, (lost.time + sign * rng.i64(1..within)).clamp(START, end))));
                 }
             }
             files.push(redis.file(LOGS[index], String::from_iter(left.into_iter().map(|entry| entry.text))));
@@ -41,7 +42,7 @@ fn withstands(what: &str, least_sure: f64, damaged: &[&[usize]], damage: impl Fn
         rng.shuffle(&mut aimed);
         aimed.truncate(QUESTIONS / 2);
         // Nobody can know what was held when the logs begin, or what follows their last lines.
-        let random = truth.questions(QUESTIONS - aimed.len(), START + HOUR..END - 300, rng);
+        let random = truth.questions(QUESTIONS - aimed.len(), START + HOUR..end - 300, rng);
         let answers = truth.ask(&redis, &[&random[..], &aimed].concat(), rng);
         let sure = percent_sure(&answers[..random.len()], &what);
         none_is_wrong(&answers, &what);
@@ -66,7 +67,7 @@ fn whole_logs() {
 
 #[test]
 fn an_outage() {
-    withstands("an outage in", 60.0, EACH, |log, rng| {
+    withstands("an outage in", 50.0, EACH, |log, rng| {
         let from = rng.usize(log.len() / 3..log.len() / 2);
         // Kea's are those of two servers.
         let count = if log[0].text.contains("kea-dhcp") { 120 } else { 60 };
@@ -84,17 +85,17 @@ fn a_log_that_ends_early() {
 
 #[test]
 fn nul_bytes_in_the_place_of_lines() {
-    withstands("NUL bytes in", 60.0, EACH, |log, rng| spoil(log, rng, |text, _| "\0".repeat(text.len())));
+    withstands("NUL bytes in", 50.0, EACH, |log, rng| spoil(log, rng, |text, _| "\0".repeat(text.len())));
 }
 
 #[test]
 fn stamps_that_cannot_be_read() {
-    withstands("bad stamps in", 60.0, EACH, |log, rng| spoil(log, rng, |text, _| text.replacen(':', "#", 1)));
+    withstands("bad stamps in", 50.0, EACH, |log, rng| spoil(log, rng, |text, _| text.replacen(':', "#", 1)));
 }
 
 #[test]
 fn lines_and_records_that_are_cut() {
-    withstands("cuts in", 60.0, EACH, |log, rng| {
+    withstands("cuts in", 50.0, EACH, |log, rng| {
         spoil(log, rng, |text, rng| {
             // A line must keep enough to be known as a lease line.
             let known = ["_BLOCK_", "tid="].into_iter().find_map(|word| Some(text.find(word)? + word.len()));

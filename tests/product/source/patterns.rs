@@ -191,14 +191,14 @@ fn one_inside_address_on_two_nodes_is_ambiguous() {
 fn users_nodes_and_prefixes_are_listed() {
     let redis = Redis::start();
     redis.replay(&log(&[
-        (0, &hook("bng1", "192.0.2.1", "port1", 60, "- user home%201 node olt1")),
-        (1, &hook("bng1", "2001:db8:1:100::/56", "port1", 60, "- user home%201 node olt1")),
+        (0, &hook("bng1", "192.0.2.1", "port1", 60, "- user home%2B1 node olt1")),
+        (1, &hook("bng1", "2001:db8:1:100::/56", "port1", 60, "- user home%2B1 node olt1")),
         (2, &hook("bng1", "2001:db8:1:200::/56", "port1", 60, "- user home2 node olt2")),
         (100, &hook("bng1", "2001:db8:1::/48", "port3", 60, "- user home3")),
     ]));
     let all = ["192.0.2.1 0..60", "2001:db8:1:100::/56 1..61", "2001:db8:1:200::/56 2..62", "2001:db8:1::/48 100..160"];
     for (question, wanted) in [
-        ("user home%201", &[0, 1][..]),
+        ("user home+1", &[0, 1][..]),
         ("user home", &[]),
         ("circuit port1", &[0, 1, 2]),
         ("circuit port1 --node olt2", &[2]),

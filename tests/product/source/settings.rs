@@ -86,6 +86,18 @@ fn a_servers_own_lines_beside_its_hooks_count_no_second_time() {
 }
 
 #[test]
+fn keas_own_time_may_follow_that_of_syslog_or_a_container() {
+    let own = "2011-06-17 02:00:00.123 INFO  [kea-dhcp4.leases/9.1400] DHCP4_LEASE_ALLOC [hwtype=1 02:00:0a:00:00:01], \
+        cid=[no info], tid=0x1: lease 192.0.2.1 has been allocated for 60 seconds";
+    let redis = Redis::start();
+    for before in ["a kea-dhcp4: ", "stdout F ", ""] {
+        redis.clear();
+        redis.replay(&log(&[(0, &format!("{before}{own}"))]));
+        assert_eq!(leases(&redis, "ip 192.0.2.1"), ["192.0.2.1 02:00:0a:00:00:01 0..60"], "{before}");
+    }
+}
+
+#[test]
 fn a_file_without_events_is_named() {
     let redis = Redis::start();
     let good = redis.file("good", log(&[(0, &hook("a", "192.0.2.1", "A", 600, "-"))]));

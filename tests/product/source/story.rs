@@ -282,5 +282,5 @@ fn no_cut_and_no_changed_byte_names_a_stranger() {
             }
         }
     }
-    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    assert!(faults.is_empty(), "{}", faults[..faults.len().min(20)].join("\n"));
 }
