@@ -98,7 +98,10 @@ impl Case {
 /// Whether the lines that end its leases name the resource, as far as its own history shows.
 fn ends_name_it(history: &History) -> bool {
     let has = |wanted: fn(Action) -> bool| history.ledger.statements.iter().any(|said| wanted(said.action));
+    // A NAS that names a block only when it comes or goes within a session may leave it out of the Stop.
+    let is_repeated = || history.visits.iter().any(|visit| visit.span.to - visit.span.from > SLACK);
     has(|action| action.duration() == Some(0))
+        && (history.resource.is_leased() || history.visits.is_empty() || is_repeated())
         && !has(|action| matches!(action, Action::Word(Word::Stop(_) | Word::Release)))
 }
 

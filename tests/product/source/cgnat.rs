@@ -1,7 +1,8 @@
 //! Questions about a simulated ISP's prefixes and ports, with its logs whole and damaged.
 
 use super::isp::{self, Entry, HOUR};
-use super::truth::{Truth, none_is_wrong, percent_sure};
+use super::tables::verdict;
+use super::truth::{Thing, Truth, none_is_wrong, percent_sure};
 use crate::support::model::START;
 use crate::support::seeds;
 use crate::support::server::Redis;
@@ -63,6 +64,27 @@ fn spoil(log: &mut [Entry], rng: &mut Rng, change: impl Fn(&str, &mut Rng) -> St
 #[test]
 fn whole_logs() {
     withstands("whole", 99.0, &[&[]], |_, _| {});
+}
+
+#[test]
+fn a_block_that_began_in_a_hole_may_end_without_a_word() {
+    let block = Thing::Block([203, 0, 113, 9].into(), 1024);
+    let record = |second: i64, id: u8, status: &str, more: &str| {
+        let text = format!(
+            "NAS-IP-Address = 192.0.2.1\nAcct-Status-Type = {status}\nAcct-Session-Id = {id}\nUser-Name = home{id}\n\
+             Framed-IP-Address = 100.64.0.{id}\n{more}"
+        );
+        isp::record(Entry { time: START + second, text, things: Vec::new() }).text
+    };
+    // Whether the first session has the block was said before the log begins.
+    let mut log = String::from_iter((0..20).map(|count| record(300 * count, 1, "Interim-Update", "")));
+    log += &record(6000, 1, "Stop", "");
+    log += &record(6100, 2, "Start", &isp::port_range(block, true));
+    log += &record(6200, 2, "Interim-Update", &isp::port_range(block, false));
+    log += &record(6300, 2, "Stop", "");
+    let redis = Redis::start();
+    redis.replay(&log);
+    assert_eq!([5000, 6250].map(|second| verdict(&redis, "203.0.113.9:1100", second)), ["no-data after-hole", "free"]);
 }
 
 #[test]

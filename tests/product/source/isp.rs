@@ -81,7 +81,7 @@ fn shown(thing: Thing) -> String {
     }
 }
 
-fn port_range(block: Thing, is_given: bool) -> String {
+pub fn port_range(block: Thing, is_given: bool) -> String {
     let Thing::Block(address, first) = block else { unreachable!() };
     format!(
         "IP-Port-Range-Type = 2\nIP-Port-Range-Alloc = {}\nIP-Port-Range-Range-Start = {first}\n\
