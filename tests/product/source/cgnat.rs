@@ -9,8 +9,6 @@ use crate::support::server::Redis;
 use fastrand::Rng;
 
 const HOMES: usize = 25;
-/// For each seed.
-const QUESTIONS: usize = 2000;
 const LOGS: [&str; 4] = ["detail-1", "detail-2", "dhcp.log", "nat.log"];
 
 /// `damage` changes each of the `damaged` logs in its turn, and the questions go first to what it touched.
@@ -18,7 +16,7 @@ fn withstands(what: &str, least_sure: f64, damaged: &[&[usize]], damage: impl Fn
     for (seed, damaged) in seeds().flat_map(|seed| damaged.iter().map(move |damaged| (seed, damaged))) {
         let (rng, mut truth, redis) = (&mut Rng::with_seed(seed), Truth::default(), Redis::start());
         // A block that has had no line yet may be held from before the logs, which weighs more in short ones.
-        let end = START + if damaged.is_empty() { 12 * HOUR } else { 4 * HOUR };
+        let (end, count) = if damaged.is_empty() { (START + 12 * HOUR, 10_000) } else { (START + 4 * HOUR, 2000) };
         let [first, second] = [1, 2].map(|nas| {
             let packets = isp::sessions(nas as u8, nas * HOMES..(nas + 1) * HOMES, &(START..end), &mut truth, rng);
             Vec::from_iter(packets.into_iter().map(isp::record))
@@ -41,9 +39,9 @@ fn withstands(what: &str, least_sure: f64, damaged: &[&[usize]], damage: impl Fn
         redis.replay_files(&files).exits(0);
         let what = format!("{what} {:?}, seed {seed}", Vec::from_iter(damaged.iter().map(|&index| LOGS[index])));
         rng.shuffle(&mut aimed);
-        aimed.truncate(QUESTIONS / 2);
+        aimed.truncate(count / 2);
         // Nobody can know what was held when the logs begin, or what follows their last lines.
-        let random = truth.questions(QUESTIONS - aimed.len(), START + HOUR..end - 300, rng);
+        let random = truth.questions(count - aimed.len(), START + HOUR..end - 300, rng);
         let answers = truth.ask(&redis, &[&random[..], &aimed].concat(), rng);
         let sure = percent_sure(&answers[..random.len()], &what);
         none_is_wrong(&answers, &what);
