@@ -95,7 +95,7 @@ async fn list(
     moves.sort_unstable();
     for (index, &(start, pool, source)) in moves.iter().enumerate() {
         let next = moves.get(index + 1).map(|&(next, ..)| (next - 1).max(start));
-        stretches.add(pool, source, Span::between(Some(start).filter(|_| index > 0), next));
+        stretches.add(pool, source, Span::between((index > 0).then_some(start), next));
     }
     let holes = if stretches.0.is_empty() {
         Overview::read(store, options.silence, usize::MAX).await?.uncovered(span)

@@ -56,10 +56,9 @@ fn inside_of(Held { resource, lease, source, is_fixed }: &Held, when: When) -> O
         When::Between(..) => lease
             .span()
             .within(when.span())
-            .map(|it| When::Between(Some(it.from), Some(it.to).filter(|_| !lease.is_open() || it.to < lease.stop)))?,
+            .map(|it| When::Between(Some(it.from), (!lease.is_open() || it.to < lease.stop).then_some(it.to)))?,
     };
-    let behind =
-        Behind { holder: lease.holder.clone(), source: *source, since: Some(lease.start).filter(|_| !is_fixed) };
+    let behind = Behind { holder: lease.holder.clone(), source: *source, since: (!is_fixed).then_some(lease.start) };
     Some(Asked { target: address.into(), when, behind: Some(behind) })
 }
 

@@ -165,7 +165,7 @@ impl Scanner {
         let texts = [
             (message.filter(|_| counts || sender.program.is_empty()), true),
             (after_host.map(<[u8]>::trim_ascii_start), true),
-            (Some(rest).filter(|_| message.is_none() || sender.host.is_empty()), false),
+            ((message.is_none() || sender.host.is_empty()).then_some(rest), false),
         ];
         out.is_wrapped = stamp.offset.is_some() || !sender.program.is_empty();
         for (text, has_host) in texts {

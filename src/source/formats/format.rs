@@ -89,7 +89,7 @@ impl Sayings {
     pub(super) fn resource(&mut self, words: &mut Words) -> Result<Resource, Rejection> {
         let resource = Resource::read(words.word()).ok_or(Rejection::Address)?;
         // At the end of a line that is cut, it may be only the start of another.
-        self.named = Some(resource).filter(|_| !words.0.is_empty());
+        self.named = (!words.0.is_empty()).then_some(resource);
         self.is_v6 = resource.net().is_some_and(|net| net.addr().is_ipv6());
         Ok(resource)
     }

@@ -100,8 +100,8 @@ pub fn sessions(nas: u8, homes: Range<usize>, times: &Range<i64>, truth: &mut Tr
     for (id, visit @ Stay { home, from, to }) in visits(homes, times, rng).into_iter().enumerate() {
         let [inside, prefix] = [&mut insides, &mut prefixes].map(|pool| pool.take(from, to, rng).unwrap());
         let more = Stay { from: rng.i64(from + 1..to - 60), ..visit };
-        let more = Some(Stay { to: rng.i64(more.from + 1..to), ..more }).filter(|_| rng.u8(..3) == 0);
-        let own = [Some(visit), more].into_iter().flatten();
+        let more = Stay { to: rng.i64(more.from + 1..to), ..more };
+        let own = [Some(visit), (rng.u8(..3) == 0).then_some(more)].into_iter().flatten();
         let own = Vec::from_iter(own.filter_map(|stay| Some((blocks.take(stay.from, stay.to, rng)?, stay))));
         own.iter().chain([&(prefix, visit)]).for_each(|&(thing, stay)| truth.add(thing, stay));
         let changes = own.iter().flat_map(|(_, stay)| [stay.from, stay.to]);
