@@ -50,6 +50,12 @@ impl<'a> Opening<'a> {
     }
 }
 
+/// Whether a crash has cut the line, and left NUL bytes in the place of others.
+#[inline]
+fn has_gap(line: &[u8]) -> bool {
+    memchr::memchr(0, line).is_some_and(|first| memchr::memmem::find(&line[first..], &[0; NULS_OF_A_GAP]).is_some())
+}
+
 /// `strip_prefix` without a call, which would cost more than comparing so few bytes.
 #[inline(always)]
 fn strip<'a>(text: &'a [u8], prefix: &[u8]) -> Option<&'a [u8]> {
@@ -125,6 +131,9 @@ impl Scanner {
         if syslog::is_too_long(whole) {
             return Line { oddity: Some(Oddity::Rejected(Rejection::LongLine)), ..Line::default() };
         }
+        if has_gap(text) {
+            return Line { oddity: Some(Oddity::Rejected(Rejection::Joined)), ..Line::default() };
+        }
         let Some((stamp, rest)) = self.header.read_stamp(text) else {
             return match wanted.formats.read_bare(text, out) {
                 Some(result) if out.stamp.is_some() => Line::said(result, 0, out),
@@ -156,8 +165,9 @@ impl Scanner {
         let texts = [
             (message.filter(|_| counts || sender.program.is_empty()), true),
             (after_host.map(<[u8]>::trim_ascii_start), true),
-            (Some(rest).filter(|_| message.is_none() || sender.host.is_empty()), false),
+            ((message.is_none() || sender.host.is_empty()).then_some(rest), false),
         ];
+        out.is_wrapped = stamp.offset.is_some() || !sender.program.is_empty();
         for (text, has_host) in texts {
             if let Some(result) = text.and_then(|text| wanted.formats.read(text, out)) {
                 let said = Line::said(result, speaker, out);
@@ -205,7 +215,10 @@ impl Line<'_> {
 }
 
 /// Returns its length.
-fn add_record(Detail { bytes, lines, packet }: Detail, wanted: &Wanted, scanned: &mut Scanned) -> usize {
+fn add_record(Detail { bytes, lines, follows_cut, packet }: Detail, wanted: &Wanted, scanned: &mut Scanned) -> usize {
+    if follows_cut {
+        scanned.open(None, b"", None, Some(Oddity::Rejected(Rejection::TornRecord)));
+    }
     scanned.sayings.next_line();
     let stretch = match packet {
         Ok(packet) => {

@@ -53,6 +53,8 @@ pub(crate) struct Sayings {
     pub named: Option<Resource>,
     /// Its time, if it has one of its own.
     pub stamp: Option<Stamp>,
+    /// Whether its header is that of syslog or a container, and so not the server's own.
+    pub is_wrapped: bool,
 }
 
 impl Sayings {
@@ -87,7 +89,7 @@ impl Sayings {
     pub(super) fn resource(&mut self, words: &mut Words) -> Result<Resource, Rejection> {
         let resource = Resource::read(words.word()).ok_or(Rejection::Address)?;
         // At the end of a line that is cut, it may be only the start of another.
-        self.named = Some(resource).filter(|_| !words.0.is_empty());
+        self.named = (!words.0.is_empty()).then_some(resource);
         self.is_v6 = resource.net().is_some_and(|net| net.addr().is_ipv6());
         Ok(resource)
     }
