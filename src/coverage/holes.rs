@@ -142,8 +142,9 @@ fn judge(ticks: &[Tick], (earlier, later): (&[Tick], &[Tick]), yardstick: Yardst
     // In the first interval of a log, nothing says whose renewals were due.
     let can_tell = habits.would_show_missed(length) && span.from >= first + habits.interval;
     let changes = habits.changes_in(length);
-    let excuse = Some(Excuse { until: span.to + habits.interval * 5 / 4, changes: changes.min(lines).round() as u8 })
-        .filter(|_| can_tell && !is_unheard && missed < MISSED_IN_A_PAUSE && changes < MISSING_LINES);
+    let is_excused = can_tell && !is_unheard && missed < MISSED_IN_A_PAUSE && changes < MISSING_LINES;
+    let excuse = is_excused
+        .then(|| Excuse { until: span.to + habits.interval * 5 / 4, changes: changes.min(lines).round() as u8 });
     if lines < MISSING_LINES {
         return holes.push(Hole { span, cause: Cause::Lull { lines: lines.round() as u8, excuse } });
     }

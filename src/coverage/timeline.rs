@@ -31,7 +31,7 @@ impl Reading {
     #[inline]
     pub fn hear(&mut self, time: Time, since: Time, has_event: bool, silence: Time) {
         self.read.add(Span { from: if time - since <= silence { time.min(since + 1) } else { time }, to: time }, 0);
-        self.heartbeat = self.heartbeat.max(Some(time).filter(|_| !has_event));
+        self.heartbeat = self.heartbeat.max((!has_event).then_some(time));
         match &mut self.ticks[..] {
             [.., last] if last.time == time => last.is_alive = true,
             [.., before, last] if is_needless(before, last, time, silence) => last.time = time,

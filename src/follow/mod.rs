@@ -25,7 +25,7 @@ use files::Files;
 use stdin::Stdin;
 
 pub enum Follower {
-    Files(Files),
+    Files(Box<Files>),
     Stdin(Box<Stdin>),
 }
 
@@ -37,7 +37,7 @@ impl Follower {
             ensure!(patterns.len() == 1, "`-` cannot be followed together with files. Start a second `run` for it");
             return Ok(Follower::Stdin(Box::new(Stdin::new(options))));
         }
-        Ok(Follower::Files(Files::new(patterns, options)?))
+        Ok(Follower::Files(Box::new(Files::new(patterns, options)?)))
     }
 
     /// What this daemon follows, to tell it from others on the machine. Standard input has no position.

@@ -7,6 +7,8 @@ use super::wanted::Wanted;
 use super::{hooks, notice};
 use crate::input::{NULS_OF_A_GAP, records};
 use crate::syslog::{self, Header, MAX_LINE, Rejection, Stamp};
+use regex::bytes::{Captures, Regex};
+use std::sync::LazyLock;
 
 /// What stands before the body in a DHCPUSER line. The lines of one second and sender mostly have the same,
 /// but for the digits of a fraction, and so need no parsing.
@@ -107,6 +109,9 @@ impl Scanner {
             {
                 start += add_record(record, wanted, scanned);
                 continue;
+            }
+            if line.voice.is_none() && line.oddity.is_none() && is_disguised(whole, wanted) {
+                line.oddity = Some(Oddity::Rejected(Rejection::Disguised));
             }
             if !whole.ends_with(b"\n") {
                 line.doubt_end(whole);
@@ -214,6 +219,16 @@ impl Line<'_> {
     }
 }
 
+/// Whether it would be a lease line but for what a terminal or a web page has put into it.
+#[inline]
+fn is_disguised(line: &[u8], wanted: &Wanted) -> bool {
+    static ADDED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)\xC2\xA0|\x1B\[[0-9;]*m").expect("it is valid"));
+    memchr::memchr2(0xa0, 0x1b, line).is_some() && {
+        let plain = ADDED.replace_all(line, |found: &Captures| if found[0][0] == 0x1b { "" } else { " " });
+        Scanner::default().read(&plain, wanted, &mut Sayings::default()).voice.is_some()
+    }
+}
+
 /// Returns its length.
 fn add_record(Detail { bytes, lines, follows_cut, packet }: Detail, wanted: &Wanted, scanned: &mut Scanned) -> usize {
     if follows_cut {
@@ -242,7 +257,6 @@ fn add_record(Detail { bytes, lines, follows_cut, packet }: Detail, wanted: &Wan
 mod tests {
     use super::*;
     use crate::source::scanned::Stretch;
-    use std::sync::LazyLock;
 
     /// For each line: its stamp, host, body and oddity.
     fn lines(block: &[u8]) -> Vec<String> {

@@ -20,6 +20,7 @@ pub enum Rejection {
     /// The part of a line that has this name.
     Unreadable(&'static str),
     Joined,
+    Disguised,
     TornRecord,
 }
 
@@ -39,6 +40,7 @@ impl fmt::Display for Rejection {
             Self::LongValue(word) => write!(out, "the value after `{word}` is longer than 255 bytes"),
             Self::Unreadable(part) => write!(out, "the {part} cannot be read"),
             Self::Joined => write!(out, "a lease line is joined to the cut end of another line"),
+            Self::Disguised => write!(out, "a lease line has a no-break space or colour codes: use the original log"),
             Self::TornRecord => write!(out, "the record is cut or damaged"),
             Self::CrEndings => write!(out, "lines end in CR alone: save the file with LF or CRLF"),
             Self::NoNewline => write!(out, "the last line has no newline and no sure end, so it may be cut"),

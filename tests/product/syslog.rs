@@ -89,6 +89,12 @@ fn a_bad_line_is_reported_with_its_file_number_and_cause_and_stops_no_other() {
         ("CN-1", &long_line, "the line is longer than 64 KiB"),
         ("2011-06-17T00:00:00Z ", "", "a lease line without a readable syslog header"),
         ("2011-06-17T", "2011-06-17T00:00:00Z bng1 cron: cut he\0\0\x002011-06-17T", "a lease line without a"),
+        ("DHCPUSER 1", "DHCPACK\u{a0}on 198.51.100.9 to 02:00:0a:00:00:09 via 1", "a lease line has a no-break space"),
+        (
+            "DHCPUSER 1",
+            "\x1b[1mDHCPACK\x1b[0m on 198.51.100.9 to 02:00:0a:00:00:09 via 1",
+            "a lease line has a no-break",
+        ),
         ("2011-06-17", "2011-02-30", "no such date"),
         ("2011-06-17", "2999-06-17", "the time is over 24 hours ahead"),
         ("2011-06-17T00:00:00Z", "2011-03-27T02:30:00", "the zone's clocks skipped that time"),
@@ -97,7 +103,7 @@ fn a_bad_line_is_reported_with_its_file_number_and_cause_and_stops_no_other() {
     let pairs = lines.iter().zip(faults).map(|(line, (from, to, _))| line.text() + &good.replacen(from, to, 1));
     let redis = Redis::start();
     let file = redis.file("radius.log", pairs.collect::<String>());
-    let mut replayed = redis.run(&["replay", &file, "--timezone", "Europe/Copenhagen"]).exits(0).says("21 rejected");
+    let mut replayed = redis.run(&["replay", &file, "--timezone", "Europe/Copenhagen"]).exits(0).says("23 rejected");
     for (number, (.., cause)) in (1..).zip(faults) {
         replayed = replayed.says(&format!("radius.log:{}: line rejected: {cause}", number * 2));
     }

@@ -47,6 +47,9 @@ impl Stranger {
             Some((_, what, "")) => format!("It seems to be {what}"),
             Some((_, what, why)) => return Stranger { seems: format!("It is {what}, {why}"), is_refused: true },
             None if start.trim_ascii().is_empty() => "It is empty".into(),
+            None if start.contains(&b'\r') && !start.contains(&b'\n') => {
+                "Its lines end in CR alone: save it with LF or CRLF".into()
+            }
             None if has_stamp() => "It seems to be a log of other messages, or in a format that needs a pattern".into(),
             None => {
                 "It has no time stamp that can be read, so it is no log, or in a format that needs a pattern".into()
