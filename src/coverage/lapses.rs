@@ -3,7 +3,7 @@
 use super::holes::MISSING_LINES;
 use super::pool::{Pool, PoolDay, SLOT};
 use super::source::Source;
-use crate::lease::SourceId;
+use crate::lease::{Shape, SourceId};
 use crate::time::{DAY, Span, Time};
 
 const SLOTS: Time = DAY / SLOT;
@@ -25,7 +25,9 @@ impl Pool {
         source: impl Fn(SourceId) -> Option<&'a Source>,
     ) -> Vec<(SourceId, Span)> {
         let (mut slot, mut lapses) = (span.from.div_euclid(SLOT), Vec::new());
-        while slot <= span.to.div_euclid(SLOT) {
+        // Blocks of ports are not renewed.
+        let is_renewed = !self.shapes.iter().any(|shape| matches!(shape, Shape::Blocks(_)));
+        while is_renewed && slot <= span.to.div_euclid(SLOT) {
             let after = self.heard_from(slot);
             if after.is_none_or(|after| after.slot > slot) {
                 let lapse = lapse(self.heard_before(slot), after, &source);

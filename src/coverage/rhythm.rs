@@ -58,7 +58,8 @@ impl Rhythm {
         (self.last, self.interval) = (time, Some(after));
         if is_late && !is_steady {
             let step = after / ((after + pace / 2) / pace).max(2);
-            let is_in_step = (after + pace / 20) % pace <= pace / 10 && after <= MOST_MISSED * pace;
+            let had_pace = interval.is_some_and(|interval| (interval - pace).abs() <= pace / 5);
+            let is_in_step = had_pace && (after + pace / 20) % pace <= pace / 10 && after <= MOST_MISSED * pace;
             Beat::Late { missed: [last + step, time - step], kept: is_in_step.then_some(step.max(1)) }
         } else {
             Beat::Kept { after, is_punctual: !is_late && is_near(PUNCTUAL) }

@@ -68,7 +68,7 @@ fn describe_word(word: Word) -> &'static str {
         Word::Shutdown => "its source shuts down, which ends all that it has open",
         Word::Start(_) => "a session starts without an address",
         Word::Stop(_) => "the session ends, with all that it holds",
-        Word::Release => "the holder gives up all that it holds",
+        Word::Release(_) => "the holder gives up all that it holds",
     }
 }
 

@@ -148,6 +148,8 @@ impl Findings {
             let earlier = &events[std::mem::replace(last, index)..index];
             let source_of = |event: &Event| statements[event.statement].source;
             match beat {
+                // A NAS also sends updates out of turn, as for a new block of ports, which only seem to set a pace.
+                Beat::Late { kept: None, .. } if action.session().is_some() => {}
                 Beat::Late { missed, kept } if time >= new.from => {
                     let mut dues = vec![(source_of(&earlier[0]), missed[0]), (*source, missed[1])];
                     // Where only one did not come, both times are that one's.

@@ -137,7 +137,12 @@ impl Derivation {
             Word::Restart | Word::Shutdown if self.sessions.running().next().is_none() => latest.is_open(),
             Word::Restart | Word::Shutdown => running.any(|session| session.source == said.source),
             Word::Stop(id) => running.any(|it| it.id == id && !it.holder.differs_from(&said.holder)),
-            Word::Release => said.holder.matches(&latest.holder),
+            Word::Release(length) => {
+                // After a redial, the old session's end may be logged when the new one has begun.
+                let is_newer =
+                    |length| latest.last_seen.unwrap_or(latest.start) > time - Time::from(length) + CLOSE_CALL;
+                said.holder.matches(&latest.holder) && !length.is_some_and(is_newer)
+            }
             Word::Start(_) => false,
         }
     }
@@ -157,7 +162,7 @@ impl Derivation {
                         .apply(&mut self.leases, Said { record, holder: &said.holder, source: said.source, time })
                 }
                 _ => {
-                    self.sessions.drop_running(|it| word == Word::Release || it.source == said.source);
+                    self.sessions.drop_running(|it| matches!(word, Word::Release(_)) || it.source == said.source);
                     match self.leases.last_mut().filter(|_| self.sessions.running().next().is_none()) {
                         Some(latest) => {
                             latest.last_seen = Some(time);
@@ -211,7 +216,7 @@ impl Derivation {
         }
         // As with any release, a grant of the same second outweighs it.
         let is_granted = outcome.is_some_and(|outcome| outcome.duration > 0);
-        let is_wanted = |word| word != Word::Restart && !(word == Word::Release && is_granted);
+        let is_wanted = |word| word != Word::Restart && !(matches!(word, Word::Release(_)) && is_granted);
         let outcome = joined(outcome, self.take_words(moment, is_wanted));
         for said in moment.said() {
             // The time up to which the latest lease must last for this to carry it on.

@@ -104,8 +104,8 @@ pub enum Word {
     /// The session started without an address.
     Start(SessionId),
     Stop(SessionId),
-    /// The holder gives up all that it has from the source.
-    Release,
+    /// The holder gives up all that it has from the source or, with a length, what it got so many seconds before.
+    Release(Option<u32>),
 }
 
 /// A whole lease from an import or another indexer, whose lines are unknown.

@@ -7,7 +7,7 @@ use super::holes::Stretches;
 use super::question::{Options, Target, When};
 use super::ruling::{Held, Ruling};
 use crate::coverage::Pool;
-use crate::lease::{Holder, Ledger, Resource, Shape, SourceId, Statement};
+use crate::lease::{CLOSE_CALL, Holder, Ledger, Resource, Shape, SourceId, Statement};
 use crate::store::{Damage, Store};
 use crate::time::{self, Span, Time};
 use anyhow::Result;
@@ -88,7 +88,10 @@ impl Draft {
         };
         let mut case = Case::of(history, time, tolerance);
         if let Some(behind) = &asked.behind {
-            let since = history.within(Span { from: behind.since.map_or(time, |since| time.min(since + 1)), to: time });
+            // From the last party that had the address when the block was given, as far as two clocks can tell.
+            let begun = |by: Time| history.leases.partition_point(|lease| lease.start <= by);
+            let since =
+                begun(behind.since.map_or(time, |since| time.min(since + CLOSE_CALL))).saturating_sub(1)..begun(time);
             self.has_changed_hands |= parties_of(history.leases[since].iter().map(|lease| &lease.holder)).len() > 1;
             // Each node may have the same inside addresses, so a lease on another did not end this one.
             if let Some((lease, source, _)) =

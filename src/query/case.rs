@@ -108,7 +108,7 @@ fn ends_name_it(history: &History) -> bool {
     let is_repeated = || history.visits.iter().any(|visit| visit.span.to - visit.span.from > SLACK);
     has(|action| action.duration() == Some(0))
         && (history.resource.is_leased() || history.visits.is_empty() || is_repeated())
-        && !has(|action| matches!(action, Action::Word(Word::Stop(_) | Word::Release)))
+        && !has(|action| matches!(action, Action::Word(Word::Stop(_) | Word::Release(_))))
 }
 
 /// One of each party, with a circuit if any of its holders has one.

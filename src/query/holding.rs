@@ -68,7 +68,7 @@ impl Holding {
         let said = || {
             second.clone().flat_map(|entry| history.moment(entry).said()).filter(|it| it.holder.matches(&lease.holder))
         };
-        let is_release = |action| matches!(action, Action::Release | Action::Word(Word::Release));
+        let is_release = |action| matches!(action, Action::Release | Action::Word(Word::Release(_)));
         let is_grant = |action: Action| action.duration().is_some() && !is_release(action);
         let visits = &history.visits[history.visits.partition_point(|visit| visit.lease < index)..];
         let mut visits = visits.iter().take_while(|visit| visit.span.from <= time);

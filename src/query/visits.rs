@@ -41,7 +41,9 @@ impl Visits {
             let Action::Record(record) = said.action else { continue };
             let is_its = |&index: &usize| {
                 let visit: &Visit = &self.all[index];
-                let is_again = record.phase == Phase::Start && time > visit.span.from + SLACK;
+                // A NAS may use an id again, and then counts the session's time anew.
+                let is_again = (record.phase == Phase::Start && time > visit.span.from + SLACK)
+                    || record.since.is_some_and(|since| since > visit.span.to + SLACK);
                 let is_over = visit.is_stopped || is_again;
                 !visit.holder.differs_from(&said.holder) && (lease.is_none() || !is_over || time == visit.span.to)
             };

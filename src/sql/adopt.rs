@@ -59,8 +59,14 @@ impl Adopted {
         let derived = (has_more && !stored.is_foreign()).then(|| before.leases());
         let (fresh, count) = unknown(rows, derived.as_deref().unwrap_or(stored.stored_leases()), &imported);
         self.replaced += drop_outdated(&mut stored.ledger, table, &fresh);
-        for rows in [fresh, logged(rows, &before)] {
-            stored.ledger.adopt_as(&rows, SourceId::IMPORT, |row| table.terms(row, as_of));
+        stored.ledger.adopt_as(&fresh, SourceId::IMPORT, |row| table.terms(row, as_of));
+        if let logged @ [_, ..] = &logged(rows, &before)[..] {
+            let mut with_copies = stored.ledger.clone();
+            with_copies.adopt_as(logged, SourceId::IMPORT, |row| table.terms(row, as_of));
+            // A row whose end is in doubt would not end where its lines do.
+            if with_copies.leases() == stored.ledger.leases() {
+                stored.ledger = with_copies;
+            }
         }
         if is_stated {
             stored.ledger.confirm(rows, |row| table.terms(row, as_of));
@@ -143,7 +149,7 @@ fn rival_rules(table: &Rows) -> impl Iterator<Item = Time> {
 fn logged(rows: &[Lease], ledger: &Ledger) -> Vec<Lease> {
     let claimed = Coverage::from_iter(ledger.rows().map(|row| Span { to: row.start.max(row.stop - 1), ..row.span() }));
     let mut leases = ledger.leases();
-    leases.retain(|lease| lease.last_seen.is_some() && !claimed.covers(Span::at(lease.start)));
+    leases.retain(|lease| lease.last_seen.is_some() && !lease.is_open() && !claimed.covers(Span::at(lease.start)));
     let others = Vec::from_iter(Lease::lacking(rows, &leases).cloned());
     Lease::lacking(rows, &others).cloned().collect()
 }

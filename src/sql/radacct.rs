@@ -63,6 +63,10 @@ pub(super) fn entry<'r>(layout: &Layout, row: &'r Row) -> Result<Entry<'r>> {
         }
         // SQLite's query gives a reboot no cause.
         None => entry::logged(start, update.unwrap_or(start), Some(end)),
+        // A job that closes stale sessions writes its own time as the stop.
+        Some(cause) if cause == "Stale-Session" || length.is_some_and(|length| start + length + MINUTE < end) => {
+            entry::logged(start, update.filter(|&update| update < end).unwrap_or(start), Some(end))
+        }
         Some(_) => entry::whole(end),
     };
     let mut entry = Entry::named(layout, row, start, action)?;

@@ -63,7 +63,8 @@ fn findings(redis: &Redis, arguments: &[&str]) -> Vec<String> {
     let all = outcome.json();
     let faults: Vec<&Value> = all.as_array().unwrap().iter().filter(|finding| finding["state"] != "ok").collect();
     assert!(faults.iter().all(|finding| finding["advice"].is_string()), "{all}");
-    outcome.exits(faults.iter().any(|finding| finding["state"] == "problem").into());
+    let has_problem = faults.iter().any(|finding| finding["state"] == "problem");
+    assert_eq!(outcome.code, i32::from(has_problem), "{all}");
     faults.iter().map(|finding| format!("{} {}", finding["state"], finding["check"]).replace('"', "")).collect()
 }
 

@@ -43,7 +43,7 @@ fn read(text: &[u8], out: &mut Sayings) -> Result<(), Rejection> {
                 false => out.say(Said::Untimed(resource, by_duid(&client_id(duid)?)?)),
             };
         }
-        (b"DHCPRELEASE" | b"DHCPDECLINE", false) => return out.release_all(by_duid(&client_id(first)?)?),
+        (b"DHCPRELEASE" | b"DHCPDECLINE", false) => return out.release_all(by_duid(&client_id(first)?)?, None),
         (b"DHCPCONFIRM", false) => Hint::AsksForNoLease,
         (b"DHCPSOLICIT" | b"DHCPREQUEST" | b"DHCPRENEW" | b"DHCPREBIND", false) => Hint::AsksForLease,
         _ => return Ok(()),

@@ -118,8 +118,8 @@ impl Sayings {
     }
 
     /// The holder gives up all that it has.
-    pub(super) fn release_all(&mut self, fields: Fields) -> Result<(), Rejection> {
-        self.event(name_of(fields).ok_or(Rejection::Unreadable("holder"))?, fields, Action::Word(Word::Release))
+    pub(super) fn release_all(&mut self, fields: Fields, length: Option<u32>) -> Result<(), Rejection> {
+        self.event(name_of(fields).ok_or(Rejection::Unreadable("holder"))?, fields, Action::Word(Word::Release(length)))
     }
 }
 

@@ -190,7 +190,9 @@ impl Pattern {
             (Deed::Unreadable, _) => return Err(Rejection::Unreadable("lease line")),
             (Deed::Pause, _) => return out.say(Said::Pause),
             (Deed::Restart, _) => return out.event(Resource::SOURCE, Fields::default(), Action::Word(Word::Restart)),
-            (Deed::Release, None) if found.name("ip").is_none() => return out.release_all(fields),
+            (Deed::Release, None) if found.name("ip").is_none() => {
+                return out.release_all(fields, parse(text("duration")));
+            }
             (_, None) => return Err(Rejection::Address),
             (_, Some(Resource::Address(address))) if address.is_unspecified() => return Ok(()),
             (Deed::Grant, Some(resource)) => match group("duration") {

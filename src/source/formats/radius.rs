@@ -5,6 +5,7 @@ use super::values::{Words, parse};
 use crate::lease::{Action, Fields, Mac, Phase, Ports, Protocol, Record, Resource, SessionId, Word};
 use crate::syslog::{self, Rejection};
 use crate::time::{DAY, MINUTE, Time};
+use ipnet::IpNet;
 use std::borrow::Cow;
 use std::net::IpAddr;
 
@@ -18,6 +19,8 @@ const LONGEST_SESSION: Time = 10 * 365 * DAY;
 /// no delay, it may have been sent again for the second length.
 const LATE: [Time; 2] = [MINUTE, 5 * MINUTE];
 const EARLY: Time = 2;
+/// A wider `Framed-IP-Netmask` is a default that many subscribers are sent.
+const WIDEST_MASK: u8 = 26;
 
 const NAS: [&str; 3] = ["NAS-IP-Address", "NAS-IPv6-Address", "NAS-Identifier"];
 /// Only a service's session has one of these. Its parent says all that is needed.
@@ -175,14 +178,20 @@ impl Packet<'_> {
             match Resource::read(first) {
                 // A route without a length has that of its class, or a mask after it.
                 Some(Resource::Address(address)) if name.ends_with("Route") && !first.contains(&b'/') => {
-                    let net = parse(words.word()).and_then(|mask| ipnet::IpNet::with_netmask(address, mask).ok());
+                    let net = parse(words.word()).and_then(|mask| IpNet::with_netmask(address, mask).ok());
                     held.extend(net.and_then(Resource::prefix));
                 }
                 Some(resource) => held.push(resource),
                 // A default route is nobody's.
-                None if name.ends_with("Route") || parse::<ipnet::IpNet>(first).is_some() => {}
+                None if name.ends_with("Route") || parse::<IpNet>(first).is_some() => {}
                 None => return Err(Rejection::Address),
             }
+        }
+        // On a shared link the mask is that of the link. Over PPP, a narrow one routes the subnet.
+        if let (Some(b"PPP"), Some(&Resource::Address(address))) = (self.first(&["Framed-Protocol"]), held.first()) {
+            let net =
+                self.first(&["Framed-IP-Netmask"]).and_then(|mask| IpNet::with_netmask(address, parse(mask)?).ok());
+            held.extend(net.filter(|net| (WIDEST_MASK..32).contains(&net.prefix_len())).and_then(Resource::prefix));
         }
         held.retain(|resource| resource.net().is_some_and(|net| Resource::can_be_held(net.addr())));
         Ok(held)

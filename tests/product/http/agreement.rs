@@ -109,7 +109,8 @@ fn verdicts_agree_with_the_model() {
             let (answer, question) = (server.get(&path).json(), format!("{path}, seed {seed}"));
             assert_has(&uploaded[place], &as_row(&answer, *time), &question);
             let kind = answer["reason"].as_str().or(answer["verdict"].as_str()).unwrap().to_owned();
-            if ODD_LINES.contains(&&*kind) {
+            // Lines at random times look like renewals of which many are lost.
+            if ODD_LINES.contains(&&*kind) || answer["hole"]["cause"] == "loss" {
                 let leases = answer["leases"].as_array().unwrap();
                 let has_all = expected["leases"].as_array().unwrap().iter().all(|lease| leases.contains(lease));
                 assert!(has_all && answer["verdict"] != "held" && answer["verdict"] != "free", "{question}: {answer}");

@@ -3,7 +3,7 @@
 use super::{add, for_logs, holder, ledger, records, want};
 use crate::support::model::Line;
 use fastrand::Rng;
-use leasedex::lease::{Lease, Ledger, SourceId};
+use leasedex::lease::{Lease, Ledger};
 use leasedex::time::Span;
 
 /// The table that `lines` give, as it was after the last of them.
@@ -108,7 +108,7 @@ fn forgetting_the_rows_leaves_what_the_lines_give() {
         let log = one_a_second(&log);
         let mut ledger = ledger(&log);
         ledger.adopt(&as_rows(&table), None);
-        ledger.forget(Span::ALL, |source| source == SourceId::IMPORT);
+        ledger.forget(Span::ALL, |source| !source.sends_lines());
         assert_eq!(ledger.leases(), want(&log));
     });
 }

@@ -1,6 +1,7 @@
 //! The shipped patterns, and questions about what they give.
 
 use super::tables::{history, hook, leases, log, verdict};
+use crate::support::model::START;
 use crate::support::server::Redis;
 
 fn blocks(redis: &Redis) -> Vec<String> {
@@ -93,6 +94,58 @@ fn mikrotik() {
         "192.0.2.4 home4 3..90",
     ];
     assert_eq!(leases(&redis, "ip 192.0.2.0/24"), wanted);
+}
+
+#[test]
+fn the_late_end_of_a_ppp_session_leaves_the_next_one_running() {
+    let redis = Redis::start();
+    redis.replay(&log(&[
+        (0, "gw pppoe,ppp,info,account home1 logged in, 192.0.2.1 from 02:00:0A:00:00:01"),
+        (600, "gw pppoe,ppp,info,account home1 logged in, 192.0.2.2 from 02:00:0A:00:00:01"),
+        (630, "gw pppoe,ppp,info,account home1 logged out, 630 1 1 1 1 from 02:00:0A:00:00:01"),
+    ]));
+    let wanted = ["192.0.2.1 02:00:0a:00:00:01 home1 0..630", "192.0.2.2 02:00:0a:00:00:01 home1 600.."];
+    assert_eq!(leases(&redis, "ip 192.0.2.0/24"), wanted);
+}
+
+/// Of one session of one user.
+fn record(second: i64, attributes: &str) -> String {
+    let header = jiff::Timestamp::from_second(START + second).unwrap().strftime("%a %b %e %T %Y");
+    let own = String::from_iter(attributes.split(", ").map(|attribute| format!("\t{attribute}\n")));
+    let common = "\tUser-Name = \"home1\"\n\tAcct-Session-Id = \"1\"\n\tFramed-IP-Address = 192.0.2.9\n";
+    format!("{header}\n{common}{own}\tTimestamp = {}\n\n", START + second)
+}
+
+#[test]
+fn a_session_id_that_is_used_again_bridges_no_gap() {
+    let redis = Redis::start();
+    let update =
+        |second, length| record(second, &format!("Acct-Status-Type = Interim-Update, Acct-Session-Time = {length}"));
+    redis.replay(&[record(0, "Acct-Status-Type = Start"), update(300, 300), update(9300, 300)].concat());
+    assert_eq!(verdict(&redis, "192.0.2.9", 200), "held home1");
+    assert!(verdict(&redis, "192.0.2.9", 5000).starts_with("unconfirmed"));
+}
+
+#[test]
+fn a_narrow_mask_routes_its_subnet_over_ppp_alone() {
+    for (link, wanted) in [("Framed-Protocol = PPP", 1), ("NAS-Port-Type = Ethernet", 0)] {
+        let redis = Redis::start();
+        redis.replay(&record(0, &format!("Acct-Status-Type = Start, {link}, Framed-IP-Netmask = 255.255.255.248")));
+        assert_eq!(leases(&redis, "ip 192.0.2.10"), ["192.0.2.8/29 home1 0.."][..wanted]);
+    }
+}
+
+#[test]
+fn a_block_that_is_older_than_its_inside_lease_is_unconfirmed() {
+    let redis = Redis::start();
+    redis.replay(&log(&[
+        (0, &hook("srv", "100.64.0.7", "CN-1", 60, "-")),
+        (100, "cgn JSERVICES_NAT_PORT_BLOCK_ALLOC: 100.64.0.7 -> 203.0.113.5:2048-2559"),
+        (200, &hook("srv", "100.64.0.7", "CN-2", 600, "-")),
+        (400, &hook("srv", "100.64.0.7", "CN-2", 600, "-")),
+        (400, "cgn JSERVICES_NAT_PORT_BLOCK_RELEASE: 100.64.0.7 -> 203.0.113.5:2048-2559"),
+    ]));
+    assert_eq!(verdict(&redis, "203.0.113.5:2100", 300), "unconfirmed inside-changed CN-2");
 }
 
 #[test]

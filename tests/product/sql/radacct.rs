@@ -69,6 +69,7 @@ fn a_session_without_its_stop_is_held_only_to_its_last_update() {
         session("elsewhere", 4500, 4500, Some(4600), "User-Request"),
         session("again", 5000, 5100, None, ""),
         session("again", 6000, 6000, Some(6100), "User-Request"),
+        session("stale", 6600, 6700, Some(6900), "Stale-Session"),
         session("last", 7000, 7100, None, ""),
         session("inside", 7020, 7020, Some(7030), "User-Request"),
     ];
@@ -87,6 +88,7 @@ fn a_session_without_its_stop_is_held_only_to_its_last_update() {
         (5500, "unconfirmed again"),
         (6050, "held again"),
         (6500, "free"),
+        (6701, "unconfirmed stale"),
         (7025, "ambiguous last inside"),
         (7050, "held last"),
         (50_000, "unconfirmed last"),

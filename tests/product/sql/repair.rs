@@ -127,8 +127,8 @@ fn a_last_copy_is_restored_without_any_other_key_and_kept_where_it_does_not_fit(
 #[test]
 fn lost_events_cost_no_lease_and_a_replay_brings_them_back() {
     // The first chunk of 10.0.1.1 ends in a long grant, which a release in its tip cuts short.
-    let renewal = |step: i64| Line::new(START + step, "10.0.1.1", 1, if step < 780 { 9000 } else { 0 });
-    let mut lines = [random_lines(10, 6000, 3), (0..=780).map(renewal).collect()].concat();
+    let renewal = |step: i64| Line::new(START + step, "10.0.1.1", 1, if step < 1036 { 9000 } else { 0 });
+    let mut lines = [random_lines(10, 6000, 3), (0..=1036).map(renewal).collect()].concat();
     lines.sort_by_key(|line| line.time);
     let redis = Redis::start();
     for kind in ["events", "tip"] {
