@@ -155,7 +155,8 @@ impl Findings {
                     // Where only one did not come, both times are that one's.
                     dues.dedup_by(|b, a| a.0 == b.0 && (b.1 - a.1) * 2 < time - b.1);
                     all_dues.append(&mut dues);
-                    if let Some(step) = kept.filter(|_| source_of(&earlier[0]) == *source) {
+                    if let Some(step) = kept.filter(|_| source_of(&earlier[0]) == *source && action.session().is_none())
+                    {
                         let between = (missed[0] + step..missed[1] - step / 2).step_by(step as usize);
                         all_dues.extend(between.map(|due| (*source, due)));
                     }

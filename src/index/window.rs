@@ -211,6 +211,12 @@ impl Sink for Window {
         self.origin = Origin { time: stamped.time, source: self.source_index(&stamped.source()) };
     }
 
+    /// In a loop of their own, the searches wait for memory all at once and not one after another.
+    #[inline]
+    fn expect(&self, messages: impl Iterator<Item = Fingerprint>) {
+        std::hint::black_box(messages.filter_map(|message| self.messages.find(message)).count());
+    }
+
     #[inline]
     fn event(&mut self, message: Message, label: impl FnOnce() -> String) -> Result<(), Rejection> {
         let id = match self.messages.find(message.fingerprint) {

@@ -217,6 +217,7 @@ impl Progress {
         sink: &mut impl Sink,
     ) -> Taken {
         let mut events = 0;
+        sink.expect(bodies.iter().map(|body| body.fingerprint));
         for body in bodies {
             let (text, fingerprint) = (body.text(block), body.fingerprint);
             let message = Message { fingerprint, text, format: dhcpuser::read, is_escaped: true };

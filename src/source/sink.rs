@@ -87,6 +87,9 @@ pub trait Sink {
     /// Names who logged the events that come next, and when.
     fn begin(&mut self, stamped: Stamped);
 
+    /// Tells of messages that are about to come.
+    fn expect(&self, _messages: impl Iterator<Item = Fingerprint>) {}
+
     /// `label` gives its file and line.
     fn event(&mut self, message: Message, label: impl FnOnce() -> String) -> Result<(), Rejection>;
 

@@ -109,8 +109,9 @@ impl Packet<'_> {
 
     /// Empty where the packet does not say.
     pub fn nas(&self) -> &[u8] {
-        let named = NAS.iter().flat_map(|name| self.all(name));
-        named.into_iter().find(|name| !matches!(*name, b"0.0.0.0" | b"::")).unwrap_or_default()
+        let named = || NAS.iter().flat_map(|name| self.all(name)).filter(|name| !matches!(*name, b"0.0.0.0" | b"::"));
+        // Many a NAS calls itself localhost.
+        named().find(|name| !name.starts_with(b"127.")).or_else(|| named().next()).unwrap_or_default()
     }
 
     fn time(&self) -> Result<Time, Rejection> {

@@ -81,6 +81,8 @@ fn mikrotik() {
         (2, "gw pppoe,ppp,info,account home3 logged in, 192.0.2.3 from 02:00:0A:00:00:03"),
         (3, "gw pppoe,ppp,info,account home4 logged in, 192.0.2.4"),
         (4, "gw pppoe,ppp,info,account home5 logged in, 0.0.0.0 from 02:00:0A:00:00:05"),
+        (4, "gw dhcp,info VLAN 100 assigned 192.0.2.7 for 02:00:0A:00:00:07"),
+        (4, "gw pppoe,ppp,info,account home 8 logged in, 192.0.2.8"),
         (5, "gw system,info,account user admin logged in from 192.0.2.6 via ssh"),
         (6, "other pppoe,ppp,info,account home4 logged out, 3 1000 9000 10 20"),
         (60, "gw dhcp,info lan1 deassigned 192.0.2.1 from 02:00:0A:00:00:01"),
@@ -92,6 +94,8 @@ fn mikrotik() {
         "192.0.2.2 02:00:0a:00:00:02 1..",
         "192.0.2.3 02:00:0a:00:00:03 home3 2..61",
         "192.0.2.4 home4 3..90",
+        "192.0.2.7 02:00:0a:00:00:07 4..",
+        "192.0.2.8 home 8 4..90",
     ];
     assert_eq!(leases(&redis, "ip 192.0.2.0/24"), wanted);
 }
