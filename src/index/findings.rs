@@ -1,6 +1,6 @@
 //! What an address's events show of their sources: which pools those serve, and which renewals they missed.
 
-use crate::coverage::{Beat, Conduct, PoolDay, Pools, Reading, Rhythm, Tick};
+use crate::coverage::{Beat, Conduct, PoolDay, Pools, Reading, Rhythm, SLOT, Tick};
 use crate::lease::{Action, Event, FOREVER, Ledger, Phase, Record, Resource, SLACK, Shape, SourceId, Statement};
 use crate::time::{DAY, Span, Time};
 use hashbrown::HashMap;
@@ -58,7 +58,8 @@ impl Findings {
             let longest = action.duration().filter(|&duration| duration < FOREVER).unwrap_or(0);
             // Rules are logged all at once, which does not make their source a busy one.
             let lines = if action == Action::Fixed { 0 } else { same.len() as u64 };
-            let slots = same.iter().fold(0, |slots, event| slots | PoolDay::slots_of(Span::at(event.time)));
+            let midnight = same[0].time / DAY * DAY;
+            let slots = same.iter().fold(0, |slots, event| slots | 1 << ((event.time - midnight) as u32 / SLOT as u32));
             for pool in Pools::parts(net) {
                 self.serve((pool, source, same[0].time / DAY), lines, PoolDay { bits: 0, longest, slots });
                 self.traits.extend(action.is_open().then_some((pool, Trait::Open(source))));

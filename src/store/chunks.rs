@@ -36,7 +36,13 @@ struct Chunk<'a> {
     /// The usual interval.
     pace: Time,
     /// For each event, twice what its interval differs from that. One more says that the index of another statement follows.
-    steps: Vec<i64>,
+    #[serde(serialize_with = "as_bytes")]
+    steps: &'a [u8],
+}
+
+/// In one piece, and not byte by byte.
+fn as_bytes<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bytes(bytes)
 }
 
 /// Gives each distinct item an index.
@@ -94,11 +100,15 @@ fn pack_one<'a>(start: &'a Derivation, events: &[Event], said: &'a [Statement]) 
             let Statement { holder, source, action } = &said[own];
             let index = statements.index((holders.index(holder.text()), sources.index(*source), *action));
             if std::mem::replace(&mut stored, index) != index {
-                steps.extend([step + 1, index as i64]);
+                packed::append(&mut steps, &(step + 1, index));
                 continue;
             }
         }
-        steps.push(step);
+        match step {
+            // As postcard packs it, without the call.
+            -64..64 => steps.push(((step << 1) ^ (step >> 63)) as u8),
+            _ => packed::append(&mut steps, &step),
+        }
     }
     let latest = start.leases.last().map(|it| (holders.index(it.holder.text()), it.start, it.stop, it.last_seen));
     let previous = start.previous.as_ref().map(|(holder, due)| (holders.index(holder.text()), *due));
@@ -108,7 +118,8 @@ fn pack_one<'a>(start: &'a Derivation, events: &[Event], said: &'a [Statement]) 
     let (sessions, term) = (start.sessions.0.iter().map(session).collect(), start.term);
     let (holders, sources, statements) = (holders.0, sources.0, statements.0);
     let mut bytes = Vec::with_capacity(128 + steps.len());
-    let chunk = Chunk { holders, sources, statements, latest, previous, claims, sessions, term, first, pace, steps };
+    let chunk =
+        Chunk { holders, sources, statements, latest, previous, claims, sessions, term, first, pace, steps: &steps };
     packed::append(&mut bytes, &chunk);
     bytes
 }
@@ -123,11 +134,15 @@ pub fn unpack(bytes: &[u8], ledger: &mut Ledger) -> Option<Derivation> {
         ledger.statements.push(Statement { holder: holder(index)?, source: *chunk.sources.get(source)?, action });
     }
     ledger.events.reserve(chunk.steps.len());
-    let (mut steps, mut time, mut index) = (chunk.steps.into_iter(), chunk.first.checked_sub(chunk.pace)?, 0);
-    while let Some(step) = steps.next() {
+    let (mut steps, mut time, mut index) = (chunk.steps, chunk.first.checked_sub(chunk.pace)?, 0);
+    while !steps.is_empty() {
+        let step: i64;
+        (step, steps) = postcard::take_from_bytes(steps).ok()?;
         let interval = chunk.pace.checked_add(step >> 1).filter(|&interval| interval >= 0)?;
         time = time.checked_add(interval).filter(|&time| Span::ALL.contains(time))?;
-        index = if step & 1 == 1 { steps.next()? as usize } else { index };
+        if step & 1 == 1 {
+            (index, steps) = postcard::take_from_bytes(steps).ok()?;
+        }
         ledger.events.push(Event { time, statement: (index < chunk.statements.len()).then(|| base + index)? });
     }
     let lease = |(index, start, stop, last_seen)| Some(Lease { holder: holder(index)?, start, stop, last_seen });
