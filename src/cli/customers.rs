@@ -2,7 +2,7 @@
 
 use super::settings::Global;
 use super::{Exit, output, tables};
-use crate::customers::{self, ReadOptions};
+use crate::customers::{self, ReadOptions, Table};
 use crate::lookup::DateOrder;
 use crate::time::{self, typed};
 use anyhow::{Context, Result};
@@ -36,7 +36,10 @@ pub async fn run(change: Change, global: &Global) -> Result<Exit> {
     };
     let (name, file) = tables::open(&table)?;
     let read = customers::read(file, &ReadOptions { input_zone, date_order });
-    let contracts = read.context(name).context("nothing was written")?;
+    let Table { contracts, ignored } = read.context(name).context("nothing was written")?;
+    if !ignored.is_empty() {
+        output::remark(format_args!("These columns are not read: `{}`.", ignored.join("`, `")));
+    }
     let written = global.writer(false).await?.replace_customers(&contracts, time::now()).await;
     written.context("the import did not finish")?;
     let customers = HashSet::<&str>::from_iter(contracts.iter().map(|contract| &*contract.customer)).len();

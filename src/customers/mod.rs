@@ -4,4 +4,4 @@ mod contract;
 mod read;
 
 pub use contract::{Contract, Customers, Key, Names, Overlap, sole_customer};
-pub use read::{ReadOptions, read};
+pub use read::{ReadOptions, Table, read};

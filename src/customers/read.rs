@@ -4,7 +4,7 @@ use super::contract::{Contract, Names};
 use crate::lease::{MAX_VALUE, MISSING, text};
 use crate::lookup::{DateOrder, in_order};
 use crate::notice;
-use crate::table::{Row, words};
+use crate::table::{Row, Sheet, words};
 use crate::time::typed::{self, Ambiguity};
 use crate::time::{self, Span};
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -14,12 +14,20 @@ use std::io::Read;
 /// The names that each column may have, with their words joined. Messages use the first.
 const NAMES: [&[&str]; 6] = [
     &["customer", "customerid", "customernumber", "customerno", "customerref", "customerreference"],
-    &["circuit", "circuitid", "circuitnumber"],
-    &["node", "remoteid"],
-    &["user", "username"],
+    &["circuit", "circuitid", "circuitnumber", "circuitname", "agentcircuitid"],
+    &["node", "nodeid", "nodename", "remoteid", "agentremoteid"],
+    &["user", "username", "userid", "login", "loginid", "loginname"],
     &["from", "validfrom", "start", "startdate"],
     &["until", "validuntil", "to", "validto", "stop", "end", "enddate"],
 ];
+/// Words by which a column of another name may be the circuit, the node or the user.
+const SIGNS: [&[&str]; 3] = [
+    &["circuit", "port", "interface"],
+    &["node", "remote", "nas", "olt", "dslam", "bng", "bras", "cmts", "switch", "relay"],
+    &["user", "login"],
+];
+/// As a circuit or a user: all that is behind the row's node.
+const ANY: &str = "*";
 const NEEDED: &str = "It needs the columns `customer`, `from`, `until`, and any of `circuit`, `node` and `user`";
 
 /// So many bad rows are named, and the rest counted.
@@ -31,19 +39,26 @@ pub struct ReadOptions {
     pub date_order: Option<DateOrder>,
 }
 
+pub struct Table {
+    pub contracts: Vec<Contract>,
+    /// The names of the columns that were not read.
+    pub ignored: Vec<String>,
+}
+
 /// All rows or none: one that was left out might be the one that contradicts another.
-pub fn read(file: impl Read + Send + 'static, options: &ReadOptions) -> Result<Vec<Contract>> {
+pub fn read(file: impl Read + Send + 'static, options: &ReadOptions) -> Result<Table> {
     let notices = notice::read(file, false)?;
     if let Some(fault) = notices.iter().flat_map(|notice| &notice.incidents).find_map(|it| it.fault.clone()) {
         bail!(fault);
     }
     let mut tables = notices.into_iter().flat_map(|notice| notice.sheets).filter_map(|(_, sheet)| {
         let (separator, header) = sheet.first_rows().into_iter().find(|(_, row)| is_header(row))?;
-        Some((sheet.rows(separator, &header, true), header))
+        let is_text = matches!(sheet, Sheet::Text(_));
+        Some((sheet.rows(separator, &header, true), header, is_text))
     });
-    let (rows, header) = tables.next().with_context(|| format!("this is no table of customers. {NEEDED}"))?;
+    let (rows, header, is_text) = tables.next().with_context(|| format!("this is no table of customers. {NEEDED}"))?;
     ensure!(tables.next().is_none(), "the file has several tables of customers. Join them into one");
-    let (layout, mut contracts, mut bad) = (Layout::of(&header, options)?, Vec::new(), 0);
+    let (layout, mut contracts, mut bad) = (Layout::of(&header, is_text, options)?, Vec::new(), 0);
     for row in rows {
         let row = row?;
         match layout.contract(&row) {
@@ -59,11 +74,16 @@ pub fn read(file: impl Read + Send + 'static, options: &ReadOptions) -> Result<V
     }
     ensure!(bad == 0, "{bad} of {} rows cannot be read. Correct or remove them", bad + contracts.len());
     ensure!(!contracts.is_empty(), "the table has no rows. To be without one, run `leasedex customers remove`");
-    Ok(contracts)
+    Ok(Table { contracts, ignored: layout.ignored })
 }
 
 fn columns_named(header: &Row, names: &[&str]) -> Vec<usize> {
     (0..header.width()).filter(|&column| names.contains(&&*words(&header.text(column)).concat())).collect()
+}
+
+fn has_sign(name: &str, signs: &[&str]) -> bool {
+    let is_sign = |word: &str| signs.iter().any(|sign| matches!(word.strip_prefix(sign), Some("" | "id" | "name")));
+    words(name).iter().any(|word| is_sign(word))
 }
 
 fn is_header(row: &Row) -> bool {
@@ -73,12 +93,15 @@ fn is_header(row: &Row) -> bool {
 struct Layout<'a> {
     /// Where each of [`NAMES`] stands.
     columns: [Option<usize>; 6],
+    ignored: Vec<String>,
     width: usize,
+    /// A text writes even its empty cells, and a workbook does not.
+    is_text: bool,
     options: &'a ReadOptions,
 }
 
 impl<'a> Layout<'a> {
-    fn of(header: &Row, options: &'a ReadOptions) -> Result<Self> {
+    fn of(header: &Row, is_text: bool, options: &'a ReadOptions) -> Result<Self> {
         let found = NAMES.map(|names| columns_named(header, names));
         for (columns, names) in found.iter().zip(NAMES) {
             if let [one, other, ..] = columns[..] {
@@ -87,18 +110,36 @@ impl<'a> Layout<'a> {
             }
         }
         let columns @ [customer, circuit, node, user, from, until] = found.map(|columns| columns.first().copied());
+        let ignored = (0..header.width()).filter(|&column| !columns.contains(&Some(column)));
+        let ignored = Vec::from_iter(ignored.map(|column| header.text(column)).filter(|name| !name.is_empty()));
+        // Without that column, a row would be about more holders than its own.
+        for ((column, signs), names) in [circuit, node, user].iter().zip(SIGNS).zip(&NAMES[1..]) {
+            if let Some(name) = ignored.iter().find(|name| column.is_none() && has_sign(name, signs)) {
+                let (name, kind) = (text::excerpt(name), names[0]);
+                bail!("`{name}` may be the column `{kind}`. Name it so if it is, or else remove it");
+            }
+        }
+        let ignored = ignored.iter().map(|name| text::excerpt(name).to_string()).collect();
         let has_all = [customer, circuit.or(node).or(user), from, until].iter().all(Option::is_some);
         ensure!(has_all, "the header lacks a column. {NEEDED}");
-        Ok(Layout { columns, width: header.width(), options })
+        Ok(Layout { columns, ignored, width: header.width(), is_text, options })
     }
 
     fn contract(&self, row: &Row) -> Result<Contract> {
         ensure!(row.width() <= self.width, "the row has {} cells and the header {}", row.width(), self.width);
+        let cells = row.cells.len();
+        ensure!(!self.is_text || cells >= self.width, "the row is cut off after {cells} of {} cells", self.width);
         let cell = |column: Option<usize>| {
             let cell = row.text(column?);
             (!["", MISSING, "NULL", "\\N"].contains(&&*cell)).then_some(cell)
         };
         let [customer, circuit, node, user, from, until] = self.columns.map(cell);
+        let [_, circuit_column, _, user_column, ..] = self.columns;
+        ensure!(
+            node.is_none() || circuit.is_some() || user.is_some() || circuit_column.or(user_column).is_none(),
+            "the row has a node, but no circuit or user. Write `{ANY}` there if all behind the node is this customer's"
+        );
+        let [circuit, user] = [circuit, user].map(|cell| cell.filter(|cell| cell != ANY));
         let [customer, circuit, node, user] = [customer, circuit, node, user].map(|it| it.as_deref().map(name));
         let names = Names { circuit: circuit.transpose()?, node: node.transpose()?, user: user.transpose()? };
         ensure!(names.own_keys().next().is_some(), "the row has no circuit, node or user");

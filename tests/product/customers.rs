@@ -58,12 +58,30 @@ fn a_row_is_about_those_who_have_its_circuit_node_or_user() {
     let no = "not-listed";
     for (rows, expected) in [
         (&["A,CN-1,,", "B,eth 1,olt1,", "C,eth 1,olt2,", "D,,,ann b"][..], ["A", "B", "C", "D"]),
-        (&["A,CN-1,,bo", "B,,olt1,", "D,CN-4,,"], ["A", "B", no, "D"]),
+        (&["A,CN-1,,bo", "B,*,olt1,", "D,CN-4,,"], ["A", "B", no, "D"]),
         (&["A,CN-1,olt1,", "C,eth 2,olt2,", "D,CN-4,,bo", "E,,other,ann b"], [no, no, no, no]),
-        (&["A,CN-1,,", "A,CN-1,,", "B,eth 1,,", "C,,olt2,", "D,CN-4,,", "E,,,ann b"], ["A", "B", "overlap", "overlap"]),
+        (
+            &["A,CN-1,,", "A,CN-1,,", "B,eth 1,,", "C,,olt2,*", "D,CN-4,,", "E,,,ann b"],
+            ["A", "B", "overlap", "overlap"],
+        ),
     ] {
         import_rows(&redis, &String::from_iter(rows.iter().map(|row| format!("{row},2011-01-01,\n"))));
         assert_eq!(named_at_noon(&redis), expected, "{rows:?}");
+    }
+}
+
+#[test]
+fn a_node_or_a_user_counts_under_its_other_names_and_unread_columns_are_listed() {
+    let (redis, no) = (filled(), "not-listed");
+    for (header, cells, expected) in [
+        ("Circuit ID,Node ID", "eth 1,olt1", [no, "A", no, no]),
+        ("circuit,node name", "eth 1,olt2", [no, no, "A", no]),
+        ("circuit,login", "CN-4,bo", [no; 4]),
+        ("Remote ID", "olt1", [no, "A", no, no]),
+    ] {
+        let table = format!("Customer ID,Street,{header},From,Until\nA,x,{cells},1300000000,\n");
+        import(&redis, table, &[]).exits(0).says("These columns are not read: `Street`.");
+        assert_eq!(named_at_noon(&redis), expected, "{header}");
     }
 }
 
@@ -155,6 +173,8 @@ fn a_bad_table_says_why_and_leaves_the_last_one() {
     for (row, cause) in [
         (",CN-1,,,2011-01-01,", "line 3: the customer is empty"),
         ("B,,,,2011-01-01,", "no circuit, node or user"),
+        ("B,,olt1,,2011-01-01,", "a node, but no circuit or user"),
+        ("B,CN-1,,,2011-01-01", "cut off after 5 of 6 cells"),
         ("B,CN-1,,,,", "`from` is empty"),
         ("B,CN-1,,,2011-02-01,2011-01-01", "ends before it begins"),
         ("B,CN-1,,,03/04/2011,", "--date-order"),
@@ -170,6 +190,9 @@ fn a_bad_table_says_why_and_leaves_the_last_one() {
         ("customer,circuit,from\nB,CN-1,1300000000\n", "lacks a column"),
         ("customer,circuit,from,until,end\nB,CN-1,1300000000,,\n", "both `until` and `end`"),
         ("ip,time\n10.0.0.1,1300000000\n", "no table of customers"),
+        ("customer,OLT,circuit,from,until\nB,olt1,CN-1,1300000000,\n", "`OLT` may be the column `node`"),
+        ("customer,node,Port no,from,until\nB,olt1,1,1300000000,\n", "`Port no` may be the column `circuit`"),
+        ("customer,PPPoE login,circuit,from,until\nB,bo,CN-1,1300000000,\n", "may be the column `user`"),
         (HEADER, "no rows"),
     ] {
         import(&redis, table, &[]).exits(2).says(cause);
