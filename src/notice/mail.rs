@@ -34,20 +34,34 @@ pub(super) enum Part {
     },
 }
 
-/// Whether `text` starts with a mail's headers, perhaps below the `From ` line of a mailbox.
+/// Whether `text` starts with a mail's headers, or with the `From ` line of a mailbox.
 pub(super) fn is_mail(text: &[u8]) -> bool {
-    let lines = without_envelope(text).split(|&byte| byte == b'\n').take(1000);
-    let (mut known, mut has_address) = (0, false);
-    for line in lines.take_while(|line| !line.trim_ascii().is_empty()) {
-        has_address |= line.contains(&b'@');
-        let name = memchr::memchr(b':', line).map(|colon| &line[..colon]);
-        match name.filter(|name| name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(byte))) {
-            Some(name) => known += usize::from(HEADERS.iter().any(|one| name.eq_ignore_ascii_case(one.as_bytes()))),
-            None if line.starts_with(b" ") || line.starts_with(b"\t") => {}
-            None => return false,
-        }
-    }
-    known >= 2 && has_address
+    let is_header = |line: &[u8]| line.starts_with(b" ") || line.starts_with(b"\t") || header_name(line).is_some();
+    has_envelope(text) || (head(text).all(is_header) && has_headers(text))
+}
+
+/// Whether a mail's headers are among the lines of the first paragraph, whatever else is.
+fn has_headers(text: &[u8]) -> bool {
+    let is_known = |name: &&[u8]| HEADERS.iter().any(|one| name.eq_ignore_ascii_case(one.as_bytes()));
+    head(text).filter_map(header_name).filter(is_known).count() >= 2 && head(text).any(|line| line.contains(&b'@'))
+}
+
+fn head(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    without_envelope(text).split(|&byte| byte == b'\n').take(1000).take_while(|line| !line.trim_ascii().is_empty())
+}
+
+fn header_name(line: &[u8]) -> Option<&[u8]> {
+    let name = &line[..memchr::memchr(b':', line)?];
+    name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(byte)).then_some(name)
+}
+
+/// `From sender Fri Jun 17 07:00:00 2011`, as no sentence begins.
+fn has_envelope(text: &[u8]) -> bool {
+    let Some(rest) = text.trim_ascii_start().strip_prefix(b"From ") else { return false };
+    let line = rest.split(|&byte| byte == b'\n').next().unwrap_or_default();
+    let words = Vec::from_iter(line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).take(5));
+    let date = words.get(1..).unwrap_or_default().join(&b' ');
+    jiff::fmt::strtime::BrokenDownTime::parse_prefix("%a %b %d %H:%M", date).is_ok()
 }
 
 fn without_envelope(text: &[u8]) -> &[u8] {
@@ -64,7 +78,23 @@ pub(super) fn split(text: &[u8]) -> Vec<&[u8]> {
         starts.extend(memmem::find_iter(text, b"\nFrom ").map(|end| end + 1).filter(|&at| is_mail(&text[at..])));
     }
     let ends = starts.iter().skip(1).copied().chain([text.len()]);
-    starts.iter().zip(ends).map(|(&start, end)| without_envelope(&text[start..end])).collect()
+    let mut mails = Vec::new();
+    for (&start, end) in starts.iter().zip(ends) {
+        let mut rest = without_envelope(&text[start..end]);
+        // Where files were joined, the next mail stands after the last part, where no reader of mail looks.
+        while let Some(end) = end_of_parts(rest).filter(|&end| has_headers(&rest[end..])) {
+            mails.push(&rest[..end]);
+            rest = without_envelope(&rest[end..]);
+        }
+        mails.push(rest);
+    }
+    mails
+}
+
+fn end_of_parts(mail: &[u8]) -> Option<usize> {
+    let kind = mailparse::parse_headers(&mail[..mail.len().min(MAIL_BYTES)]).ok()?.0.get_first_value("Content-Type")?;
+    let last = format!("\n--{}--", mailparse::parse_content_type(&kind).params.get("boundary")?);
+    memmem::find(mail, last.as_bytes()).map(|start| start + last.len())
 }
 
 /// No mail has more parts than lines that could divide them.

@@ -179,8 +179,10 @@ impl Unpacker {
                 (notice.incidents.len(), !matches!(&part, Part::File { bytes, .. } if is_packed(bytes)));
             match part {
                 // What follows a report is its evidence, which the accused wrote. Only more JSON is more reports.
-                Part::File { ref bytes, .. } if is_reported && !xarf::is_json(bytes) => {}
-                Part::Body(_) if is_reported => {}
+                Part::File { name, bytes } if is_reported && !xarf::is_json(&bytes) => {
+                    self.evidence(name, bytes, notice)?;
+                }
+                Part::Body(text) if is_reported => self.evidence("text".into(), text.into(), notice)?,
                 Part::Body(text) => self.text(&text, false, notice)?,
                 Part::File { name, bytes } => self.attached(bytes, within.inside(&name), notice)?,
             }
@@ -189,6 +191,25 @@ impl Unpacker {
         // A notice comes in the text, again in the HTML, and attached.
         let mut seen = hashbrown::HashSet::new();
         notice.incidents.retain(|incident| seen.insert(incident.clone()));
+        Ok(())
+    }
+
+    /// It is never answered. But what may as well be more of the sender's incidents gets a row that says so.
+    fn evidence(&mut self, name: String, bytes: Vec<u8>, notice: &mut Notice) -> Result<()> {
+        if mail::is_mail(&bytes) {
+            return Ok(());
+        }
+        let mut own = Notice::default();
+        self.text(&decoded(&bytes), false, &mut own)?;
+        let may_have_more = own.incidents.len() > 1
+            || own.incidents.iter().any(|incident| !notice.incidents.contains(incident))
+            || bytes.starts_with(ZIP)
+            || Start::of_text(bytes).rows(Quoting::Doubled).iter().any(|(_, row)| row.has_address());
+        if may_have_more {
+            let why = "this part follows a report, so it may be evidence that the accused wrote. \
+                If it has more incidents, save it and look it up";
+            notice.incidents.push(Incident { reference: name, fault: Some(why.into()), ..Incident::default() });
+        }
         Ok(())
     }
 }

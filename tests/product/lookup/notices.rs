@@ -116,3 +116,33 @@ fn two_attached_tables_are_a_question() {
     let mails = mailbox(&[mail.clone(), mail]);
     assert_eq!(column(&rows(&redis, mails, &["--sheet=1", "--input-zone=Europe/Oslo"]), "circuit"), ["CN-2"; 2]);
 }
+
+#[test]
+fn a_mail_with_an_odd_header_or_joined_to_another_has_its_row() {
+    let (redis, good) = (filled(), mail(&[("text/plain", ACNS.as_bytes())]));
+    for odd in ["", ">From abuse@example.org Fri Jun 17 07:00:00 2011\n", "X-Spam-Report: long\nand not folded\n"] {
+        let odd = format!("{odd}{good}");
+        let (last, first) = ([good.clone(), odd.clone()], [odd, good.clone()]);
+        for file in [mailbox(&last), mailbox(&first), last.concat()] {
+            let rows = rows(&redis, &file, &[]);
+            assert_eq!(column(&rows, "notice"), ["mail 1", "mail 2"], "{file}");
+            assert_eq!(column(&rows, "circuit"), ["CN-1"; 2], "{file}");
+        }
+    }
+}
+
+#[test]
+fn a_report_or_a_table_that_follows_a_report_has_a_row_but_no_answer() {
+    let other = X_ARF.replace("10.0.0.1", "10.0.0.9");
+    let file = mail(&[
+        ("text/plain; name=1.txt", X_ARF.as_bytes()),
+        ("text/plain; name=again.txt", X_ARF.as_bytes()),
+        ("text/plain; name=log.txt", b"Jun 17 08:25:00 sshd[1]: Failed password from 10.0.0.1\n"),
+        ("text/plain; name=2.txt", other.as_bytes()),
+        ("text/csv; name=more.csv", TABLE.as_bytes()),
+    ]);
+    let rows = rows(&filled(), file, &[]);
+    assert_eq!(column(&rows, "reference"), ["", "2.txt", "more.csv"]);
+    assert_eq!(column(&rows, "circuit"), ["CN-1", "", ""]);
+    assert!(column(&rows, "error")[1..].iter().all(|error| error.contains("follows a report")));
+}
