@@ -5,7 +5,7 @@
 
 use super::names::Name;
 use super::options::{Choice, Doubt, Options, PerColumn, Setting};
-use super::zones::{differ, is_written_as_zone, is_zone, zones_in};
+use super::zones::{differ, hints_in, is_written_as_zone, is_zone, zones_in};
 use crate::lease::text;
 use crate::query::Subject;
 use crate::table::Row;
@@ -23,6 +23,8 @@ pub(super) struct Columns {
     pub half: Option<usize>,
     /// As in `Time (UTC)`.
     pub zone_in_name: Option<String>,
+    /// As in `Time (Pacific)`. The user's zone must agree with each.
+    pub zone_hints: Vec<String>,
     pub doubts: Vec<Doubt>,
 }
 
@@ -44,6 +46,7 @@ impl Columns {
         let protocol_column = settled(search.protocol());
         let half = settled(search.half(time_column));
         let timed = [time_column, date_column].into_iter().flatten();
+        let zone_hints = timed.clone().flat_map(|column| hints_in(&search.names[column].text)).collect();
         let mut zones = timed.flat_map(|column| zones_in(&search.names[column].text));
         let zone_in_name = zones.next();
         if let Some((one, other)) =
@@ -54,14 +57,15 @@ impl Columns {
                 .push(Doubt { needs: None, text: format!("the header names two zones, {one} and {other}. {advice}") });
         }
         let chosen = Chosen { ip_column, time_column, date_column, zone_column, port_column, protocol_column };
-        Columns { chosen, half, zone_in_name, doubts }
+        Columns { chosen, half, zone_in_name, zone_hints, doubts }
     }
 
     /// Whether the two would read a row alike.
     pub fn agree(&self, other: &Columns) -> bool {
         let zones_agree = match (&self.zone_in_name, &other.zone_in_name) {
             (Some(one), Some(other)) => !differ(one, other),
-            (one, other) => one == other,
+            (None, None) => other.zone_hints.iter().all(|hint| self.zone_hints.contains(hint)),
+            _ => false,
         };
         self.chosen == other.chosen && self.half == other.half && zones_agree && other.doubts.is_empty()
     }
@@ -92,6 +96,16 @@ pub(super) fn without_midnight(date: &str) -> &str {
     date.trim_end_matches(" 00:00:00").trim_end_matches(" 00:00").trim_end_matches(" 0:00")
 }
 
+/// Whether a cell such as `192.0.2.1 (host.example)` has an address that the row's `named` columns do not.
+/// A longer text is a note or a line of a log.
+fn has_other_address(row: &Row, column: usize, named: &[usize]) -> bool {
+    let text = row.text(column);
+    let words = Vec::from_iter(text.split([' ', ',', ';', '(', ')']).filter(|word| !word.is_empty()));
+    let is_named = |address| named.iter().any(|&at| row.address(at).is_ok_and(|own| own.address == address));
+    let mut found = words.iter().take(if words.len() > 3 { 1 } else { 3 }).filter_map(|it| Subject::address(it).ok());
+    found.any(|target| !is_named(target.address))
+}
+
 type Found = Result<Option<usize>, Doubt>;
 
 struct Search<'a> {
@@ -108,7 +122,13 @@ impl Search<'_> {
         let mut rivals = self.all(|_, name| name.is(&["ip"]));
         if rivals.is_empty() {
             let is_address = |text: &str| Subject::address(text).is_ok();
-            rivals = self.all(|column, name| is_named(name) || self.holds(column, is_address));
+            let named = self.all(|_, name| is_named(name));
+            rivals = self.all(|column, name| {
+                is_named(name)
+                    || (name.says_accused() && !named.iter().any(|&at| self.names[at].says_accused()))
+                    || self.holds(column, is_address)
+                    || self.sample.iter().any(|row| has_other_address(row, column, &named))
+            });
         }
         self.narrow(&mut rivals, |_, name| !name.says_destination());
         // Feeds have a column for each address that some kind of report may have.
@@ -163,7 +183,7 @@ impl Search<'_> {
         let is_written = |column| self.holds(column, is_written_as_zone);
         let rivals = self.all(|column, name| match self.has_header {
             _ if Some(column) == time => false,
-            true => name.says_zone() || (name.has(&["offset"]) && is_written(column)),
+            true => name.says_zone() || (name.has(&["offset", "utc", "gmt"]) && is_written(column)),
             false => self.holds(column, is_zone),
         });
         let is_sure = |column| self.has_header || is_written(column);

@@ -4,6 +4,7 @@ use super::added::{ADDED, FEWEST_ADDED};
 use super::columns::Columns;
 use super::names::Name;
 use super::options::{Choice, Options};
+use super::zones::hints_in_title;
 use crate::table::{Row, Sheet};
 use crate::time::typed::{self, Shape};
 
@@ -16,6 +17,8 @@ pub(super) struct Layout {
     pub is_header: bool,
     /// The first questions.
     pub sample: Vec<Row>,
+    /// The zones that the lines above it seem to name.
+    pub zone_hints: Vec<String>,
 }
 
 type Split = (u8, Row);
@@ -61,7 +64,10 @@ pub(super) fn find(sheet: &Sheet, options: &Options) -> Option<Layout> {
     let below = rows.iter().filter(|(other, row)| other == separator && row.line >= first.line + u64::from(is_header));
     let sample: Vec<Row> = below.map(|(_, row)| row).filter(|row| !row.is_comment()).cloned().collect();
     let is_prose = !sample.iter().any(Row::has_address) && names(first).any(|name| name.is_a_sentence());
-    (!is_prose).then(|| Layout { separator: *separator, first: first.clone(), is_header, sample })
+    let titles = rows.iter().filter(|(other, row)| other == separator && row.line < first.line);
+    let line = |row: &Row| Vec::from_iter((0..row.width()).map(|column| row.text(column))).join(" ");
+    let zone_hints = titles.flat_map(|(_, row)| hints_in_title(&line(row))).collect();
+    (!is_prose).then(|| Layout { separator: *separator, first: first.clone(), is_header, sample, zone_hints })
 }
 
 /// Whether `row` is a header that would not be read as `columns` are.

@@ -23,6 +23,14 @@ pub(super) fn of_row(row: &Row, columns: &Columns, options: &Options) -> Result<
         let agrees = in_zone(&time, &date, in_name, options).is_ok_and(|other| other == read);
         ensure!(agrees, "the header says {name} and the row says {cell}. Rename the column that does not apply");
     }
+    let differs = |hint: &&String| !in_zone(&time, &date, Some(hint), options).is_ok_and(|other| other == read);
+    if in_cell.or(in_name).is_none()
+        && let Some(hint) = columns.zone_hints.iter().find(differs)
+    {
+        let start =
+            format!("the header or title seems to say {hint}, which is not the zone given. Correct what it says, or");
+        bail!(options.doubt(start, Setting::InputZone));
+    }
     Ok(read)
 }
 

@@ -7,6 +7,7 @@ const ADDRESS: [&str; 7] = ["address", "addr", "src", "source", "srcaddr", "sour
 const SOURCE: [&str; 7] = ["src", "source", "srcip", "sourceip", "srcport", "sourceport", "sport"];
 const DESTINATION: [&str; 9] =
     ["dst", "dest", "destination", "target", "victim", "dstip", "destip", "dstaddr", "httphost"];
+const ACCUSED: [&str; 5] = ["attacker", "offender", "abuser", "infringer", "suspect"];
 const PORT: [&str; 4] = ["port", "srcport", "sourceport", "sport"];
 const TIME: [&str; 10] =
     ["time", "timestamp", "datetime", "ts", "when", "epoch", "unixtime", "seen", "firstseen", "lastseen"];
@@ -49,6 +50,11 @@ impl Name {
     /// A weaker sign, which counts only where no column says `ip`.
     pub fn says_address(&self) -> bool {
         self.is(&ADDRESS)
+    }
+
+    /// Its cells may be addresses or host names.
+    pub fn says_accused(&self) -> bool {
+        matches!(self.owner()[..], [who] | [who, "host" | "hostname"] if ACCUSED.contains(&who)) && !self.says_port()
     }
 
     pub fn says_source(&self) -> bool {

@@ -47,9 +47,14 @@ impl Questions {
         Err(options.doubt(start, Setting::Sheet))
     }
 
-    fn new(sheet: Sheet, Layout { separator, first, is_header, sample }: Layout, options: &Options) -> Questions {
+    fn new(
+        sheet: Sheet,
+        Layout { separator, first, is_header, sample, zone_hints }: Layout,
+        options: &Options,
+    ) -> Questions {
         let own_width = header::own_width(&first);
-        let columns = Columns::find(is_header.then_some(&first), own_width, &sample, options);
+        let mut columns = Columns::find(is_header.then_some(&first), own_width, &sample, options);
+        columns.zone_hints.extend(zone_hints);
         let name = |column| if is_header { input_name(&first, column) } else { columns.name_for(column).into() };
         let names = (0..own_width).map(name).collect();
         let rows = sheet.rows(separator, &first, is_header);

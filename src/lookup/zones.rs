@@ -2,6 +2,17 @@
 
 use crate::table::words;
 use crate::time::typed::{self, Ambiguity};
+use jiff::tz::TimeZone;
+
+const AREAS: [&str; 7] = ["Europe", "America", "Asia", "Africa", "Australia", "Pacific", "Atlantic"];
+/// What these most often mean. Other countries have an Eastern or a Central time too.
+const REGIONS: [(&[&str], &str); 5] = [
+    (&["et", "eastern"], "America/New_York"),
+    (&["ct", "central"], "America/Chicago"),
+    (&["mt", "mountain"], "America/Denver"),
+    (&["pt", "pacific"], "America/Los_Angeles"),
+    (&["uk", "british"], "Europe/London"),
+];
 
 /// A zone that could be nothing else. `-3` may be a clock's error, and `GB` or `Poland` a country.
 pub(super) fn is_written_as_zone(text: &str) -> bool {
@@ -44,4 +55,22 @@ pub(super) fn zones_in(name: &str) -> Vec<String> {
         }
     }
     zones
+}
+
+/// The zones that a text such as `Time ET` or `Time (Berlin)` seems to mean. That is too unsure to read times by, and
+/// enough to doubt another zone.
+pub(super) fn hints_in(text: &str) -> Vec<String> {
+    let words = words(text);
+    let is_named = |names: &[&str]| words.iter().any(|word| names.contains(&word.as_str()));
+    let regions = REGIONS.iter().filter(|(names, _)| is_named(names)).map(|&(_, zone)| zone.to_owned());
+    let places = words.iter().cloned().chain(words.windows(2).map(|pair| pair.join("_")));
+    let names = places.flat_map(|place| AREAS.map(|area| format!("{area}/{place}")));
+    let cities = names.filter_map(|name| Some(TimeZone::get(&name).ok()?.iana_name()?.to_owned()));
+    regions.chain(cities).chain(zones_in(&text.replace("plus", "+").replace("minus", "-"))).collect()
+}
+
+/// Of a line above the header, such as `All times are Pacific`. Its own date and its sender's town say nothing.
+pub(super) fn hints_in_title(line: &str) -> Vec<String> {
+    let is_about_times = |word: &String| ["times", "timestamps", "zone", "timezone"].contains(&word.as_str());
+    if line.len() <= 200 && words(line).iter().any(is_about_times) { hints_in(line) } else { Vec::new() }
 }

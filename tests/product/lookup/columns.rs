@@ -16,6 +16,8 @@ fn feeds_are_read_from_the_columns_of_the_incident() {
         "Victim IP,Attacker IP,Time\n10.0.0.9,10.0.0.1,2011-06-17 06:25\n",
         "event_date,event_time,src_ip,reporting_ip,dst_ip\n2011-06-17,06:25:00,10.0.0.1,,\n",
         "ip,time,offset\n10.0.0.1,2011-06-17 08:25,+02:00\n",
+        "ip,time,UTC\n10.0.0.1,2011-06-17 01:25,-05:00\n",
+        "Source IP,Name,Log,Time\n10.0.0.1,10.0.0.1 (a.example),sent a probe to 10.0.0.9,2011-06-17 06:25\n",
         "ip,lastseen\n10.0.0.1,2011-06-17 06:25\n",
         "# Report of 2011-06-18\n64496 | EXAMPLE | 10.0.0.1 | 2011-06-17 06:25:00 | ssh\n# 1 entry\n",
         "# Made on 2011-06-18\n# ip,timestamp\n10.0.0.1,2011-06-17 06:25:00\n",
@@ -33,6 +35,11 @@ fn two_columns_of_addresses_or_of_times_are_a_question() {
     for (table, flag, number) in [
         ("Reporter IP,Offender IP,Time\n10.0.0.9,,1308291900\n10.0.0.9,10.0.0.1,1308291900\n", "--ip-column", "2"),
         ("Reporter IP,Offender,Time\n10.0.0.9,10.0.0.1,1308291900\n", "--ip-column", "2"),
+        (
+            "Server IP,Peer,Time\n10.0.0.9,a.example,\n10.0.0.9,b.example,\n10.0.0.9,10.0.0.1,1308291900\n",
+            "--ip-column",
+            "2",
+        ),
         ("10.0.0.9,10.0.0.1,1308291900\n", "--ip-column", "2"),
         ("Date received,IP,Infringed at\n2011-06-17T07:00:00Z,10.0.0.1,2011-06-17T06:25:00Z\n", "--time-column", "3"),
         ("Report time,IP,Infringed at\n2011-06-17T07:00:00Z,10.0.0.1,2011-06-17T06:25:00Z\n", "--time-column", "3"),
@@ -69,4 +76,51 @@ fn json_has_each_cell_under_a_key_of_its_own_and_the_number_of_its_row() {
     let row = rows(&filled(), table, &[]).remove(0);
     let cells = ["note", "column_2", "note_3", "near_handover", "port_used", "row_number"].map(|key| &row[key]);
     assert_eq!(json!(cells), json!(["S\u{f8}ren", "b", "c", true, false, 4]));
+}
+
+#[test]
+fn a_column_of_host_names_may_be_the_one_that_is_meant() {
+    let redis = filled();
+    for (name, cell) in [("Attacker", "a.example"), ("Peer", "10.0.0.1 (a.example)"), ("Peer", "a.example [10.0.0.1]")]
+    {
+        let table = format!("Server IP,{name},Time\n10.0.0.9,{cell},1308291900\n");
+        assert_eq!(lookup(&redis, table, &[]).exits(2).says("both `Server IP` and").stdout, "");
+    }
+}
+
+#[test]
+fn the_input_zone_must_agree_with_a_place_in_the_header_or_the_title() {
+    let redis = filled();
+    for (header, time, zone) in [
+        ("ip,Time ET", "17 02:25", "America/Toronto"),
+        ("ip,Time (Pacific)", "16 23:25", "America/Los_Angeles"),
+        ("ip,Time (New York)", "17 02:25", "America/New_York"),
+        ("ip,Time (Berlin)", "17 08:25", "Europe/Oslo"),
+        ("ip,time_utc_plus_2", "17 08:25", "+02:00"),
+        ("All times are Pacific (UTC-7)\nip,Time", "16 23:25", "America/Vancouver"),
+    ] {
+        let table = format!("{header}\n10.0.0.1,2011-06-{time}\n");
+        assert!(!lookup(&redis, &table, &UTC).exits(2).says("seems to say").stdout.contains("CN-"), "{header}");
+        assert_eq!(column(&rows(&redis, &table, &["--input-zone", zone]), "time_utc"), ["2011-06-17T06:25:00Z"]);
+        assert_eq!(column(&rows(&redis, format!("{header}\n10.0.0.1,1308291900\n"), &UTC), "circuit"), ["CN-1"]);
+    }
+}
+
+#[test]
+fn a_port_that_cannot_be_read_or_is_contradicted_is_an_error() {
+    let redis = filled();
+    let table = |cells| format!("ip,port,protocol,time\n{cells},1308291900\n");
+    for (cells, cause) in [
+        ("10.0.0.1,\"51,413\",", "`51,413` is not a port"),
+        ("10.0.0.1,4.000,", "is not a port"),
+        ("10.0.0.1,65536,", "is not a port"),
+        ("10.0.0.1,4444/6,", "is not a port"),
+        ("10.0.0.1:80,5000,", "two ports"),
+        ("10.0.0.1,80/tcp,udp", "two protocols"),
+    ] {
+        lookup(&redis, table(cells), &[]).exits(2).says(cause);
+    }
+    for cells in ["10.0.0.1,-,", "10.0.0.1,N/A,", "10.0.0.1:80,80/tcp,6"] {
+        assert_eq!(column(&rows(&redis, table(cells), &[]), "circuit"), ["CN-1"], "{cells}");
+    }
 }
