@@ -51,7 +51,9 @@ def _dhcpd(event: Event) -> str:
 
 def _infoblox(event: Event) -> str:
     ack = f"DHCPACK on {event.lease.ip} to {event.lease.mac} (cpe) via eth1 relay 192.0.2.2"
-    return _syslog(event, "192.0.2.1 dhcpd[9]:", f"{ack} lease-duration {LEASE_SECONDS} (RENEW) uid 01:{event.lease.mac}")
+    return _syslog(
+        event, "192.0.2.1 dhcpd[9]:", f"{ack} lease-duration {LEASE_SECONDS} (RENEW) uid 01:{event.lease.mac}"
+    )
 
 
 def _kea(event: Event) -> str:
@@ -124,7 +126,9 @@ def _events(leases: list[Lease]) -> Iterator[Event]:
     end = max(lease.start for lease in leases)
     for lease in leases:
         yield Event(lease.start, 0, lease)
-        renewals = range(lease.start + LEASE_SECONDS // 2, min(lease.stop - LEASE_SECONDS // 2, end), LEASE_SECONDS // 2)
+        renewals = range(
+            lease.start + LEASE_SECONDS // 2, min(lease.stop - LEASE_SECONDS // 2, end), LEASE_SECONDS // 2
+        )
         yield from (Event(second, 1, lease) for second in renewals)
         if lease.stop <= end:
             yield Event(lease.stop, -1, lease)

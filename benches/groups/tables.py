@@ -56,7 +56,10 @@ def answered_in(bench: Bench, url: str, file: Path, leases: list[Lease]) -> floa
     """The seconds that `lookup` takes to name the circuit of each."""
     command, answers = bench.leasedex(url, "lookup", file, "--format", "csv"), list[str]()
     took = median_high(seconds(lambda: answers.append(output(command))) for _ in range(bench.repeat))
-    if [row["circuit"] for row in csv.DictReader(answers[-1].splitlines())] != [lease.circuit for lease in leases]:
+    rows = list(csv.DictReader(answers[-1].splitlines()))
+    # A few times lie after the log's end, and so are unconfirmed.
+    is_sure = sum(row["verdict"] == "held" for row in rows) >= 0.99 * len(rows)
+    if not is_sure or [row["candidates"] for row in rows] != [lease.circuit for lease in leases]:
         raise BenchError(f"`lookup` did not name the circuit of every row of {file.name}")
     return took
 
