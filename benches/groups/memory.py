@@ -50,9 +50,11 @@ def year(bench: Bench) -> None:
     with logs.temporary(replace(workload, lines=LINES_A_DAY)) as day:
         retention = f"--retention={workload.lines / LINES_A_DAY * 86400:.0f}s"
         command = bench.leasedex("redis://unused", "estimate", *day.files, retention, "--year", logs.YEAR)
-        foretold = json.loads(output([*command, "--format=json"]))["bytes"]
-    off = abs(foretold / run.redis_bytes - 1) * 100
-    bench.report.at_most("`estimate` of that year, from one day", off, 15, "% off", f"{foretold:,} bytes")
+        foretold = json.loads(output([*command, "--format=json"]))
+    # A replay of many windows appends to the histories, as the daemon does, so Redis holds some room in reserve.
+    detail = f"{foretold['bytes'] / 1e6:.1f} MB after a restart"
+    most = foretold["running_bytes"] / run.redis_bytes
+    bench.report.at_least("`estimate`'s most for that year, from one day", most, 1, "times", detail)
 
 
 def _counts(log: Log) -> tuple[int, int]:

@@ -29,7 +29,7 @@ pub struct Estimate {
     pub new_leases_a_day: u64,
     /// The length of the history that it is for.
     pub seconds: Time,
-    /// Redis's `used_memory` after an import, a replay or a restart.
+    /// Redis's `used_memory` after an import or a restart.
     pub bytes: u64,
     /// The most that it grows to while the daemon runs, with the feed.
     pub running_bytes: u64,

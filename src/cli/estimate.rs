@@ -60,7 +60,7 @@ pub async fn run(args: Args, global: &Global) -> Result<Exit> {
         }
         Format::Table => output::line(format_args!(
             "History: {leases} leases of {addresses} addresses in {:.1} days, at {new_leases_a_day} new leases a day\n\
-             Memory:  {} after an import, a replay or a restart of Redis\n\
+             Memory:  {} after an import or a restart of Redis\n\
              Running: up to {}, with the feed and the room that growing histories reserve. Allow this in maxmemory",
             seconds as f64 / DAY as f64,
             size(bytes),
